@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from stackctl.sandbox import kubeconfig, lifecycle
 from stackctl.sandbox.folder import AMBIENT_PREFIXES, Sandbox, path_without_sandboxes
+from stackctl.toolchain import tools
+from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.sources import Unavailable
 from tests.support.sandbox import POLICY_PACK, PROJECT, Cluster
 
@@ -84,13 +86,14 @@ def no_ambient_access(tmp_path_factory):
 @pytest.fixture(scope="session")
 def start_sandbox(tmp_path_factory):
     """A context manager that gives a new cluster, with upstream's CRDs where they are at hand."""
-    lifecycle.install_tools()
+    current = ensure(tools.CURRENT_PULUMI) / "pulumi"
+    lifecycle.install_tools(current)
 
     @contextmanager
-    def started():
+    def started(pulumi=current):
         sandbox = Sandbox(tmp_path_factory.mktemp("sandbox"))
         crds = UPSTREAM_CRDS if UPSTREAM_CRDS.is_dir() else None
-        lifecycle.start(sandbox, crds, owner=os.getpid())
+        lifecycle.start(sandbox, crds, owner=os.getpid(), pulumi=pulumi)
         try:
             kubeconfig.add_contexts(sandbox.kubeconfig, PROJECT.glob("Pulumi.*.yaml"))
             yield Cluster(sandbox)

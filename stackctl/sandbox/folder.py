@@ -1,7 +1,6 @@
 """A sandbox's folder, and the environment that points programs at it and at nothing else."""
 
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,7 +90,6 @@ class Sandbox:
             "PULUMI_SKIP_UPDATE_CHECK": "true",
             "AWS_EC2_METADATA_DISABLED": "true",
             "AGENT_STACK_SANDBOX": str(self.root),
-            "AGENT_STACK_PYTHON": sys.executable,
         }
 
     def environment(self, ambient: Mapping[str, str]) -> dict[str, str]:

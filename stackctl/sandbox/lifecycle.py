@@ -9,12 +9,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import BadInput, Failure
 from ..toolchain import engine, tools
-from ..toolchain.cache import ensure, locked, progress
+from ..toolchain.cache import ensure, locked, progress, side_by_side
 from ..toolchain.files import write_whole
 from . import control_plane, crds, furniture, processes
 from .folder import Sandbox, path_without_sandboxes
@@ -22,11 +23,14 @@ from .folder import Sandbox, path_without_sandboxes
 START_SECONDS = 120
 
 
-def install_tools() -> tuple[Path, Path]:
+def install_tools(pulumi: Path | None = None) -> tuple[Path, Path]:
     """Install all that a sandbox needs. Returns the control plane's folder, and `pulumi`."""
-    programs = ensure(tools.CONTROL_PLANE)
-    pulumi = engine.find_pulumi(path_without_sandboxes(os.environ.get("PATH", os.defpath)))
-    ensure(tools.KUBERNETES_PROVIDER)
+    search_path = path_without_sandboxes(os.environ.get("PATH", os.defpath))
+    programs, pulumi, *_ = side_by_side(
+        partial(ensure, tools.CONTROL_PLANE),
+        lambda: pulumi or engine.find_pulumi(search_path),
+        engine.find_provider,
+    )
     return programs, pulumi
 
 
@@ -34,8 +38,18 @@ def is_running(sandbox: Sandbox) -> bool:
     return sandbox.ready.exists() and all(r.process() for r in processes.recorded(sandbox))
 
 
-def start(sandbox: Sandbox, upstream_crds: Path | None = None, owner: int | None = None) -> bool:
-    """Start a sandbox, unless it is running. Given an owner, it ends when that process does."""
+def start(
+    sandbox: Sandbox,
+    upstream_crds: Path | None = None,
+    owner: int | None = None,
+    *,
+    pulumi: Path | None = None,
+) -> bool:
+    """Start a sandbox, unless it is running. Returns whether it was started.
+
+    Given an owner, it ends when that process does. `pulumi` is the engine to use, in place of the
+    one on PATH or in the cache.
+    """
     definitions = crds.definitions(upstream_crds)
     _claim(sandbox)
     with locked(sandbox.marker, "starting or stopping this sandbox"):
@@ -43,7 +57,7 @@ def start(sandbox: Sandbox, upstream_crds: Path | None = None, owner: int | None
             return False
         _discard(sandbox)
         try:
-            programs = _furnish_folder(sandbox)
+            programs = _furnish_folder(sandbox, pulumi)
             with progress("Starting the sandbox (about 10 s)"):
                 _boot(sandbox, programs, definitions, owner)
         except BaseException:
@@ -92,8 +106,8 @@ def _discard(sandbox: Sandbox) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _furnish_folder(sandbox: Sandbox) -> Path:
-    programs, pulumi = install_tools()
+def _furnish_folder(sandbox: Sandbox, pulumi: Path | None) -> Path:
+    programs, pulumi = install_tools(pulumi)
     for folder in (sandbox.data, sandbox.backend, sandbox.bin, sandbox.logs):
         folder.mkdir(mode=0o700, exist_ok=True)
     engine.link_provider(sandbox.pulumi_home)

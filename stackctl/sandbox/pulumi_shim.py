@@ -27,17 +27,17 @@ READ_THE_STACK_FILE |= {"refresh", "import", "watch"}
 SECRETS_SETTINGS = re.compile(rb"^(encryptionsalt|secretsprovider|encryptedkey):.*$", re.MULTILINE)
 
 
-def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> dict[str, str]:
-    """Create the stack if it is new, and return the variables to run these arguments with."""
+def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> list[str]:
+    """Create the stack if it is new, and return the options to add to these arguments."""
     options, words = _parse(arguments)
     project = project_root(Path(options.cwd).resolve())
     backend = os.environ.get("PULUMI_BACKEND_URL", "")
     if not project or not words or options.help or not backend.startswith(sandbox.data.as_uri()):
-        return {}
+        return []
     if words[:2] == ["stack", "select"] and (chosen := options.stack or "".join(words[2:3])):
         _create_if_missing(pulumi, project, chosen)
     if words[0] not in READ_THE_STACK_FILE:
-        return {}
+        return []
 
     stack = options.stack or _selected_stack(pulumi, project)
     stack_file = Path(options.cwd, options.config_file or project / _file_name(stack))
@@ -46,7 +46,7 @@ def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> dict[str, s
     kubeconfig.add_contexts(sandbox.kubeconfig, [stack_file])
     if options.config_file:
         _create_if_missing(pulumi, project, stack)
-        return {}
+        return []
 
     if stack_file.exists():
         _create_if_missing(pulumi, project, stack)
@@ -55,7 +55,8 @@ def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> dict[str, s
     copy.parent.mkdir(parents=True, exist_ok=True)
     settings = stack_file.read_bytes() if stack_file.exists() else b""
     write_whole(copy, SECRETS_SETTINGS.sub(b"", settings))
-    return {"PULUMI_OPTION_CONFIG_FILE": str(copy)}
+    # These are options and not variables, because older engines ignore the variables.
+    return [f"--stack={stack}", f"--config-file={copy}"]
 
 
 def _parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
@@ -104,11 +105,11 @@ def _create_if_missing(pulumi: str, project: Path, stack: str) -> None:
 def main() -> None:
     root, pulumi, *arguments = sys.argv[1:]
     try:
-        variables = redirect(Sandbox(Path(root)), pulumi, arguments)
+        added = redirect(Sandbox(Path(root)), pulumi, arguments)
     except Failure as failure:
         print(f"sandbox: {failure}", file=sys.stderr)
         sys.exit(failure.exit_status)
-    os.execve(pulumi, [pulumi, *arguments], os.environ | variables)
+    os.execv(pulumi, [pulumi, *added, *arguments])
 
 
 if __name__ == "__main__":

@@ -2,19 +2,23 @@
 
 import fcntl
 import hashlib
+import operator
 import os
 import shutil
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from .sources import Source, Unavailable
 
 HEARTBEAT_SECONDS = 30
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,12 @@ def ensure(tool: Tool) -> Path:
     return prefix / "bin"
 
 
+def side_by_side(*installs: Callable[[], Result]) -> list[Result]:
+    """Run installs at the same time, so that one downloads while another compiles."""
+    with ThreadPoolExecutor(len(installs)) as pool:
+        return list(pool.map(operator.call, installs))
+
+
 def _install(tool: Tool, prefix: Path) -> None:
     reasons = []
     for source in tool.sources:
@@ -58,7 +68,7 @@ def _install(tool: Tool, prefix: Path) -> None:
         shutil.rmtree(prefix, ignore_errors=True)
         prefix.mkdir()
         try:
-            with progress(f"{tool.name}: {source.action}"):
+            with progress(f"{tool.name}: {source.action}", tool.name):
                 source.install(prefix)
             return
         except Unavailable as reason:
@@ -79,22 +89,30 @@ def locked(path: Path, activity: str) -> Iterator[None]:
 
 
 @contextmanager
-def progress(message: str) -> Iterator[None]:
-    """Announce a long step, and keep showing that it is alive."""
+def progress(message: str, subject: str = "") -> Iterator[None]:
+    """Announce a long step, and keep showing that it is alive.
+
+    The subject begins each later line, which tells apart steps that run at the same time.
+    """
     started = time.monotonic()
     finished = threading.Event()
 
     def report(state: str) -> None:
-        print(f"  {state} {time.monotonic() - started:.0f} s", file=sys.stderr, flush=True)
+        _say(f"  {subject and f'{subject}: '}{state} {time.monotonic() - started:.0f} s")
 
     def heartbeat() -> None:
         while not finished.wait(HEARTBEAT_SECONDS):
             report("still going after")
 
-    print(message, file=sys.stderr, flush=True)
+    _say(message)
     threading.Thread(target=heartbeat, daemon=True).start()
     try:
         yield
     finally:
         finished.set()
     report("done in")
+
+
+def _say(line: str) -> None:
+    # One write, so that the lines of several threads do not run into each other.
+    print(f"{line}\n", end="", file=sys.stderr, flush=True)

@@ -96,6 +96,8 @@ class Go:
     ldflags: str = "-s -w"
     main: str | None = None
     """The text of `main.go`, where the package is `.`."""
+    optimised: bool = False
+    """True for a program whose speed is measured."""
 
     @property
     def action(self) -> str:
@@ -105,7 +107,9 @@ class Go:
         if not shutil.which("go"):
             raise Unavailable("Go is not on PATH: install it, and this can be built from source")
         output = str(prefix / "bin" / self.program)
-        flags = ["-trimpath", "-gcflags=all=-dwarf=false", "-ldflags", self.ldflags]
+        # These programs mostly wait, so optimising them would only make the build slower.
+        compiler = "-dwarf=false" if self.optimised else "-N -l -dwarf=false"
+        flags = ["-trimpath", f"-gcflags=all={compiler}", "-ldflags", self.ldflags]
         with tempfile.TemporaryDirectory() as module:
             if self.main:
                 Path(module, "main.go").write_text(self.main)
@@ -115,7 +119,26 @@ class Go:
 
 
 def _go(arguments: Sequence[str], module: str) -> None:
-    _run(["go", *arguments], Path(module), {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local"})
+    settings = {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local", "GOGC": "400"}
+    _run(["go", *arguments], Path(module), settings)
+
+
+@dataclass(frozen=True)
+class Replacing:
+    """A conda environment in which one program is replaced by a newer build."""
+
+    environment: Conda
+    newer: Go
+
+    @property
+    def action(self) -> str:
+        return self.newer.action
+
+    def install(self, prefix: Path) -> None:
+        self.environment.install(prefix)
+        # The file is a hard link into conda's package cache, so it must not be written to.
+        (prefix / "bin" / self.newer.program).unlink()
+        self.newer.install(prefix)
 
 
 def _run(command: Sequence[str], folder: Path, env: dict[str, str]) -> None:

@@ -3,9 +3,10 @@
 from importlib.metadata import version
 
 from .cache import Tool
-from .sources import Conda, Go, Npm, PulumiRelease, Release
+from .sources import Conda, Go, Npm, PulumiRelease, Release, Replacing
 
 PULUMI_VERSION = "3.277.0"
+OLDEST_PULUMI_VERSION = "3.125.0"
 # The engine asks for the provider of the same version as the Python SDK.
 PROVIDER_VERSION = version("pulumi-kubernetes")
 
@@ -14,19 +15,35 @@ CONTROL_PLANE = Tool(
     (Conda(("kubernetes-server=1.34", "kubernetes-client=1.34", "etcd>=3.4,<4")),),
 )
 
-PULUMI = Tool(
-    "pulumi",
+_PULUMI_RELEASE = PulumiRelease(
+    "pulumi", f"sdk/pulumi-v{PULUMI_VERSION}-{{system}}-{{machine}}.tar.gz", intel="x64"
+)
+_PULUMI_FROM_CONDA = Conda(
+    (f"pulumi-core={OLDEST_PULUMI_VERSION}", f"pulumi-sdk-python={OLDEST_PULUMI_VERSION}")
+)
+
+# What a sandbox uses when there is no Pulumi on PATH. It is never built.
+PULUMI = Tool("pulumi", (_PULUMI_RELEASE, _PULUMI_FROM_CONDA))
+
+OLDEST_PULUMI = Tool("pulumi-oldest", (_PULUMI_FROM_CONDA,))
+
+# What the tests use. No Go module offers the Python language host, so that is conda-forge's.
+CURRENT_PULUMI = Tool(
+    "pulumi-current",
     (
-        PulumiRelease(
-            "pulumi", f"sdk/pulumi-v{PULUMI_VERSION}-{{system}}-{{machine}}.tar.gz", intel="x64"
-        ),
-        Go(
-            "pulumi",
-            prepare=(f"get -tool github.com/pulumi/pulumi/pkg/v3/cmd/pulumi@v{PULUMI_VERSION}",),
-            package="github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
-            ldflags="-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version="
-            + PULUMI_VERSION,
-            takes="about 7 minutes on two cores",
+        _PULUMI_RELEASE,
+        Replacing(
+            _PULUMI_FROM_CONDA,
+            Go(
+                "pulumi",
+                prepare=(
+                    f"get -tool github.com/pulumi/pulumi/pkg/v3/cmd/pulumi@v{PULUMI_VERSION}",
+                ),
+                package="github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
+                ldflags="-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version="
+                + PULUMI_VERSION,
+                takes="about 4 minutes on two cores",
+            ),
         ),
     ),
 )
@@ -58,7 +75,7 @@ KUBERNETES_PROVIDER = Tool(
             ),
             package=".",
             main=_PROVIDER_MAIN,
-            takes="about 10 minutes on two cores",
+            takes="about 7 minutes on two cores",
         ),
     ),
 )
@@ -86,6 +103,7 @@ KUBE_LINTER = Tool(
             ),
             package="golang.stackrox.io/kube-linter/cmd/kube-linter",
             takes="about 2 minutes on two cores",
+            optimised=True,
         ),
     ),
 )
@@ -109,7 +127,7 @@ PROMTOOL = Tool(
             "promtool",
             prepare=("get -tool github.com/prometheus/prometheus/cmd/promtool@v0.305.1",),
             package="github.com/prometheus/prometheus/cmd/promtool",
-            takes="about 5 minutes on two cores",
+            takes="about 3 minutes on two cores",
         ),
     ),
 )

@@ -1,14 +1,22 @@
 """Installs the programs that tests run, with progress, which a test's worker cannot show."""
 
 import sys
+from functools import partial
 
-from stackctl.sandbox import lifecycle
-from stackctl.toolchain import tools
-from stackctl.toolchain.cache import ensure
+from stackctl.toolchain import engine, tools
+from stackctl.toolchain.cache import ensure, side_by_side
 from stackctl.toolchain.sources import Unavailable
 
 APPLICATIONS = [tools.POSTGRESQL, tools.PAPERCLIP, tools.RESTIC]
-OTHERS = [tools.TRAEFIK, tools.OPENSSH, tools.ACTIONLINT, tools.PROMTOOL]
+OTHERS = [
+    tools.CONTROL_PLANE,
+    tools.CURRENT_PULUMI,
+    tools.OLDEST_PULUMI,
+    tools.TRAEFIK,
+    tools.OPENSSH,
+    tools.ACTIONLINT,
+    tools.PROMTOOL,
+]
 
 
 def attempt(install, *arguments):
@@ -20,7 +28,6 @@ def attempt(install, *arguments):
 
 if __name__ == "__main__":
     for_drill = sys.argv[1:] == ["drill"]
-    for tool in APPLICATIONS if for_drill else APPLICATIONS + OTHERS:
-        attempt(ensure, tool)
-    if not for_drill:
-        attempt(lifecycle.install_tools)
+    wanted = APPLICATIONS if for_drill else APPLICATIONS + OTHERS
+    installs = [partial(attempt, ensure, tool) for tool in wanted]
+    side_by_side(*installs, *([] if for_drill else [partial(attempt, engine.find_provider)]))

@@ -1,10 +1,11 @@
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import pytest
 
-from stackctl.toolchain.cache import Tool, cache_folder, ensure
+from stackctl.toolchain.cache import Tool, cache_folder, ensure, side_by_side
 from stackctl.toolchain.sources import Unavailable
 
 pytestmark = pytest.mark.usefixtures("cache")
@@ -33,6 +34,16 @@ def test_a_tool_is_installed_once_however_many_ask_at_a_time(capsys):
     assert list(found) == ["1"] * 4
     assert recipe.runs == 1
     assert "t: making it (a moment)" in capsys.readouterr().err
+
+
+def test_installs_side_by_side_overlap_and_give_their_results_in_order():
+    both = threading.Barrier(2, timeout=30)
+
+    def install(name):
+        both.wait()
+        return name
+
+    assert side_by_side(lambda: install("first"), lambda: install("second")) == ["first", "second"]
 
 
 def test_an_interrupted_install_is_finished_by_the_next():
