@@ -104,23 +104,26 @@ class Go:
         return f"building from its Go modules ({self.takes}; resumes if interrupted)"
 
     def install(self, prefix: Path) -> None:
-        if not shutil.which("go"):
-            raise Unavailable("Go is not on PATH: install it, and this can be built from source")
-        output = str(prefix / "bin" / self.program)
-        # These programs mostly wait, so optimising them would only make the build slower.
-        compiler = "-dwarf=false" if self.optimised else "-N -l -dwarf=false"
-        flags = ["-trimpath", f"-gcflags=all={compiler}", "-ldflags", self.ldflags]
         with tempfile.TemporaryDirectory() as module:
             if self.main:
                 Path(module, "main.go").write_text(self.main)
             for command in ("mod init build", *self.prepare):
-                _go(command.split(), module)
-            _go(["build", *flags, "-o", output, self.package], module)
+                go(command.split(), Path(module))
+            self.build(Path(module), prefix)
+
+    def build(self, module: Path, prefix: Path) -> None:
+        # These programs mostly wait, so optimising them would only make the build slower.
+        compiler = "-dwarf=false" if self.optimised else "-N -l -dwarf=false"
+        flags = ["-trimpath", f"-gcflags=all={compiler}", "-ldflags", self.ldflags]
+        go(["build", *flags, "-o", str(prefix / "bin" / self.program), self.package], module)
 
 
-def _go(arguments: Sequence[str], module: str) -> None:
+def go(arguments: Sequence[str], module: Path) -> str:
+    """Runs a `go` command in the module's folder, and returns its output."""
+    if not shutil.which("go"):
+        raise Unavailable("Go is not on PATH: install it, and this can be built from source")
     settings = {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local", "GOGC": "400"}
-    _run(["go", *arguments], Path(module), settings)
+    return _run(["go", *arguments], module, settings)
 
 
 @dataclass(frozen=True)
@@ -141,13 +144,14 @@ class Replacing:
         self.newer.install(prefix)
 
 
-def _run(command: Sequence[str], folder: Path, env: dict[str, str]) -> None:
+def _run(command: Sequence[str], folder: Path, env: dict[str, str]) -> str:
     result = subprocess.run(
         command, cwd=folder, env=os.environ | env, capture_output=True, text=True
     )
     if result.returncode:
         last_lines = "\n    ".join(result.stderr.splitlines()[-8:])
         raise Unavailable(f"`{' '.join(command[:2])}` failed:\n    {last_lines}")
+    return result.stdout
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from functools import partial
 from stackctl.toolchain import engine, tools
 from stackctl.toolchain.cache import ensure, side_by_side
 from stackctl.toolchain.sources import Unavailable
+from tests.support.external_secrets import EXTERNAL_SECRETS
 
 APPLICATIONS = [tools.POSTGRESQL, tools.PAPERCLIP, tools.RESTIC]
 OTHERS = [
@@ -16,6 +17,7 @@ OTHERS = [
     tools.OPENSSH,
     tools.ACTIONLINT,
     tools.PROMTOOL,
+    EXTERNAL_SECRETS,
 ]
 
 
