@@ -9,21 +9,20 @@ from collections.abc import Mapping
 import pulumi
 
 from .core.component import Declared
-from .core.manifests import SKIP_AWAIT, TIMEOUT, Manifest, checksum, manifest, present
+from .core.manifests import Manifest, checksum, manifest, present
+from .core.rollout import awaited, rollout_seconds
 from .scheduling import Placement
 from .secret_references import SecretEnvironment, SecretKey
 from .volume import Volume
 
-# Covers pulling a large image, on top of the containers' own start-up time.
-_PULL_SECONDS = 600
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
-def unprivileged(uid: int) -> Manifest:
+def unprivileged(uid: int, gid: int | None = None) -> Manifest:
     """A container's security context that meets the restricted Pod Security level."""
     return {
         "runAsUser": uid,
-        "runAsGroup": uid,
+        "runAsGroup": uid if gid is None else gid,
         "runAsNonRoot": True,
         "allowPrivilegeEscalation": False,
         "capabilities": {"drop": ["ALL"]},
@@ -163,29 +162,24 @@ class Pod:
     ) -> Manifest:
         """One replica, or none. `run_alone` is for programs that break when two copies overlap."""
         recreate = run_alone or self.holds_exclusive_volume
-        deadline = self.rollout_seconds()
-        return manifest(
+        deployment = manifest(
             "apps/v1",
             "Deployment",
             name,
             namespace,
             labels=self.labels,
-            # Pulumi would wait for its claims, some of which bind only once a pod needs them.
-            annotations=SKIP_AWAIT if suspend else {TIMEOUT: str(deadline)},
             spec={
                 "replicas": 0 if suspend else 1,
                 "strategy": {"type": "Recreate" if recreate else "RollingUpdate"},
-                "progressDeadlineSeconds": deadline,
                 "selector": {"matchLabels": self.labels},
                 "template": self.template(),
             },
         )
+        return awaited(deployment, self.init_seconds)
 
     def rollout_seconds(self) -> int:
-        """Pulumi must not give up on a start that the probes still allow."""
-        probes = [each["startupProbe"] for each in self.containers if "startupProbe" in each]
-        budgets = [each["periodSeconds"] * each["failureThreshold"] for each in probes]
-        return _PULL_SECONDS + self.init_seconds + int(max(budgets, default=0))
+        """How long Pulumi waits for this pod, unless a patch changes it."""
+        return rollout_seconds(self.template(), self.init_seconds)
 
     def _use_config(self, config: Declared, restart_on_change: bool) -> None:
         self.needs.append(config.resource)

@@ -33,7 +33,7 @@ def test_it_gets_no_finding(changes, tmp_path, capsys):
     assert json.loads(result.out)["findings"] == []
 
 
-def test_suspending_stops_the_pod_and_the_alerts_and_waits_for_nothing():
+def test_suspending_stops_the_pod_and_the_alerts_and_waits_for_no_address():
     running = render_stack("production")
     rendered = render_settings(settings_of("production", ruflo={"suspend": True}))
     assert [obj for obj in running.objects if obj not in rendered.objects] == [
@@ -48,8 +48,8 @@ def test_suspending_stops_the_pod_and_the_alerts_and_waits_for_nothing():
     assert rendered["Deployment/ruflo"]["spec"] == running["Deployment/ruflo"]["spec"] | {
         "replicas": 0
     }
-    for target in ("Deployment/ruflo", "Service/ruflo-shell"):
-        assert rendered[target]["metadata"]["annotations"]["pulumi.com/skipAwait"] == "true"
+    service = rendered["Service/ruflo-shell"]
+    assert service["metadata"]["annotations"]["pulumi.com/skipAwait"] == "true"
     assert rendered.outputs["rufloStatus"] == "suspended"
     assert "ruflo is suspended" in rendered.outputs["nextStep"]
     assert "paperclipStatus" not in rendered.outputs

@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_snake
 from ..site import Site
 from .manifests import Manifest
 from .problems import Problem, SettingsError
+from .rollout import follow_patch
 
 # Named, not imported: each API group costs a noticeable import, and most stacks need only two.
 _TYPED_GROUPS = {
@@ -72,7 +73,7 @@ class Component(pulumi.ComponentResource):
             # It also goes into host names and commands, where an Output would become gibberish.
             cause = "give the name as plain text, and the Namespace in depends_on"
             raise SettingsError([Problem((manifest["metadata"]["name"], "namespace"), cause)])
-        patched = after_patches(self.site.patches.apply(manifest))
+        patched = after_patches(follow_patch(manifest, self.site.patches.apply(manifest)))
         for component in self._lineage:
             component.objects.append(patched)
         options = pulumi.ResourceOptions.merge(self.child_options(*needs), opts)

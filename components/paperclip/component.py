@@ -153,7 +153,9 @@ class Paperclip(Application):
 
     def _add_database_wait(self, pod: Pod) -> None:
         seconds = self.settings.database_wait_seconds
-        pod.init_seconds += seconds
+        if self.settings.database.external:
+            # Pulumi has already waited for a database of the stack's own.
+            pod.init_seconds += seconds
         pod.init_containers.append(
             {
                 "name": "wait-for-database",

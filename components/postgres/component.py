@@ -4,7 +4,6 @@ import pulumi
 
 from ..core.component import Component, Declared
 from ..core.manifests import (
-    TIMEOUT,
     Manifest,
     config_map,
     manifest,
@@ -14,12 +13,13 @@ from ..core.manifests import (
     variables,
 )
 from ..core.problems import Problem, SettingsError
+from ..core.rollout import awaited
 from ..pod import Pod, unprivileged
 from ..secret_references import SecretKey, declare_secret
 from ..service import ServiceSettings, declare_service, service_port
 from ..site import Site
 from ..volume import Volume
-from .flavours import FLAVOURS, PORT
+from .flavours import EXPORTER_IMAGE, EXPORTER_UID, FLAVOURS, PORT
 from .settings import PostgresSettings
 
 METRICS_PORT = 9187
@@ -89,7 +89,7 @@ class Postgres(Component):
         pod.containers += [self._server(pod, keys["postgres-password"]), self._exporter(pod)]
         headless = self._declare_services()
         self.declare(
-            self._stateful_set(pod, headless),
+            awaited(self._stateful_set(pod, headless)),
             needs=[*pod.needs, self.volume, headless.resource],
             # The templates are immutable, and go unused while the claim exists.
             opts=pulumi.ResourceOptions(ignore_changes=["spec.volumeClaimTemplates"]),
@@ -151,7 +151,7 @@ class Postgres(Component):
             ],
             "volumeMounts": mounts,
             "resources": settings.resources.manifest(),
-            "securityContext": unprivileged(flavour.uid),
+            "securityContext": unprivileged(flavour.uid, flavour.gid),
             # Crash recovery can take minutes, and a kill would start it over.
             "startupProbe": probe(accepting, period=5, failures=120),
             "readinessProbe": probe(accepting, period=10, failures=6),
@@ -167,7 +167,7 @@ class Postgres(Component):
         serving = {"httpGet": {"path": "/", "port": "http-metrics"}}
         return {
             "name": "metrics",
-            "image": settings.exporter_image or self.flavour.exporter_image,
+            "image": settings.exporter_image or EXPORTER_IMAGE,
             # The application's role may not list the WAL, so each scrape would log an error.
             "args": ["--no-collector.wal"],
             "ports": [{"name": "http-metrics", "containerPort": METRICS_PORT}],
@@ -176,7 +176,7 @@ class Postgres(Component):
                 "requests": {"cpu": "10m", "memory": "32Mi"},
                 "limits": {"memory": "128Mi"},
             },
-            "securityContext": unprivileged(self.flavour.exporter_uid),
+            "securityContext": unprivileged(EXPORTER_UID),
             "readinessProbe": probe(serving, delay=5, period=10, failures=6),
             "livenessProbe": probe(serving, delay=5, period=10, failures=6),
         }
@@ -189,7 +189,6 @@ class Postgres(Component):
             self.name,
             self.namespace,
             labels=self.labels,
-            annotations={TIMEOUT: str(pod.rollout_seconds())},
             spec={
                 "replicas": 1,
                 "serviceName": headless.name,

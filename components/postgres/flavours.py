@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from .settings import PostgresSettings
 
 PORT = 5432
+EXPORTER_IMAGE = "quay.io/prometheuscommunity/postgres-exporter:v0.17.1"
+EXPORTER_UID = 65534
 
 
 @dataclass(frozen=True, kw_only=True)
 class Flavour:
     image: str
-    exporter_image: str
     uid: int
-    exporter_uid: int
+    gid: int
     mount_path: str
     password_variable: str
     admin_password_variable: str
@@ -23,9 +24,8 @@ class Flavour:
 
 OFFICIAL = Flavour(
     image="docker.io/library/postgres:17.6",
-    exporter_image="quay.io/prometheuscommunity/postgres-exporter:v0.17.1",
     uid=999,
-    exporter_uid=65534,
+    gid=999,
     mount_path="/var/lib/postgresql/data",
     password_variable="APP_PASSWORD",
     admin_password_variable="POSTGRES_PASSWORD",
@@ -41,9 +41,9 @@ OFFICIAL = Flavour(
 
 BITNAMI = Flavour(
     image="mirror.gcr.io/bitnamilegacy/postgresql:16.2.0-debian-11-r16",
-    exporter_image="mirror.gcr.io/bitnamilegacy/postgres-exporter:0.15.0-debian-11-r26",
     uid=1001,
-    exporter_uid=1001,
+    # Only this group may write the image's conf, tmp and logs folders.
+    gid=0,
     mount_path="/bitnami/postgresql",
     password_variable="POSTGRES_PASSWORD",
     admin_password_variable="POSTGRES_POSTGRES_PASSWORD",

@@ -1,7 +1,7 @@
 import pytest
 
 from components import Postgres, PostgresSettings, SettingsError
-from tests.support.stacks import Rendered, by_name, render_minimal
+from tests.support.stacks import Rendered, by_name, render_minimal, render_stack
 
 SERVER = "StatefulSet/paperclip-db-postgresql"
 SECRET = "ExternalSecret/paperclip-db-postgresql"
@@ -65,3 +65,10 @@ def test_the_claim_exists_before_the_stateful_set_that_would_make_an_unprotected
     rendered = with_database()
     assert "PersistentVolumeClaim/data-paperclip-db-postgresql-0" in rendered.waits_for(SERVER)
     assert rendered[SERVER]["spec"]["volumeClaimTemplates"][0]["metadata"] == {"name": "data"}
+
+
+def test_bitnamis_server_runs_in_the_group_that_may_write_its_configuration():
+    frank = render_stack("frank")
+    security = frank.container(SERVER, "postgresql")["securityContext"]
+    assert (security["runAsUser"], security["runAsGroup"]) == (1001, 0)
+    assert frank.container(SERVER, "metrics") == render_stack("dev").container(SERVER, "metrics")

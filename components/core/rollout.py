@@ -1,0 +1,87 @@
+"""Makes Pulumi wait until every new pod of a Deployment or a StatefulSet is ready.
+
+The provider's own waits can end too early. Under `Recreate` it takes the old ReplicaSet, scaled to
+zero, for the finished rollout, and it reads a StatefulSet's status from before the change.
+`pulumi.com/waitFor` replaces both, and is judged only on a status of the current generation.
+"""
+
+import json
+from copy import deepcopy
+
+from .manifests import TIMEOUT, WAIT_FOR, Manifest
+
+_DEADLINE = "progressDeadlineSeconds"
+# Covers finding a node, attaching the volumes and pulling the images.
+_PLACEMENT_SECONDS = 300
+# A Deployment's status omits a count of zero, so this filter looks for a status with no pods.
+# Kubernetes reports `terminatingReplicas` from 1.35.
+_NO_PODS = (
+    "jsonpath={$[?(@.observedGeneration && !(@.replicas>0) && !(@.terminatingReplicas>0))]"
+    ".observedGeneration}"
+)
+
+
+def awaited(workload: Manifest, init_seconds: int = 0) -> Manifest:
+    """Returns the workload with its wait. Its init containers may take `init_seconds`."""
+    spec = workload["spec"]
+    seconds = rollout_seconds(spec["template"], init_seconds) + spec.get("minReadySeconds", 0)
+    wait = {WAIT_FOR: _conditions(workload), TIMEOUT: str(seconds)}
+    workload = deepcopy(workload)
+    workload["metadata"]["annotations"] = workload["metadata"].get("annotations", {}) | wait
+    if workload["kind"] == "Deployment":
+        workload["spec"][_DEADLINE] = seconds
+    return workload
+
+
+def follow_patch(original: Manifest, patched: Manifest) -> Manifest:
+    """Derives the wait again from the patched workload, except where the patch itself sets it."""
+    before = original["metadata"].get("annotations", {})
+    is_workload = original["kind"] in ("Deployment", "StatefulSet")
+    if patched is original or not is_workload or not {WAIT_FOR, TIMEOUT} <= before.keys():
+        return patched
+    init_seconds = int(before[TIMEOUT]) - rollout_seconds(original["spec"]["template"])
+    derived = awaited(patched, init_seconds)
+    wait = derived["metadata"]["annotations"]
+    patched = deepcopy(patched)
+    spec, annotations = patched["spec"], patched["metadata"].get("annotations", {})
+    if _DEADLINE in spec:
+        if spec[_DEADLINE] == original["spec"].get(_DEADLINE):
+            spec[_DEADLINE] = derived["spec"][_DEADLINE]
+        wait[TIMEOUT] = str(spec[_DEADLINE])
+    for key in (WAIT_FOR, TIMEOUT):
+        if annotations.get(key) == before[key]:
+            annotations[key] = wait[key]
+    return patched
+
+
+def rollout_seconds(template: Manifest, init_seconds: int = 0) -> int:
+    """How long the old pod may take to stop, and the new one to start as its probes allow."""
+    pod = template["spec"]
+    # Sidecars among the init containers start in turn, and the other containers together.
+    sidecars = sum(map(_start_seconds, pod.get("initContainers", ())))
+    containers = max(map(_start_seconds, pod["containers"]), default=0)
+    stop = pod.get("terminationGracePeriodSeconds", 30)
+    return int(stop + _PLACEMENT_SECONDS + init_seconds + sidecars + containers)
+
+
+def _start_seconds(container: Manifest) -> int:
+    seconds = container.get("readinessProbe", {}).get("initialDelaySeconds", 0)
+    if probe := container.get("startupProbe"):
+        attempts = probe.get("periodSeconds", 10) * probe.get("failureThreshold", 3)
+        seconds = max(seconds, probe.get("initialDelaySeconds", 0) + attempts)
+    return int(seconds)
+
+
+def _conditions(workload: Manifest) -> str:
+    spec = workload["spec"]
+    replicas = int(spec.get("replicas", 1))
+    if not replicas:
+        return _NO_PODS
+    # Without `replicas`, a rolling update's old pod would count as the available one.
+    counts = ["updatedReplicas", "availableReplicas", "replicas"]
+    strategy = spec.get("updateStrategy", {})
+    partition = strategy.get("rollingUpdate", {}).get("partition", 0)
+    if strategy.get("type") == "OnDelete" or partition:
+        # This StatefulSet keeps its old pod until someone deletes it.
+        counts.remove("updatedReplicas")
+    return json.dumps([f"jsonpath={{.status.{count}}}={replicas}" for count in counts])
