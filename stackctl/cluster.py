@@ -2,19 +2,16 @@
 
 import contextlib
 import functools
-import os
 import shlex
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import httpx2
-import yaml
 from httpx2.websockets import HTTPXWSException
-from lightkube import ApiError, Client, ConfigError, KubeConfig
-from lightkube.config.kubeconfig import SingleConfig
+from lightkube import ApiError, Client, KubeConfig
+from lightkube.config.models import Cluster as Server
 from lightkube.config.models import User
 from lightkube.generic_resource import create_global_resource, create_namespaced_resource
 from lightkube.types import CascadeType, PatchType
@@ -82,17 +79,26 @@ class Executed(NamedTuple):
 
 class Cluster:
     def __init__(self, context: str) -> None:
-        self.context = context
-        config = _find_context(context)
-        self.server = config.cluster.server
+        # The loader is slow to import, and offline commands import this module too.
+        from .kubeconfig import ContextTransport, NoSuchContext
+
+        try:
+            transport = ContextTransport(context)
+        except NoSuchContext as error:
+            raise Unreachable(str(error)) from None
+        self.context, self.server = context, transport.server
         self.requests = 0
         self._counting = threading.Lock()
-        with self._explained():
+        try:
+            # lightkube gets only the address. TLS and credentials are the transport's.
             self._client = Client(
-                config,
+                KubeConfig.from_one(cluster=Server(self.server), user=User()),
+                transport=transport,
                 timeout=httpx2.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS),
                 field_manager="stackctl",
             )
+        except httpx2.InvalidURL:
+            raise BadInput(f"the server of the kube context {context} is not a URL") from None
 
     def kubectl(self, *arguments: str) -> str:
         return kubectl_line(self.context, *arguments)
@@ -215,7 +221,7 @@ class Cluster:
         except httpx2.HTTPStatusError as error:
             status = error.response.status_code
             raise _refusal(f"{error.request.url.path}: HTTP {status}", status) from None
-        except (httpx2.TransportError, OSError, ConfigError) as error:
+        except (httpx2.TransportError, OSError) as error:
             raise Unreachable(f"cannot reach {place}: {str(error) or 'no answer'}") from None
 
 
@@ -270,20 +276,3 @@ def _register(kind: Kind) -> Any:
     group, _, version = kind.api_version.rpartition("/")
     create = create_namespaced_resource if kind.namespaced else create_global_resource
     return create(group, version, kind.name, kind.plural)
-
-
-def _find_context(context: str) -> SingleConfig:
-    """lightkube's own search would prefer in-cluster credentials, and reads one file only."""
-    listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
-    for path in (Path(each).expanduser() for each in listed.split(os.pathsep) if each):
-        try:
-            content = (path.is_file() and yaml.safe_load(path.read_bytes())) or {}
-            if any(each["name"] == context for each in content.get("contexts") or []):
-                found = KubeConfig.from_dict(content, path).get(context)
-                assert found
-                # A context may name no user, as for `kubectl proxy`.
-                return found._replace(user=found.user or User())
-        except (OSError, yaml.YAMLError, AttributeError, KeyError, TypeError):
-            # The cause is left out, as it could quote a token.
-            raise BadInput(f"{path} cannot be read, or lacks {context}'s cluster or user") from None
-    raise Unreachable(f"the stack's kube context, {context}, is not in {listed}")
