@@ -66,6 +66,7 @@ config:
   agent-stack:routing:
     traefik:
       namespace: traefik-system
+      allowCrossNamespace: true # frank's Traefik has it on. Its default is off.
       middlewares: [ip-allowlist, security-headers, authentik-forwardauth]
       certResolver: cloudflare
       certDomains: ["*.cluster.derio.net"]

@@ -11,8 +11,9 @@ config:
   agent-stack:ipPool: {name: production, blocks: [{cidr: 198.51.100.0/28}]}
   agent-stack:litellmUrl: http://litellm.litellm.svc:4000
   agent-stack:routing:
-    # Ruflo has no login of its own, so the routes need one in front.
-    traefik: {namespace: traefik-system, certResolver: letsencrypt, middlewares: [single-sign-on]}
+    # Ruflo has no login of its own, so the routes need one in front. Routes in any namespace
+    # may use a middleware from Traefik's file provider.
+    traefik: {certResolver: letsencrypt, middlewares: [single-sign-on@file]}
 
   agent-stack:paperclip:
     suspend: false
@@ -46,6 +47,7 @@ config:
     password: {store: BACKUP_PASSWORD}
 
   agent-stack:networkPolicies:
+    router: {namespace: traefik-system, labels: {app.kubernetes.io/name: traefik}}
     litellm: {namespace: litellm, labels: {app.kubernetes.io/name: litellm}, ports: [4000]}
 
   agent-stack:monitoring:

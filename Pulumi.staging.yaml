@@ -28,6 +28,7 @@ config:
   agent-stack:routing:
     traefik:
       namespace: traefik-system
+      allowCrossNamespace: true # frank's Traefik has it on, which its shared middlewares need.
       # Authentik answers 404 until it has a proxy provider for each host above.
       middlewares: [ip-allowlist, security-headers, authentik-forwardauth]
       certResolver: cloudflare

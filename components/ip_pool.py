@@ -11,7 +11,12 @@ from pydantic import Field, field_validator, model_validator
 from .core.component import Component, shared_by_cluster
 from .core.manifests import Manifest, manifest, present
 from .core.problems import Problem, SettingsError
-from .core.scalars import Address, LabelKey, Network, ObjectName, Text
+from .core.scalars import (
+    Address,
+    Labels,
+    Network,
+    ObjectName,
+)
 from .core.settings import Settings
 from .site import Site
 
@@ -54,7 +59,7 @@ class L2Policy(Settings):
     """The CiliumL2AnnouncementPolicy's name."""
     interfaces: tuple[str, ...] = ()
     """Regular expressions for the interfaces that announce. Empty means all."""
-    node_selector: dict[LabelKey, Text] = Field(default_factory=dict)
+    node_selector: Labels = Field(default_factory=dict)
     """Labels of the nodes that announce. Empty means all."""
 
 

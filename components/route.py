@@ -1,5 +1,6 @@
 """One host name routed to one Service: by Traefik, an Ingress or the Gateway API."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -8,35 +9,51 @@ from pydantic import Field, field_validator, model_validator
 
 from .core.component import Component
 from .core.manifests import SKIP_AWAIT, Manifest, manifest, present
-from .core.scalars import Hostname, Label, ObjectName, Shape, Text
+from .core.scalars import Annotations, Hostname, Label, ObjectName, Shape
 from .core.settings import Settings
 from .site import Site
 
+_CLASS_ANNOTATION = "kubernetes.io/ingress.class"
+
 Middleware = Annotated[str, Shape(r"(?:[-a-z0-9]+/)?[-@a-z0-9.]+", "name or namespace/name")]
+# An Ingress's Secret is named after it, with `-tls` added.
+RouteName = Annotated[ObjectName, Field(max_length=249)]
 
 
 class Traefik(Settings):
     namespace: Label | None = None
-    """Where routes go, if not beside their Service. Traefik needs `allowCrossNamespace` then."""
+    """Where routes go, if not beside their Service. That needs `allowCrossNamespace`. Changing it
+    replaces the routes."""
+    allow_cross_namespace: bool = False
+    """Says that your Traefik runs with this option, which is off in its Helm chart and in k3s.
+    Without it, a route that refers to another namespace gets a warning, and answers 404."""
     entry_points: tuple[str, ...] = ()
     """The entry points that serve the route. Defaults to `websecure`, or `web` without HTTPS."""
     middlewares: tuple[Middleware, ...] = ()
-    """Existing middlewares, in order, as `name` or `namespace/name`."""
+    """Existing middlewares, in order: `name` in the route's namespace, or `name@file` in Traefik's
+    own configuration. `namespace/name` needs `allowCrossNamespace`."""
     cert_resolver: str | None = None
     """The resolver that gets the certificate."""
     cert_domains: tuple[str, ...] = ()
     """The certificate's domains, such as a wildcard. Defaults to the host."""
     tls_secret: ObjectName | None = None
-    """An existing certificate."""
+    """An existing certificate's Secret. Traefik looks for it in the route's namespace only."""
 
 
 class Ingress(Settings):
     class_name: ObjectName | None = None
     """Defaults to the cluster's default class."""
-    annotations: dict[str, Text] = Field(default_factory=dict)
+    annotations: Annotations = Field(default_factory=dict)
     """For the controller or cert-manager."""
     tls_secret: ObjectName | None = None
-    """The certificate's Secret. Defaults to `<route>-tls`."""
+    """The certificate's Secret, in the application's namespace. Defaults to `<route>-tls`."""
+
+    @model_validator(mode="after")
+    def _has_one_class(self) -> Self:
+        annotated = self.annotations.get(_CLASS_ANNOTATION, self.class_name)
+        if self.class_name and annotated != self.class_name:
+            raise ValueError(f"className and the annotation {_CLASS_ANNOTATION} must agree")
+        return self
 
 
 class Gateway(Settings):
@@ -68,7 +85,7 @@ class Routing(Settings):
 class RouteSettings(Settings):
     host: Hostname
     """The name that browsers use."""
-    name: ObjectName | None = None
+    name: RouteName | None = None
     """The route object's name. Set it when two stacks put their routes in one namespace."""
     via: Routing | None = None
     """Replaces the stack's `routing` for this route."""
@@ -110,7 +127,16 @@ class Route(Component):
     def _declare(self, name: str, host: str, backend: Backend) -> None:
         routing = self.routing
         if routing.traefik:
-            self.declare(_ingress_route(name, host, backend, routing.traefik, routing.https))
+            wanted = _ingress_route(name, host, backend, routing.traefik, routing.https)
+            foreign = list(_in_other_namespaces(self.declare(wanted).manifest))
+            # Not an error, since the settings cannot show whether Traefik has the option on.
+            if foreign and not routing.traefik.allow_cross_namespace:
+                pulumi.log.warn(
+                    f"Traefik answers 404 for {host} unless it runs with allowCrossNamespace, "
+                    f"because the route is not in the namespace of {' or '.join(foreign)}. If it "
+                    "does, set routing.traefik.allowCrossNamespace: true. If not, remove "
+                    "routing.traefik.namespace, and name each middleware as `name` or `name@file`"
+                )
         elif routing.gateway:
             self.declare(_http_route(name, host, backend, routing.gateway))
         else:
@@ -135,6 +161,20 @@ def _ingress_route(name: str, host: str, backend: Backend, via: Traefik, https: 
         )
     namespace = via.namespace or backend.namespace
     return manifest("traefik.io/v1alpha1", "IngressRoute", name, namespace, spec=spec)
+
+
+def _in_other_namespaces(route: Manifest) -> Iterator[str]:
+    """The references of an IngressRoute that Traefik refuses by default."""
+    home = route["metadata"]["namespace"]
+    for rule in route["spec"].get("routes", ()):
+        for kind in ("service", "middleware"):
+            for reference in rule.get(f"{kind}s", ()):
+                name, _, provider = str(reference.get("name")).partition("@")
+                namespace = reference.get("namespace", home)
+                if provider == "kubernetescrd":
+                    yield f"the {kind} {name}@{provider}"
+                elif not provider and namespace != home:
+                    yield f"the {kind} {namespace}/{name}"
 
 
 def _ingress(name: str, host: str, backend: Backend, via: Ingress, https: bool) -> Manifest:

@@ -5,7 +5,15 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from .core.manifests import Manifest, present
-from .core.scalars import Cpu, LabelKey, Size, Text, millicores, size_in_bytes
+from .core.scalars import (
+    Cpu,
+    LabelKey,
+    Labels,
+    LabelValue,
+    Size,
+    millicores,
+    size_in_bytes,
+)
 from .core.settings import Settings
 
 
@@ -51,7 +59,7 @@ class Toleration(Settings):
     """The taint's key."""
     operator: Literal["Exists", "Equal"] | None = None
     """Follows from `value`. It is accepted so that a toleration can be pasted from a manifest."""
-    value: Text | None = None
+    value: LabelValue | None = None
     """The taint's value. Left out, any value is tolerated."""
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
     """The taint's effect. Left out, any effect is tolerated."""
@@ -68,7 +76,7 @@ class Toleration(Settings):
 
 
 class Placement(Settings):
-    node_selector: dict[LabelKey, Text] = Field(default_factory=dict)
+    node_selector: Labels = Field(default_factory=dict)
     """Labels that the node must have. `kubernetes.io/hostname` pins the pod to one node."""
     tolerations: tuple[Toleration, ...] = ()
     """Taints that the pod may ignore."""

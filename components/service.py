@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from .core.component import Component, Declared
 from .core.manifests import SKIP_AWAIT, WAIT_FOR, Manifest, manifest, present
 from .core.problems import Problem, refuse
-from .core.scalars import Address, Network, Text
+from .core.scalars import Address, Annotations, Network
 from .core.settings import Settings
 
 _REQUEST_ADDRESS = "lbipam.cilium.io/ips"
@@ -24,7 +24,7 @@ class ServiceSettings(Settings):
     """`Local` keeps clients' own addresses, but only the pod's node answers."""
     source_ranges: tuple[Network, ...] = ()
     """The networks that the load balancer lets in. Defaults to all."""
-    annotations: dict[str, Text] = Field(default_factory=dict)
+    annotations: Annotations = Field(default_factory=dict)
     """For a load balancer other than Cilium's."""
 
     @property

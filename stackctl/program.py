@@ -77,6 +77,8 @@ class Rendering:
 def render(stack_file: StackFile) -> Rendering:
     """Bad settings raise `BadInput`, with the line of each."""
     config, encrypted = stack_file.engine_config()
+    # The program checks how values are spelt in the file, and this one may be anywhere.
+    config["stackctl:stackFile"] = str(stack_file.path.absolute())
     try:
         resources, outputs = run_offline(
             lambda: _run_program(stack_file.project_folder),
@@ -95,8 +97,8 @@ def describe_settings_error(error: Exception, stack_file: StackFile) -> str:
     problems = getattr(error, "problems", None)
     if not problems:
         return f"{stack_file.shown}: {error}"
-    located = sorted((stack_file.line_of(problem.path), str(problem)) for problem in problems)
-    lines = [f"{stack_file.shown}:{line}: {text}" for line, text in located]
+    ordered = sorted(problems, key=lambda it: (stack_file.line_of(it.path), str(it)))
+    lines = [f"{stack_file.place_of(problem.path)}: {problem}" for problem in ordered]
     return "\n  ".join(["invalid settings:", *lines])
 
 

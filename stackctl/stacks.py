@@ -1,13 +1,13 @@
 """Finds a stack file and its project, and reads them as Pulumi does. It imports no Pulumi."""
 
 import argparse
-import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from .errors import BadInput
+from .project_config import KeyPath, apply_project_config, as_text, full_key, is_encrypted
 from .pulumi_yaml import PulumiYaml
 
 PROJECT_FILE = "Pulumi.yaml"
@@ -33,23 +33,13 @@ class StackFile:
 
     @cached_property
     def project(self) -> str:
-        return str(self._project_file.get("name", DEFAULT_PROJECT))
+        declared = self._project_file.data if self._project_file else {}
+        return str(declared.get("name", DEFAULT_PROJECT))
 
-    @cached_property
+    @property
     def config(self) -> dict[str, Any]:
-        """By full key, with the project's defaults underneath."""
-        if self._document.data.get("environment"):
-            raise BadInput(f"{self.shown}: `environment` needs Pulumi Cloud, so it cannot be read")
-        config = {
-            self._full_key(key): value for key, value in self._document.mapping("config").items()
-        }
-        for key, declared in (self._project_file.get("config") or {}).items():
-            if isinstance(declared, dict):
-                declared = declared.get("value", declared.get("default"))
-            if declared is not None:
-                key = self._full_key(key)
-                config[key] = _laid_over(declared, config[key]) if key in config else declared
-        return config
+        """By full key, with the project's values where the stack has none."""
+        return self._config_and_origins[0]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -66,20 +56,31 @@ class StackFile:
     def is_in_usual_place(self) -> bool:
         """Whether the stack's name alone leads to it."""
         folder = self.project_folder
-        usual = folder and folder.resolve() / f"Pulumi.{self.name}.yaml"
+        usual = folder and _stack_folder(folder).resolve() / f"Pulumi.{self.name}.yaml"
         return self.path.resolve() == usual
 
     def engine_config(self) -> tuple[dict[str, str], list[str]]:
         """What the engine hands a program: text by full key, and the keys that are encrypted."""
-        texts = {k: v if isinstance(v, str) else json.dumps(v) for k, v in self.config.items()}
-        return texts, [key for key, value in self.config.items() if _is_encrypted(value)]
+        texts = {key: as_text(value) for key, value in self.config.items()}
+        return texts, [key for key, value in self.config.items() if is_encrypted(value)]
+
+    def place_of(self, keys: Sequence[str | int]) -> str:
+        """`FILE:LINE` of a setting, which is in Pulumi.yaml if its value comes from there."""
+        path = (full_key(str(keys[0]), self.project), *keys[1:]) if keys else ()
+        for start, written_at in reversed(self._config_and_origins[1].items()):
+            if self._project_file and path[: len(start)] == start:
+                line = self._project_file.line_of([*written_at, *path[len(start) :]])
+                return f"{self._project_file.shown}:{line}"
+        return f"{self.shown}:{self.line_of(keys)}"
 
     def line_of(self, keys: Sequence[str | int]) -> int:
         """The line of a setting, or of its nearest ancestor that is written down."""
         if not keys:
             return self._document.line_of(["config"])
         first = str(keys[0])
-        first = first if first in self._document.mapping("config") else self._full_key(first)
+        first = (
+            first if first in self._document.mapping("config") else full_key(first, self.project)
+        )
         return self._document.line_of(["config", first, *keys[1:]])
 
     @cached_property
@@ -87,11 +88,18 @@ class StackFile:
         return PulumiYaml(self.path)
 
     @cached_property
-    def _project_file(self) -> dict[str, Any]:
-        return PulumiYaml(self.project_folder / PROJECT_FILE).data if self.project_folder else {}
+    def _project_file(self) -> PulumiYaml | None:
+        return PulumiYaml(self.project_folder / PROJECT_FILE) if self.project_folder else None
 
-    def _full_key(self, key: object) -> str:
-        return str(key) if ":" in str(key) else f"{self.project}:{key}"
+    @cached_property
+    def _config_and_origins(self) -> tuple[dict[str, Any], dict[KeyPath, list[str]]]:
+        if self._document.data.get("environment"):
+            raise BadInput(f"{self.shown}: `environment` needs Pulumi Cloud, so it cannot be read")
+        written = self._document.mapping("config")
+        config = {full_key(key, self.project): value for key, value in written.items()}
+        if not self._project_file:
+            return config, {}
+        return config, apply_project_config(config, self._project_file, self.project)
 
 
 def find_stack(stack: str | None, config: Path | None) -> StackFile:
@@ -118,7 +126,7 @@ def stacks_in(folder: Path) -> list[StackFile]:
     project = folder if (folder / PROJECT_FILE).is_file() else None
     return [
         StackFile(path, path.stem.removeprefix("Pulumi."), project)
-        for path in sorted(folder.glob("Pulumi.*.yaml"))
+        for path in sorted(_stack_folder(folder).glob("Pulumi.*.yaml"))
     ]
 
 
@@ -131,13 +139,10 @@ def find_project(start: Path) -> Path | None:
     return next((each for each in (start, *start.parents) if (each / PROJECT_FILE).is_file()), None)
 
 
-def _laid_over(default: Any, value: Any) -> Any:
-    if not (isinstance(default, dict) and isinstance(value, dict)):
-        return value
-    return default | {key: _laid_over(default.get(key), inner) for key, inner in value.items()}
-
-
-def _is_encrypted(value: Any) -> bool:
-    if isinstance(value, dict):
-        return value.keys() == {"secure"} or any(map(_is_encrypted, value.values()))
-    return isinstance(value, list) and any(map(_is_encrypted, value))
+def _stack_folder(folder: Path) -> Path:
+    """Where a project keeps its stack files."""
+    if not (folder / PROJECT_FILE).is_file():
+        return folder
+    declared = PulumiYaml(folder / PROJECT_FILE).data
+    moved = declared.get("stackConfigDir", declared.get("config"))
+    return folder / moved if isinstance(moved, str) else folder

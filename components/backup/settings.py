@@ -1,8 +1,9 @@
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ..bucket import Bucket
+from ..core.image_names import ImageName
 from ..core.scalars import Image, Shape
 from ..core.settings import Settings
 from ..scheduling import Resources
@@ -39,10 +40,17 @@ class BackupSettings(Bucket):
     image: Image = "docker.io/restic/restic:0.18.1"
     """restic 0.18 or newer."""
     postgres_image: Image | None = None
-    """Gives `pg_dump`. Defaults to the database's image. An external database needs one of its
-    own major version."""
+    """Gives `pg_dump`. It must be of the database's major version. Defaults to the database's
+    image, and is required for an external database."""
     resources: Resources = Resources.of(("100m", "256Mi"), (None, "1Gi"))
     """restic needs more memory as the number of files grows."""
+
+    @field_validator("image")
+    @classmethod
+    def _restic_can_restore(cls, image: str) -> str:
+        if ImageName.of(image).is_older(("restic",), (0, 17)):
+            raise ValueError("this restic lacks `restore --delete`: use 0.18 or newer")
+        return image
 
     def repository(self, application: str) -> str:
         """One for each application, so that pruning one never locks the other."""

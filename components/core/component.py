@@ -8,17 +8,9 @@ import pulumi_kubernetes as k8s
 from pydantic.alias_generators import to_snake
 
 from ..site import Site
-from .manifests import Manifest
+from .manifests import TYPED_GROUPS, Manifest
 from .problems import Problem, SettingsError
 from .rollout import follow_patch
-
-# Named, not imported: each API group costs a noticeable import, and most stacks need only two.
-_TYPED_GROUPS = {
-    "v1": "core",
-    "apps/v1": "apps",
-    "batch/v1": "batch",
-    "networking.k8s.io/v1": "networking",
-}
 
 
 @dataclass(frozen=True)
@@ -77,7 +69,7 @@ class Component(pulumi.ComponentResource):
         for component in self._lineage:
             component.objects.append(patched)
         options = pulumi.ResourceOptions.merge(self.child_options(*needs), opts)
-        group = _TYPED_GROUPS.get(patched["apiVersion"])
+        group = TYPED_GROUPS.get(patched["apiVersion"])
         resource_type = (
             getattr(getattr(k8s, group).v1, patched["kind"])
             if group

@@ -8,6 +8,15 @@ from typing import Any
 
 Manifest = dict[str, Any]
 
+# The SDK's package for each built-in API version. They are named and not imported, because each
+# costs a noticeable import, and most stacks need only two.
+TYPED_GROUPS = {
+    "v1": "core",
+    "apps/v1": "apps",
+    "batch/v1": "batch",
+    "networking.k8s.io/v1": "networking",
+}
+
 # Read by the Pulumi provider.
 SKIP_AWAIT = {"pulumi.com/skipAwait": "true"}
 WAIT_FOR = "pulumi.com/waitFor"

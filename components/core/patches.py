@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from .manifests import Manifest
 from .problems import KeyPath, Problem, SettingsError, suggest
 from .scalars import Shape
+from .validation import flaws
 
 PatchTarget = Annotated[
     str, Shape(r"[A-Za-z0-9]+/[-a-z0-9.]+", "Kind/name, such as Deployment/paperclip")
@@ -33,6 +34,14 @@ class Patches:
         try:
             patched: Manifest = merge(original, self._by_target[target], path)
             _check_identity(original, patched, path)
+            # The components go on to read the patched object, and the API server would refuse it
+            # only halfway through a first deploy.
+            if problems := list(flaws(patched)):
+                patch = self._by_target[target]
+                raise SettingsError(
+                    Problem((*path, *_as_in_patch(place, patched, patch)), cause)
+                    for place, cause in problems
+                )
         except SettingsError as error:
             self._problems += error.problems
             return original
@@ -92,6 +101,21 @@ def _merge_list(original: list[Any], patch: list[Any], path: KeyPath) -> list[An
         else:
             merged[item[key]] = merge(merged.get(item[key]), item, (*path, index))
     return list(merged.values())
+
+
+def _as_in_patch(path: KeyPath, patched: Any, patch: Any) -> KeyPath:
+    """A path in the patched object, with each list's index as it is in the patch."""
+    if not path:
+        return ()
+    step, rest = path[0], path[1:]
+    if isinstance(patch, Mapping) and isinstance(patched, Mapping) and step in patch:
+        return (step, *_as_in_patch(rest, patched.get(step), patch[step]))
+    if isinstance(patch, list) and isinstance(step, int):
+        key = next((key for key in _LIST_KEYS if _all_have(key, patched + patch)), None)
+        for index, item in enumerate(patch):
+            if item[key] == patched[step][key] if key else index == step:
+                return (index, *_as_in_patch(rest, patched[step], item))
+    return path
 
 
 def _is_container(path: KeyPath) -> bool:

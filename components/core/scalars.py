@@ -16,22 +16,27 @@ from .problems import QUOTE_IT
 class Shape:
     """Annotates a string with a pattern, for the validator and for editors alike."""
 
-    def __init__(self, pattern: str, expected: str, *, numbers: bool = False) -> None:
-        self.pattern, self.expected, self.numbers = pattern, expected, numbers
+    def __init__(
+        self, pattern: str, expected: str, *, numbers: bool = False, longest: int | None = None
+    ) -> None:
+        self.pattern, self.expected = pattern, expected
+        self.numbers, self.longest = numbers, longest
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        return BeforeValidator(self._check).__get_pydantic_core_schema__(source, handler)
+        return BeforeValidator(self.check).__get_pydantic_core_schema__(source, handler)
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
         kinds = ["string", "number"] if self.numbers else "string"
         return {"type": kinds, "pattern": f"^(?:{self.pattern})$"}
 
-    def _check(self, value: Any) -> str:
+    def check(self, value: Any) -> str:
         text = str(value)
         if not isinstance(value, str | int | float) or not re.fullmatch(self.pattern, text):
             raise ValueError(f"expected {self.expected}")
         if not (isinstance(value, str) or self.numbers):
             raise ValueError(QUOTE_IT)
+        if self.longest and len(text) > self.longest:
+            raise ValueError(f"is longer than {self.longest} characters")
         return text
 
 
@@ -42,6 +47,29 @@ _LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"{_LABEL}(?:\.{_LABEL})*"
 _IMAGE_PART = r"[a-z0-9][-a-z0-9._]*"
 _LABEL_WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9._]{0,61}[A-Za-z0-9])?"
+_KEY_PREFIX = rf"(?![^/]{{254}}){_DNS_NAME}/"
+_MAX_ANNOTATION_BYTES = 256 * 2**10
+
+LABEL = Shape(_LABEL, "up to 63 lower-case letters, digits and hyphens")
+OBJECT_NAME = Shape(
+    _DNS_NAME, "a Kubernetes name: lower-case letters, digits, hyphens and dots", longest=253
+)
+DATA_KEY = Shape(
+    r"(?!\.\.|\.$)[-._A-Za-z0-9]{1,253}", "a Secret's key: letters, digits, '-', '_' and '.'"
+)
+LABEL_KEY = Shape(
+    rf"(?:{_KEY_PREFIX})?{_LABEL_WORD}", "a label's key, such as kubernetes.io/hostname"
+)
+LABEL_VALUE = Shape(
+    rf"(?:{_LABEL_WORD})?",
+    "a label's value: up to 63 letters, digits, '-', '_' and '.', "
+    "with a letter or digit at each end",
+)
+# Unlike a label's key, it may have capitals in its prefix.
+ANNOTATION_KEY = Shape(
+    rf"(?:{_KEY_PREFIX.replace('a-z', 'A-Za-z')})?{_LABEL_WORD}",
+    "an annotation's key, such as example.com/name, with up to 63 characters after the /",
+)
 
 
 def size_in_bytes(size: str) -> int:
@@ -66,16 +94,23 @@ def _check_size(value: Any) -> str:
     return text
 
 
+def _without_zone(address: str) -> str:
+    """Python takes `fe80::1%eth0` for an address, and Kubernetes does not."""
+    if "%" in address:
+        raise ValueError
+    return address
+
+
 def _check_address(value: str) -> str:
     try:
-        return str(ipaddress.ip_address(value))
+        return str(ipaddress.ip_address(_without_zone(value)))
     except ValueError:
         raise ValueError("expected an IP address, such as 192.0.2.10") from None
 
 
 def check_network(value: str) -> str:
     try:
-        return str(ipaddress.ip_network(value))
+        return str(ipaddress.ip_network(_without_zone(value)))
     except ValueError:
         raise ValueError("expected a network with no host bits, such as 192.0.2.0/24") from None
 
@@ -101,6 +136,13 @@ def _check_gateway(url: str) -> str:
     return base
 
 
+def check_annotation_size(annotations: dict[str, str]) -> dict[str, str]:
+    size = sum(len(f"{key}{value}".encode(errors="replace")) for key, value in annotations.items())
+    if size > _MAX_ANNOTATION_BYTES:
+        raise ValueError("annotations may hold 256 KiB in all")
+    return annotations
+
+
 def _as_text(value: Any) -> Any:
     """Kubernetes wants strings where YAML gives `3` or `true`."""
     return str(value).lower() if isinstance(value, bool | int) else value
@@ -118,12 +160,11 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 Text = Annotated[
     str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "integer", "boolean"]})
 ]
-Label = Annotated[str, Shape(_LABEL, "up to 63 lower-case letters, digits and hyphens")]
-ObjectName = Annotated[
-    str, Shape(_DNS_NAME, "a Kubernetes name: lower-case letters, digits, hyphens and dots")
-]
+Label = Annotated[str, LABEL]
+ObjectName = Annotated[str, OBJECT_NAME]
 Hostname = Annotated[
-    str, Shape(_DNS_NAME, "a lower-case host name with no scheme, port, path or wildcard")
+    str,
+    Shape(_DNS_NAME, "a lower-case host name with no scheme, port, path or wildcard", longest=253),
 ]
 Url = Annotated[
     str,
@@ -142,16 +183,19 @@ Image = Annotated[
         "an image reference, such as ghcr.io/owner/name:tag or name@sha256:...",
     ),
 ]
-EnvName = Annotated[str, Shape(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name, such as API_KEY")]
-DataKey = Annotated[
-    str, Shape(r"[-._A-Za-z0-9]{1,253}", "a Secret's key: letters, digits, '-', '_' and '.'")
+EnvName = Annotated[
+    str, Shape(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name, such as API_KEY", longest=253)
 ]
+DataKey = Annotated[str, DATA_KEY]
 StoreKey = Annotated[
     str,
     Shape(r"[-._/:@A-Za-z0-9]{1,512}", "the name of a key in the secret store, not its value"),
     AfterValidator(_check_store_key),
 ]
-LabelKey = Annotated[
-    str, Shape(rf"(?:{_DNS_NAME}/)?{_LABEL_WORD}", "a label's key, such as kubernetes.io/hostname")
+LabelKey = Annotated[str, LABEL_KEY]
+LabelValue = Annotated[Text, AfterValidator(LABEL_VALUE.check)]
+Labels = dict[LabelKey, LabelValue]
+Annotations = Annotated[
+    dict[Annotated[str, ANNOTATION_KEY], Text], AfterValidator(check_annotation_size)
 ]
 Duration = Annotated[str, Shape(r"(?:[0-9]+[hms])+", "a duration, such as 5m or 1h30m")]

@@ -2,7 +2,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..core.scalars import Label, LabelKey, Network, Port, Text
+from ..core.scalars import Label, Labels, Network, Port
 from ..core.settings import Settings
 
 NAME = "app.kubernetes.io/name"
@@ -13,7 +13,7 @@ class Peer(Settings):
 
     namespace: Label | None = None
     """Pods in this namespace."""
-    labels: dict[LabelKey, Text] = Field(default_factory=dict)
+    labels: Labels = Field(default_factory=dict)
     """Only those of its pods that have these labels."""
     network: Network | None = None
     """An address or a network. On Cilium it never matches a pod or a node."""

@@ -2,11 +2,12 @@ from collections.abc import Iterator
 from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
 from ..application import ApplicationSettings
-from ..core.problems import KeyPath
+from ..core.image_names import ImageName
+from ..core.problems import KeyPath, Problem, refuse
 from ..core.scalars import Hostname, Image, Url, check_network
 from ..postgres import PostgresSettings
 from ..scheduling import Resources
@@ -100,6 +101,15 @@ class PaperclipSettings(ApplicationSettings):
         if self.uploads:
             for name, source in self.uploads.credentials.items():
                 yield ("uploads", to_camel(name.removeprefix("AWS_").lower())), source.origin(name)
+
+    @field_validator("database")
+    @classmethod
+    def _database_is_recent(cls, database: PostgresSettings) -> PostgresSettings:
+        major = ImageName.of(database.image or "").postgres_major
+        if major and major < 15:
+            cause = f"Paperclip's migrations need PostgreSQL 15 or newer, and this is {major}"
+            refuse([Problem(("image",), cause)])
+        return database
 
     @model_validator(mode="after")
     def _load_balancer_has_a_name(self) -> Self:

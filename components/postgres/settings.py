@@ -1,8 +1,10 @@
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
+from ..core.image_names import ImageName
+from ..core.problems import Problem, refuse
 from ..core.scalars import DataKey, Image, ObjectName, Shape
 from ..scheduling import Placement, Resources
 from ..secret_references import GENERATED, Reference, SecretSource
@@ -32,7 +34,7 @@ class PostgresSettings(Placement):
     image: Image | None = None
     """Defaults by flavour. A new major version cannot open the old data."""
     exporter_image: Image | None = None
-    """The metrics exporter. Defaults by flavour."""
+    """The metrics exporter. Defaults to the Prometheus community's image."""
     user: SqlName = "paperclip"
     """The application's role. It owns the database and is no superuser."""
     name: SqlName = "paperclip"
@@ -53,6 +55,25 @@ class PostgresSettings(Placement):
         if self.external and (others := sorted(self.model_fields_set - {"external"})):
             raise ValueError(f"an external database has no {', '.join(map(to_camel, others))}")
         return self
+
+    @model_validator(mode="after")
+    def _image_fits_the_flavour(self) -> Self:
+        actual = ImageName.of(self.image).postgres_flavour if self.image else None
+        if actual and actual != self.flavour:
+            cause = (
+                f"this image has the {actual} layout, and the flavour is {self.flavour}, so the "
+                "server would not get its users or its data folder: use an image of that flavour, "
+                f"or for a new database set flavour: {actual}"
+            )
+            refuse([Problem(("image",), cause)])
+        return self
+
+    @field_validator("exporter_image")
+    @classmethod
+    def _exporter_knows_its_flag(cls, image: str | None) -> str | None:
+        if image and ImageName.of(image).is_older(("postgres-exporter",), (0, 14)):
+            raise ValueError("an exporter older than 0.14 exits on --no-collector.wal")
+        return image
 
     @property
     def passwords(self) -> dict[str, SecretSource]:

@@ -6,7 +6,7 @@ It follows from the settings alone, so that comparing stacks never means running
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..core.problems import KeyPath
+from ..core.problems import KeyPath, Problem
 from ..paperclip import PaperclipSettings
 from ..route import RouteSettings, Routing
 from ..ruflo import RufloSettings
@@ -35,6 +35,14 @@ def claims_of(settings: StackSettings) -> Iterator[Claim]:
             yield Claim(what, ("ipPool", "l2Policy"), "remove it from one of them, or rename it")
 
 
+def claimed_twice(settings: StackSettings) -> Iterator[Problem]:
+    """What both applications of one stack take, such as a route's name that one has by default."""
+    first: dict[str, KeyPath] = {}
+    for what, path, fix in claims_of(settings):
+        if (other := first.setdefault(what, path)) != path:
+            yield Problem(other, f"{other[0]} and {path[0]} both {what}; {fix}")
+
+
 def _of_application(
     name: str, settings: PaperclipSettings | RufloSettings, routing: Routing
 ) -> Iterator[Claim]:
@@ -58,6 +66,8 @@ def _of_application(
 
 def _of_route(name: str, route: RouteSettings, namespace: str, via: Routing) -> Iterator[Claim]:
     yield Claim(f"route the host {route.host}", (name, "route", "host"), "give one another host")
+    if not route.manage:
+        return
     kind = "IngressRoute" if via.traefik else "HTTPRoute" if via.gateway else "Ingress"
     namespace = (via.traefik and via.traefik.namespace) or namespace
     what = f"create the {kind} {namespace}/{route.name or name}"

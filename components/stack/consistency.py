@@ -10,11 +10,13 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from ..backup.component import CANNOT_SHARE, NEEDS_A_CLIENT
+from ..core.image_names import ImageName
 from ..core.problems import KeyPath, Problem
 from ..core.scalars import Address
 from ..external_secret import NEEDS_A_STORE
 from ..ip_pool import IpPoolSettings
 from ..postgres import PostgresSettings
+from ..postgres.flavours import FLAVOURS
 from ..shell.component import NEEDS_LITELLM
 
 APPLICATIONS = ("paperclip", "ruflo")
@@ -27,6 +29,7 @@ def inconsistencies(raw: Mapping[str, Any]) -> Iterator[Problem]:
     yield from _route_conflicts(raw)
     yield from _password_overwritten(raw)
     yield from _backup_cannot_work(raw)
+    yield from _client_does_not_fit_the_server(raw)
 
 
 def _missing_sections(raw: Mapping[str, Any]) -> Iterator[Problem]:
@@ -103,6 +106,30 @@ def _backup_cannot_work(raw: Mapping[str, Any]) -> Iterator[Problem]:
         for volume in (("volume",), ("workspace",), ("shell", "home")):
             if _at(raw, path := (name, *volume, "accessMode")) == "ReadWriteOncePod":
                 yield Problem(path, CANNOT_SHARE)
+
+
+def _client_does_not_fit_the_server(raw: Mapping[str, Any]) -> Iterator[Problem]:
+    """An older pg_dump refuses the server, and a newer one writes a dump that it cannot load."""
+    path = ("backup", "postgresImage")
+    client = ImageName.of(str(_at(raw, path))).postgres_major
+    server = ImageName.of(_database_image(raw) or "").postgres_major
+    if client and server and client != server:
+        cause = f"pg_dump {client} cannot back up and restore PostgreSQL {server}"
+        yield Problem(path, f"{cause}: remove this, or use an image of version {server}")
+
+
+def _database_image(raw: Mapping[str, Any]) -> str | None:
+    """The image of the stack's own PostgreSQL server, as patched."""
+    if "paperclip" not in raw or _at(raw, ("paperclip", "database", "external")):
+        return None
+    pod = ("patches", "StatefulSet/paperclip-db-postgresql", "spec", "template", "spec")
+    containers = _at(raw, (*pod, "containers"))
+    for container in containers if isinstance(containers, list) else ():
+        if _at(container, ("name",)) == "postgresql" and "image" in container:
+            return str(container["image"])
+    database = _at(raw, ("paperclip", "database"))
+    flavour = FLAVOURS.get(str(_at(database, ("flavour",)) or "official"))
+    return str(_at(database, ("image",)) or (flavour.image if flavour else ""))
 
 
 def _at(value: Any, path: KeyPath) -> Any:

@@ -3,17 +3,25 @@
 import difflib
 import json
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import pulumi
+import yaml
 from pulumi.runtime import config as runtime_config
 from pydantic import ValidationError
 
 from ..core.credentials import REFERENCES_ONLY, pasted_secrets
 from ..core.problems import Problem, SettingsError, problems_of
 from ..core.settings import FROM_A_FILE
+from .claims import claimed_twice
 from .consistency import inconsistencies
+from .files import stack_files, written_settings
 from .settings import StackSettings
+from .spelling import misread
+
+# The offline commands name the stack file here. The engine does not say which one it read.
+_STACK_FILE = "stackctl:stackFile"
 
 
 def read_settings() -> StackSettings:
@@ -36,26 +44,48 @@ def read_settings() -> StackSettings:
             problems.append(Problem((key,), f"holds a `secure` value; {REFERENCES_ONLY}"))
         else:
             raw[key] = _decode(text)
-    return parse_settings(raw, problems)
+    return parse_settings(raw, problems, written=_as_written(config.get(_STACK_FILE)))
 
 
-def parse_settings(raw: Mapping[str, Any], found: Iterable[Problem] = ()) -> StackSettings:
-    """`raw` is a stack file's `config`, without the keys' prefix."""
+def parse_settings(
+    raw: Mapping[str, Any],
+    found: Iterable[Problem] = (),
+    *,
+    written: Mapping[str, Any] | None = None,
+) -> StackSettings:
+    """`raw` is a stack file's `config`, without the keys' prefix.
+
+    `written` is the same with every scalar as it is spelt in the file, where that is known.
+    """
     problems = [*found, *pasted_secrets(raw)]
     others = list(inconsistencies(raw))
     try:
         settings = StackSettings.model_validate(raw, by_name=False, context=FROM_A_FILE)
     except ValidationError as error:
+        problems += _outside(problems, misread(written, raw, None))
         others = [*problems_of(error, StackSettings), *others]
     else:
+        parsed = settings.model_dump(mode="json", by_alias=True) if written else None
+        problems += _outside(problems, misread(written, raw, parsed))
+        others = others or list(claimed_twice(settings))
         if not problems and not others:
             return settings
-    # Nothing more is said about a place that holds a secret, lest the message quote it.
-    hidden = [problem.path for problem in problems]
-    problems += [
-        other for other in others if not any(other.path[: len(path)] == path for path in hidden)
-    ]
-    raise SettingsError(problems)
+    raise SettingsError([*problems, *_outside(problems, others)])
+
+
+def _outside(reported: list[Problem], others: Iterable[Problem]) -> list[Problem]:
+    """Nothing more is said about a place with a problem, which may hold a secret."""
+    paths = [problem.path for problem in reported]
+    return [it for it in others if not any(it.path[: len(path)] == path for path in paths)]
+
+
+def _as_written(file: str | None) -> dict[str, Any] | None:
+    folder = Path.cwd()
+    try:
+        path = Path(file) if file else stack_files(folder).get(pulumi.get_stack())
+        return written_settings(path, folder) if path else None
+    except (OSError, ValueError, yaml.YAMLError):
+        return None  # Pulumi has read the settings, so only their spelling goes unchecked.
 
 
 def _decode(text: str) -> Any:

@@ -1,0 +1,339 @@
+"""What the API server demands of an object beyond its structure, by the names of its types.
+
+These are the rules that a patch is likely to break, not all of them.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from ipaddress import ip_network
+from typing import Any
+
+from .manifests import Manifest
+from .problems import Problem
+from .scalars import (
+    ANNOTATION_KEY,
+    DATA_KEY,
+    LABEL,
+    LABEL_KEY,
+    LABEL_VALUE,
+    OBJECT_NAME,
+    check_annotation_size,
+)
+
+Check = Callable[[Any], object]
+"""Raises `ValueError` with the cause."""
+
+QUANTITIES = frozenset({"limits", "requests", "overhead", "sizeLimit", "divisor"})
+"""Fields that the SDK declares as text, and that take a number too."""
+
+_QUANTITY = re.compile(
+    r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|([eE][-+]?[0-9]{1,3}))?"
+)
+_PORT_NAME = re.compile(r"(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(?:-[a-z0-9]+)*")
+_HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc")
+
+
+def violations(type_name: str, value: Manifest) -> Iterator[Problem]:
+    """`value` must have the structure of the type. Each path starts at it."""
+    problems = []
+    for field, check in _FIELDS.get(type_name, {}).items():
+        # To the API server, an empty text is a field that is not set.
+        if value.get(field, "") != "":
+            try:
+                check(value[field])
+            except _InEntry as error:
+                problems.append(Problem((field, error.key), str(error)))
+            except ValueError as error:
+                problems.append(Problem((field,), str(error)))
+    for field in _NEEDED.get(type_name, ()):
+        if not value.get(field):
+            problems.append(Problem((field,), "required, but not set"))
+    yield from problems
+    if not problems and (rule := _BETWEEN_FIELDS.get(type_name)):
+        yield from rule(value)
+
+
+class _InEntry(ValueError):
+    def __init__(self, key: str | int, cause: ValueError) -> None:
+        super().__init__(*cause.args)
+        self.key = key
+
+
+def _each(values: Check, keys: Check = str) -> Check:
+    def check(entries: Any) -> None:
+        for key, value in entries.items() if isinstance(entries, Mapping) else enumerate(entries):
+            try:
+                keys(key)
+                values(value)
+            except ValueError as error:
+                raise _InEntry(key, error) from None
+
+    return check
+
+
+def _one_of(*choices: str) -> Check:
+    def check(value: str) -> None:
+        if value not in choices:
+            raise ValueError(f"expected one of {', '.join(choices)}")
+
+    return check
+
+
+def _not_negative(number: int) -> None:
+    if number < 0:
+        raise ValueError("cannot be negative")
+
+
+def _port(port: int | str) -> None:
+    if isinstance(port, str) and not _PORT_NAME.fullmatch(port):
+        raise ValueError("expected a port's name: up to 15 lower-case letters, digits and hyphens")
+    if not isinstance(port, str) and not 1 <= port <= 65535:
+        raise ValueError("expected a port from 1 to 65535")
+
+
+def _optional_port(port: int | str) -> None:
+    if port != 0:
+        _port(port)
+
+
+def _amount(quantity: Any) -> Decimal:
+    if not (found := _QUANTITY.fullmatch(str(quantity).strip())):
+        raise ValueError("expected a quantity, such as 500m, 2 or 512Mi")
+    number, unit = Decimal(found[1] + (found[3] or "")), found[2] or " "
+    if unit.endswith("i"):
+        return number * Decimal(1024) ** " KMGTPE".index(unit[0])
+    return number * Decimal(1000) ** ("num kMGTPE".index(unit) - 3)
+
+
+def _annotations(annotations: dict[str, str]) -> None:
+    _each(str, ANNOTATION_KEY.check)(check_annotation_size(annotations))
+
+
+def _network(network: str) -> None:
+    with suppress(ValueError):
+        if "/" in network and ip_network(network.strip(), strict=False):
+            return
+    raise ValueError("expected a network, such as 192.0.2.0/24")
+
+
+_labels = _each(LABEL_VALUE.check, LABEL_KEY.check)
+_protocol = _one_of("TCP", "UDP", "SCTP")
+_amounts = {"limits": _each(_amount), "requests": _each(_amount)}
+_PROBE_NUMBERS = ("initialDelaySeconds", "periodSeconds", "timeoutSeconds", "failureThreshold")
+
+_FIELDS: dict[str, dict[str, Check]] = {
+    "ConfigMap": {"data": _each(str, DATA_KEY.check)},
+    "Container": {
+        "name": LABEL.check,
+        "imagePullPolicy": _one_of("Always", "IfNotPresent", "Never"),
+    },
+    "ContainerPort": {
+        "containerPort": _port,
+        "hostPort": _optional_port,
+        "name": _port,
+        "protocol": _protocol,
+    },
+    "CronJobSpec": {"concurrencyPolicy": _one_of("Allow", "Forbid", "Replace")},
+    "DeploymentSpec": {"replicas": _not_negative},
+    "DeploymentStrategy": {"type": _one_of("Recreate", "RollingUpdate")},
+    "EmptyDirVolumeSource": {"sizeLimit": _amount},
+    "HTTPGetAction": {"port": _port, "scheme": _one_of("HTTP", "HTTPS")},
+    "HTTPIngressPath": {"pathType": _one_of("Exact", "Prefix", "ImplementationSpecific")},
+    "IngressSpec": {"ingressClassName": OBJECT_NAME.check},
+    "JobSpec": {"backoffLimit": _not_negative},
+    "LabelSelector": {"matchLabels": _labels},
+    "LabelSelectorRequirement": {
+        "key": LABEL_KEY.check,
+        "operator": _one_of("In", "NotIn", "Exists", "DoesNotExist"),
+        "values": _each(LABEL_VALUE.check),
+    },
+    "NetworkPolicyPort": {"port": _port, "protocol": _protocol},
+    "NetworkPolicySpec": {"policyTypes": _each(_one_of("Ingress", "Egress"))},
+    "IPBlock": {"cidr": _network, "except": _each(_network)},
+    "NodeSelectorRequirement": {
+        "key": LABEL_KEY.check,
+        "operator": _one_of("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"),
+    },
+    "ObjectMeta": {"labels": _labels, "annotations": _annotations},
+    "PersistentVolumeClaimSpec": {
+        "accessModes": _each(
+            _one_of("ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany")
+        ),
+        "storageClassName": OBJECT_NAME.check,
+        "volumeMode": _one_of("Filesystem", "Block"),
+    },
+    "PodSpec": {
+        "dnsPolicy": _one_of("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),
+        "hostname": LABEL.check,
+        "nodeName": OBJECT_NAME.check,
+        "nodeSelector": _labels,
+        "priorityClassName": OBJECT_NAME.check,
+        "restartPolicy": _one_of("Always", "OnFailure", "Never"),
+        "runtimeClassName": OBJECT_NAME.check,
+        "serviceAccountName": OBJECT_NAME.check,
+        "subdomain": LABEL.check,
+    },
+    "Probe": dict.fromkeys(_PROBE_NUMBERS, _not_negative),
+    "ResourceRequirements": _amounts,
+    "SecretKeySelector": {"name": OBJECT_NAME.check, "key": DATA_KEY.check},
+    "ConfigMapKeySelector": {"name": OBJECT_NAME.check, "key": DATA_KEY.check},
+    "SecurityContext": {"runAsUser": _not_negative, "runAsGroup": _not_negative},
+    "ServicePort": {
+        "name": LABEL.check,
+        "nodePort": _optional_port,
+        "port": _port,
+        "protocol": _protocol,
+        "targetPort": _optional_port,
+    },
+    "ServiceSpec": {
+        "externalTrafficPolicy": _one_of("Cluster", "Local"),
+        "loadBalancerSourceRanges": _each(_network),
+        "selector": _labels,
+        "sessionAffinity": _one_of("None", "ClientIP"),
+        "type": _one_of("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),
+    },
+    "StatefulSetSpec": {"replicas": _not_negative},
+    "TCPSocketAction": {"port": _port},
+    "Toleration": {
+        "effect": _one_of("NoSchedule", "PreferNoSchedule", "NoExecute"),
+        "key": LABEL_KEY.check,
+        "operator": _one_of("Exists", "Equal", "Gt", "Lt"),
+        "value": LABEL_VALUE.check,
+    },
+    "Volume": {"name": LABEL.check},
+    "VolumeResourceRequirements": _amounts,
+}
+
+# The published schema calls these optional, or lets them be empty.
+_NEEDED = {
+    "Container": ("name", "image"),
+    "EnvVar": ("name",),
+    "JobTemplateSpec": ("spec",),
+    "PersistentVolumeClaimSpec": ("accessModes", "resources"),
+    "PersistentVolumeClaimVolumeSource": ("claimName",),
+    "PodSpec": ("containers",),
+    "PodTemplate": ("template",),
+    "PodTemplateSpec": ("spec",),
+    "Volume": ("name",),
+    "VolumeMount": ("name", "mountPath"),
+}
+
+
+def _at_most_one(value: Manifest, keys: list[str]) -> Iterator[Problem]:
+    if len(given := [key for key in keys if value.get(key, "") != ""]) > 1:
+        cause = f"has both {given[0]} and {given[1]}; a patch merges, so set the old one to null"
+        yield Problem((), cause)
+
+
+def _variable(variable: Manifest) -> Iterator[Problem]:
+    yield from _at_most_one(variable, ["value", "valueFrom"])
+
+
+def _one_source(value: Manifest) -> Iterator[Problem]:
+    yield from _at_most_one(value, [key for key in value if key not in ("name", "prefix")])
+
+
+def _probe(probe: Manifest) -> Iterator[Problem]:
+    yield from _at_most_one(probe, list(_HANDLERS))
+    if not probe.keys() & _HANDLERS:
+        yield Problem((), f"needs one of {', '.join(_HANDLERS)}")
+
+
+def _resources(resources: Manifest) -> Iterator[Problem]:
+    for name, limit in resources.get("limits", {}).items():
+        if _amount(resources.get("requests", {}).get(name, 0)) > _amount(limit):
+            yield Problem((), f"the {name} request is above the limit")
+
+
+def _claim(spec: Manifest) -> Iterator[Problem]:
+    if not _amount(spec["resources"].get("requests", {}).get("storage", 0)):
+        yield Problem(("resources", "requests", "storage"), "a size must be more than zero")
+
+
+def _requirement(requirement: Manifest) -> Iterator[Problem]:
+    operator = requirement["operator"]
+    if (takes_none := "Exist" in operator) == bool(requirement.get("values")):
+        yield Problem((), f"the operator {operator} {'takes no' if takes_none else 'needs'} values")
+
+
+def _toleration(toleration: Manifest) -> Iterator[Problem]:
+    if toleration.get("operator") == "Exists":
+        if toleration.get("value"):
+            yield Problem((), "the operator Exists takes no value")
+    elif not toleration.get("key"):
+        yield Problem((), "needs a key, or the operator Exists")
+
+
+def _service(spec: Manifest) -> Iterator[Problem]:
+    ports, kind = spec.get("ports", []), spec.get("type") or "ClusterIP"
+    if not ports and kind != "ExternalName" and spec.get("clusterIP") != "None":
+        yield Problem(("ports",), "needs at least one item")
+    numbers = [(port["port"], port.get("protocol") or "TCP") for port in ports]
+    for index, port in enumerate(ports):
+        if numbers[index] in numbers[:index]:
+            yield Problem(("ports", index, "port"), "another port of the Service has this number")
+        if port.get("nodePort") and kind == "ClusterIP":
+            yield Problem(("ports", index, "nodePort"), "needs type NodePort or LoadBalancer")
+    if spec.get("loadBalancerSourceRanges") and kind != "LoadBalancer":
+        yield Problem(("loadBalancerSourceRanges",), "needs type LoadBalancer")
+    if spec.get("externalTrafficPolicy") and kind == "ClusterIP" and not spec.get("externalIPs"):
+        yield Problem(("externalTrafficPolicy",), "needs type NodePort or LoadBalancer")
+
+
+def _pod(spec: Manifest, claim_templates: list[Manifest]) -> Iterator[Problem]:
+    volumes = {volume["name"] for volume in spec.get("volumes", ())}
+    volumes |= {claim.get("metadata", {}).get("name") for claim in claim_templates}
+    names = set()
+    for group in ("containers", "initContainers"):
+        for index, container in enumerate(spec.get(group, ())):
+            if container["name"] in names:
+                yield Problem((group, index, "name"), "another container of the pod has this name")
+            names.add(container["name"])
+            for mount in container.get("volumeMounts", ()):
+                if mount["name"] not in volumes:
+                    cause = f"{container['name']} mounts {mount['name']}, which is not a volume"
+                    yield Problem(("volumes",), cause)
+
+
+def _with_template(*restart_policies: str) -> Callable[[Manifest], Iterator[Problem]]:
+    def rule(owner: Manifest) -> Iterator[Problem]:
+        pod = owner["template"]["spec"]
+        for path, cause in _pod(pod, owner.get("volumeClaimTemplates", [])):
+            yield Problem(("template", "spec", *path), cause)
+        if (pod.get("restartPolicy") or "Always") not in restart_policies:
+            cause = f"expected {' or '.join(restart_policies)}"
+            yield Problem(("template", "spec", "restartPolicy"), cause)
+
+    return rule
+
+
+def _workload(spec: Manifest) -> Iterator[Problem]:
+    yield from _with_template("Always")(spec)
+    if not any(spec["selector"].values()):
+        yield Problem(("selector",), "must select the pod by at least one label")
+    labels = spec["template"].get("metadata", {}).get("labels", {})
+    for key, value in spec["selector"].get("matchLabels", {}).items():
+        if labels.get(key) != value:
+            cause = f"the selector asks for {key}: {value}, and the pod's labels do not have it"
+            yield Problem((), cause)
+
+
+_BETWEEN_FIELDS: dict[str, Callable[[Manifest], Iterator[Problem]]] = {
+    "DeploymentSpec": _workload,
+    "EnvFromSource": _one_source,
+    "EnvVar": _variable,
+    "EnvVarSource": _one_source,
+    "JobSpec": _with_template("Never", "OnFailure"),
+    "LabelSelectorRequirement": _requirement,
+    "NodeSelectorRequirement": _requirement,
+    "PersistentVolumeClaimSpec": _claim,
+    "PodTemplate": _with_template("Always", "Never", "OnFailure"),
+    "Probe": _probe,
+    "ResourceRequirements": _resources,
+    "ServiceSpec": _service,
+    "StatefulSetSpec": _workload,
+    "Toleration": _toleration,
+    "Volume": _one_source,
+}

@@ -1,0 +1,70 @@
+"""Reads stack files from inside the program, for what Pulumi's configuration does not show: the
+other stacks, and how a value was spelt."""
+
+from pathlib import Path
+from typing import Any
+
+import pulumi
+import yaml
+
+_MAX_BYTES = 2**20
+_NULL = "tag:yaml.org,2002:null"
+
+
+class Unquoted(str):
+    """The text of a scalar without quotes, which Pulumi may take for a number or a date."""
+
+
+def stack_files(project_folder: Path) -> dict[str, Path]:
+    """The project's stack files, by the names of their stacks."""
+    project = _load(project_folder / "Pulumi.yaml")
+    moved = project.get("stackConfigDir", project.get("config"))
+    folder = project_folder / moved if isinstance(moved, str) else project_folder
+    return {it.stem.removeprefix("Pulumi."): it for it in sorted(folder.glob("Pulumi.*.yaml"))}
+
+
+def written_settings(file: Path, project_folder: Path) -> dict[str, Any]:
+    """A stack's settings with every scalar as text, and the project's values where it has none."""
+    settings = _own_keys(_load(file))
+    if not settings:
+        return {}
+    for key, declared in sorted(_own_keys(_load(project_folder / "Pulumi.yaml")).items()):
+        is_declaration = isinstance(declared, dict)
+        value = declared.get("value", declared.get("default")) if is_declaration else declared
+        if value is not None:
+            settings = _with_default(settings, key.split("."), value)
+    return settings
+
+
+def _with_default(given: Any, path: list[str], default: Any) -> Any:
+    key, *rest = path
+    if not isinstance(given, dict):
+        return given
+    if not rest:
+        return {key: default} | given
+    return given | {key: _with_default(given.get(key) or {}, rest, default)}
+
+
+def _own_keys(document: dict[str, Any]) -> dict[str, Any]:
+    config = document.get("config") or {}
+    if isinstance(config, str):  # The old spelling of `stackConfigDir`.
+        return {}
+    by_key = {key.removeprefix(f"{pulumi.get_project()}:"): value for key, value in config.items()}
+    return {key: value for key, value in by_key.items() if ":" not in key}
+
+
+def _load(file: Path) -> dict[str, Any]:
+    if not file.exists():
+        return {}
+    if not file.is_file() or file.stat().st_size > _MAX_BYTES:
+        raise ValueError("not a stack file")
+    return next(yaml.load_all(file.read_bytes(), _Loader), None) or {}
+
+
+class _Loader(yaml.SafeLoader):
+    """PyYAML would resolve scalars by other rules than Pulumi's, so this leaves them as text."""
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        if not isinstance(node, yaml.ScalarNode):
+            return super().construct_object(node, deep)
+        return None if node.tag == _NULL else node.value if node.style else Unquoted(node.value)

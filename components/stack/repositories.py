@@ -1,0 +1,67 @@
+"""Stacks may share a backup repository, even across clusters, but it has only one password."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..backup import BackupSettings
+from ..core.problems import Problem
+from ..secret_store import SecretStoreSettings
+from .consistency import APPLICATIONS
+from .settings import StackSettings
+
+_PASSWORD = "RESTIC_PASSWORD"
+
+
+def repository_clashes(
+    ours: StackSettings, theirs: StackSettings, same_cluster: bool
+) -> Iterator[Problem]:
+    """No password can be read here, so two count as different when their sources differ."""
+    shared = [name for name in APPLICATIONS if getattr(ours, name) and getattr(theirs, name)]
+    if not (shared and ours.backup and theirs.backup):
+        return
+    if _folder(ours.backup) != _folder(theirs.backup):
+        return
+    if not same_cluster and _is_in_cluster(ours.backup):
+        return
+    differ = ours.backup.password.origin(_PASSWORD) != theirs.backup.password.origin(_PASSWORD)
+    if differ or (ours.backup.password.store and _differ(ours.secret_store, theirs.secret_store)):
+        yield Problem(
+            ("backup", "password"),
+            f"both back up to {ours.backup.repository(shared[0])}, with passwords from different "
+            "places, and a repository opens with only one; give one another backup.prefix, or "
+            "both the same password",
+        )
+
+
+def _folder(backup: BackupSettings) -> tuple[Any, ...]:
+    url = urlsplit(backup.url)
+    # At AWS, a bucket's name means the same bucket in every region.
+    is_aws = str(url.hostname).endswith(".amazonaws.com")
+    host = _host(backup).removesuffix(".cluster.local").removesuffix(".svc")
+    port = None if url.port in (80, 443) else url.port
+    return ("aws" if is_aws else (host, port, url.path)), backup.bucket, backup.prefix
+
+
+def _host(backup: BackupSettings) -> str:
+    return str(urlsplit(backup.url).hostname).rstrip(".")
+
+
+def _is_in_cluster(backup: BackupSettings) -> bool:
+    """Whether the endpoint names a Service, which is another one on another cluster."""
+    host = _host(backup)
+    return ".svc." in f"{host}." or not {".", ":"} & set(host)
+
+
+def _differ(first: SecretStoreSettings | None, second: SecretStoreSettings | None) -> bool:
+    if not (first and second):
+        return False
+    one, other = _contents(first), _contents(second)
+    return one != other if one and other else first.name != second.name
+
+
+def _contents(store: SecretStoreSettings) -> dict[str, Any]:
+    """Where the store reads its keys, apart from how it signs in. Empty if that is not known."""
+    if store.infisical:
+        return store.infisical.model_dump(exclude={"credentials"})
+    return {name: spec | {"auth": None} for name, spec in (store.provider or {}).items()}

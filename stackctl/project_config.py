@@ -1,0 +1,150 @@
+"""Applies the `config` of Pulumi.yaml to a stack's config, by the engine's rules.
+
+A project's value is used only where the stack sets none. The two are never merged, but a project's
+key may be a path, such as `paperclip.volume.size`.
+"""
+
+import json
+import re
+from typing import Any
+
+from .errors import BadInput
+from .pulumi_yaml import PulumiYaml
+
+KeyPath = tuple[str | int, ...]
+
+_ATTRIBUTES = ("type", "items", "description", "secret", "default", "value")
+_TYPES = ("string", "integer", "boolean", "array", "object")
+_STEP = re.compile(r'(?:^|\.)([^.\[\]]+)|\[([0-9]+)\]|\[("(?:[^"\\]|\\["\\])*")\]')
+_INTEGER = re.compile(r"[-+]?[0-9]{1,19}")
+_UNSET = object()
+
+
+def apply_project_config(
+    config: dict[str, Any], project_file: PulumiYaml, project: str
+) -> dict[KeyPath, list[str]]:
+    """Fills in `config`, and returns where in Pulumi.yaml each value that it added is written."""
+    added = {}
+    # A text in place of the mapping is the old spelling of `stackConfigDir`.
+    is_folder = isinstance(project_file.data.get("config"), str)
+    for key, entry in sorted({} if is_folder else project_file.mapping("config").items()):
+        try:
+            path = _path_of(key, project)
+            declared = _declaration(entry, is_own=str(path[0]).startswith(f"{project}:"))
+            attribute = "default" if "default" in declared else "value"
+            if _get(config, path) is _UNSET:
+                if attribute not in declared:
+                    raise ValueError("has no default, so the stack file must set it")
+                _set(config, path, declared[attribute])
+                added[path] = ["config", key, *([attribute] if isinstance(entry, dict) else [])]
+            _check_value(_get(config, path), declared)
+        except ValueError as error:
+            line = project_file.line_of(["config", key])
+            raise BadInput(f"{project_file.shown}:{line}: {key}: {error}") from None
+    return added
+
+
+def full_key(key: str, project: str) -> str:
+    """`namespace:name`, also for a bare name and for the old form `namespace:config:name`."""
+    return key.replace(":config:", ":", 1) if ":" in key else f"{project}:{key}"
+
+
+def is_encrypted(value: Any) -> bool:
+    if isinstance(value, dict):
+        return value.keys() == {"secure"} or any(map(is_encrypted, value.values()))
+    return isinstance(value, list) and any(map(is_encrypted, value))
+
+
+def _path_of(key: str, project: str) -> KeyPath:
+    namespace, _, name = full_key(key, project).partition(":")
+    steps = list(_STEP.finditer(name))
+    if not steps or not steps[0][1] or "".join(step[0] for step in steps) != name:
+        raise ValueError("expected a key, or a path such as paperclip.volume.size")
+    first, *rest = (step[1] or json.loads(step[2] or step[3]) for step in steps)
+    return (f"{namespace}:{first}", *rest)
+
+
+def _declaration(entry: Any, is_own: bool) -> dict[str, Any]:
+    if isinstance(entry, str | int | list):
+        return {"value": entry}
+    if not isinstance(entry, dict) or entry.keys() - _ATTRIBUTES:
+        raise ValueError("in Pulumi.yaml, a mapping or a fraction goes under `value:`")
+    declared = {name: value for name, value in entry.items() if value is not None}
+    if {"default", "value"} <= declared.keys():
+        raise ValueError("set default or value, not both")
+    if not is_own and ("value" not in declared or "type" in declared):
+        raise ValueError("a key with another prefix than the project's takes a value, and no type")
+    if "type" in declared and not _is_type(declared):
+        raise ValueError(f"the type must be one of {', '.join(_TYPES)}, and an array needs items")
+    if "default" in declared and "type" in declared and not _fits(declared["default"], declared):
+        raise ValueError(f"the default is not of the type {declared['type']}")
+    return declared
+
+
+def _is_type(declared: Any) -> bool:
+    if not isinstance(declared, dict) or declared.get("type") not in _TYPES:
+        return False
+    return declared["type"] != "array" or _is_type(declared.get("items"))
+
+
+def _check_value(value: Any, declared: dict[str, Any]) -> None:
+    """The engine checks only keys that have a type. An encrypted value cannot be read here."""
+    if "type" not in declared or is_encrypted(value):
+        return
+    if declared.get("secret"):
+        raise ValueError("is declared secret, so set it with `pulumi config set --secret`")
+    if not _fits(value if isinstance(value, dict | list) else as_text(value), declared):
+        raise ValueError(f"the stack's value is not of the type {declared['type']}")
+
+
+def as_text(value: Any) -> str:
+    """A value as the engine hands it to a program."""
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+
+
+def _fits(value: Any, declared: dict[str, Any]) -> bool:
+    match declared["type"]:
+        case "string":
+            return isinstance(value, str)
+        case "integer":
+            return bool(_INTEGER.fullmatch(as_text(value)))
+        case "boolean":
+            return as_text(value) in ("true", "false")
+        case "object":
+            return isinstance(value, dict)
+        case _:
+            return isinstance(value, list) and all(_fits(it, declared["items"]) for it in value)
+
+
+def _get(value: Any, path: KeyPath) -> Any:
+    for key in path:
+        keys = range(len(value)) if isinstance(value, list) else value
+        if not isinstance(value, dict | list) or key not in keys:
+            return _UNSET
+        value = value[key]
+    return value
+
+
+def _set(config: dict[str, Any], path: KeyPath, value: Any) -> None:
+    if len(path) > 1 and isinstance(value, str):
+        # Inside a structure the engine guesses the type, as `pulumi config set --path` does.
+        is_number = _INTEGER.fullmatch(value) and (value == "0" or not value.startswith("0"))
+        value = int(value) if is_number else {"true": True, "false": False}.get(value, value)
+    first = str(path[0])
+    root = config.get(first)
+    config[first] = _with(root if isinstance(root, dict | list) else None, path[1:], value)
+
+
+def _with(container: Any, path: KeyPath, value: Any) -> Any:
+    """A copy with the value put in, since a YAML alias shares one mapping between places."""
+    if not path:
+        return value
+    key, rest = path[0], path[1:]
+    if isinstance(key, str) and isinstance(container, dict | None):
+        return (container or {}) | {key: _with((container or {}).get(key), rest, value)}
+    if isinstance(key, int) and isinstance(container, list | None):
+        items = container or []
+        if key <= len(items):
+            old = items[key] if key < len(items) else None
+            return [*items[:key], _with(old, rest, value), *items[key + 1 :]]
+    raise ValueError("its path does not fit what the stack file has there")
