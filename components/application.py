@@ -7,6 +7,7 @@ import pulumi
 from pydantic import Field, field_validator
 
 from .backup import Backup, Keys
+from .backup.folders import SavedFolders
 from .core.component import Component, Declared, holds_data
 from .core.credentials import pasted_secrets
 from .core.manifests import Manifest, manifest
@@ -15,7 +16,7 @@ from .core.scalars import EnvName, Label, Text
 from .memory_limit import MEMORY_LIMIT, limit_variable, without_false_limits
 from .monitoring import Monitoring
 from .network import Access, NetworkPolicies
-from .pod import Pod, unprivileged
+from .pod import Pod, sharing_volumes, unprivileged
 from .postgres import Postgres
 from .route import Backend, Route, RouteSettings
 from .scheduling import Placement
@@ -162,6 +163,7 @@ class Application(Component):
         keys: Keys | None = None,
         exclude: Sequence[str] = (),
     ) -> Backup | None:
+        """It follows the pod as patched, so it comes after the Deployment."""
         if not self.site.backup:
             return None
         return Backup(
@@ -199,7 +201,18 @@ class Application(Component):
         deployment = pod.deployment(
             self.name, self.namespace, run_alone=True, suspend=self.suspended
         )
-        return self.declare(deployment, needs=pod.needs, after_patches=without_false_limits)
+        return self.declare(
+            deployment, needs=pod.needs, after_patches=lambda patched: self._complete(pod, patched)
+        )
+
+    def _complete(self, pod: Pod, deployment: Manifest) -> Manifest:
+        """Adds to the patched Deployment what depends on the patches."""
+        deployment = without_false_limits(deployment)
+        pod.follow(deployment)
+        if self.site.backup:
+            one_node, spec = SavedFolders(pod).need_one_node, deployment["spec"]
+            spec["template"] = sharing_volumes(spec["template"], self.name, one_node)
+        return deployment
 
     def _declare_network_policies(
         self, pod: Pod, calls: Mapping[str, str], database: Postgres | None = None

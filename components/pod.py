@@ -11,11 +11,15 @@ import pulumi
 from .core.component import Declared
 from .core.manifests import Manifest, checksum, manifest, present
 from .core.rollout import awaited, rollout_seconds
+from .patched_pod import PatchedPod
 from .scheduling import Placement
 from .secret_references import SecretEnvironment, SecretKey
 from .volume import Volume
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_VOLUMES_OF = "agent-stack/volumes-of"
+_INHERITED = ("nodeSelector", "tolerations", "imagePullSecrets", "hostAliases", "dnsConfig")
+_FILE_ACCESS = ("fsGroup", "supplementalGroups", "seLinuxOptions")
 
 
 def unprivileged(uid: int, gid: int | None = None) -> Manifest:
@@ -52,11 +56,11 @@ class Pod:
         """How long the init containers may take."""
         self._volumes: dict[str, Manifest] = {}
         self._read_at_start: dict[str, Manifest] = {}
-        self._placement = placement or Placement()
         self._affinity: Manifest = {}
-        self._group: dict[str, str] = {}
+        self._sharing: tuple[str, bool] | None = None
+        self._patched: PatchedPod | None = None
         self._fields = present(
-            **self._placement.pod_fields(),
+            **(placement or Placement()).pod_fields(),
             serviceAccountName=service_account.name if service_account else None,
             automountServiceAccountToken=False,
             # They would inject variables such as PAPERCLIP_LB_PORT=tcp://...
@@ -116,23 +120,39 @@ class Pod:
     def holds_exclusive_volume(self) -> bool:
         return any(volume.exclusive for volume in self.volumes.values())
 
+    @property
+    def patched(self) -> PatchedPod:
+        """The pod as `follow` last saw it, or as it is now if that was never called."""
+        return self._patched or PatchedPod(self.template(), self.template())
+
+    def follow(self, workload: Manifest) -> None:
+        """Records what the patches made of this pod, given its patched workload."""
+        place = ("patches", f"{workload['kind']}/{workload['metadata']['name']}")
+        self._patched = PatchedPod(self.template(), workload["spec"]["template"], place)
+
     def companion(self, labels: Mapping[str, str]) -> "Pod":
-        """An empty pod that may run wherever this one may."""
-        pod = Pod(labels, fs_group=self.fs_group, placement=self._placement)
-        pod._affinity = present(nodeAffinity=self._affinity.get("nodeAffinity"))
+        """An empty pod that may run wherever this one may, and that sees its files as it does."""
+        pod, spec = Pod(labels, fs_group=self.fs_group), self.patched.spec
+        pod._fields |= {field: spec[field] for field in _INHERITED if field in spec}
+        # Another fsGroup would make the kubelet change the group of every file.
+        security = spec.get("securityContext", {})
+        kept = {field: security[field] for field in _FILE_ACCESS if field in security}
+        pod._fields["securityContext"] = kept | {"fsGroupChangePolicy": "OnRootMismatch"}
+        nodes = spec.get("affinity", {}).get("nodeAffinity")
+        if "nodeName" in spec:
+            # Not `nodeName` itself, which would bypass the scheduler.
+            match = {"key": "metadata.name", "operator": "In", "values": [spec["nodeName"]]}
+            nodes = {_REQUIRED: {"nodeSelectorTerms": [{"matchFields": [match]}]}}
+        pod._affinity = present(nodeAffinity=nodes)
         return pod
 
-    def share_volumes_with(self, owner: "Pod", *, group: str) -> None:
+    def share_volumes_with(self, owner: "Pod", *, group: str, one_node: bool | None = None) -> None:
         """Lets this pod, one at a time, mount the owner's volumes while the owner runs."""
-        owner._group = self._group = {"agent-stack/volumes-of": group}
+        one_node = owner.holds_exclusive_volume if one_node is None else one_node
+        owner._sharing = self._sharing = (group, one_node)
         # Every node has the same value of this label, so the scheduler is a lock.
-        alone = _term(self.labels | self._group, "kubernetes.io/os")
+        alone = _term(self.labels | {_VOLUMES_OF: group}, "kubernetes.io/os")
         self._affinity["podAntiAffinity"] = {_REQUIRED: [alone]}
-        if owner.holds_exclusive_volume:
-            # Each matches the term itself, so whichever starts first picks the node and the other
-            # follows it. Neither waits for the other to exist, or for a volume to detach.
-            together = {_REQUIRED: [_term(self._group, "kubernetes.io/hostname")]}
-            owner._affinity["podAffinity"] = self._affinity["podAffinity"] = together
 
     def template(self) -> Manifest:
         annotations = dict(self.annotations)
@@ -147,8 +167,8 @@ class Pod:
             containers=self.containers,
             volumes=list(self._volumes.values()),
         )
-        labels = self.labels | self._group
-        return {"metadata": present(labels=labels, annotations=annotations), "spec": spec}
+        template = {"metadata": present(labels=self.labels, annotations=annotations), "spec": spec}
+        return sharing_volumes(template, *self._sharing) if self._sharing else template
 
     def steps(self, *containers: Manifest) -> Manifest:
         """The template of a Job that runs these in turn, and stops at the first that fails."""
@@ -185,6 +205,21 @@ class Pod:
         self.needs.append(config.resource)
         if restart_on_change:
             self._read_at_start[config.name] = config.manifest["data"]
+
+
+def sharing_volumes(template: Manifest, group: str, one_node: bool) -> Manifest:
+    """Returns the pod template as a member of a group of pods that mount the same volumes."""
+    metadata, spec = template.get("metadata", {}), template["spec"]
+    labels = metadata.get("labels", {}) | {_VOLUMES_OF: group}
+    if one_node:
+        # Each matches the term itself, so whichever starts first picks the node and the other
+        # follows it. Neither waits for the other to exist, or for a volume to detach.
+        together = _term({_VOLUMES_OF: group}, "kubernetes.io/hostname")
+        affinity = spec.get("affinity", {})
+        pods = affinity.get("podAffinity", {})
+        pods = pods | {_REQUIRED: [*pods.get(_REQUIRED, ()), together]}
+        spec = spec | {"affinity": affinity | {"podAffinity": pods}}
+    return {"metadata": metadata | {"labels": labels}, "spec": spec}
 
 
 def _term(labels: Mapping[str, str], topology: str) -> Manifest:

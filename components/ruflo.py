@@ -115,9 +115,9 @@ class Ruflo(Application):
         self.shell = self._declare_shell(settings.shell, "ruflo")
         if self.shell:
             self.shell.join(pod, mounts=[workspace], env=llm_env, env_from=llm_env_from)
-        self.backup = self._declare_backup(pod)
         # Two servers would overwrite each other's state file.
         self.deployment = self._declare_deployment(pod)
+        self.backup = self._declare_backup(pod)
         self._declare_network_policies(pod, {"litellm": site.litellm_url})
         self._declare_monitoring()
         self.register_outputs({"url": self.url, "namespace": namespace})

@@ -61,6 +61,13 @@ def service_port(name: str, port: int, protocol: str = "TCP") -> Manifest:
     return {"name": name, "port": port, "targetPort": name, "protocol": protocol}
 
 
+def main_port(service: Manifest, name: str) -> Manifest:
+    """A Service's port of this name, or its first port if a patch has renamed that one."""
+    ports = service["spec"].get("ports") or [{}]
+    port: Manifest = next((each for each in ports if each.get("name") == name), ports[0])
+    return port
+
+
 def declare_service(
     owner: Component,
     name: str,

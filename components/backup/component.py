@@ -6,10 +6,13 @@ import pulumi
 from ..core.component import Component
 from ..core.manifests import Manifest, config_map, manifest, present, script, variables
 from ..core.problems import Problem, SettingsError
+from ..patched_pod import PatchedPod, containers_of, literal_variables
 from ..pod import Pod, unprivileged
 from ..postgres import Postgres
+from ..postgres.component import URL_VARIABLE, url_in
 from ..secret_references import SecretKey, declare_secret
 from ..site import Site
+from .folders import SavedFolders
 from .settings import BackupSettings
 
 NEEDS_A_CLIENT = "an external database needs this set to a PostgreSQL image of its major version"
@@ -17,6 +20,8 @@ CANNOT_SHARE = "a backup must mount the volume beside the application: use ReadW
 
 _FOLDER = "/backup"
 _SCRIPTS = ("common.sh", "database.sh", "fetch.sh", "list.sh", "put-back.sh", "save.sh")
+_LOOPBACK = ("postgres://localhost:", "postgres://127.", "postgres://[::1]")
+_OWN_VOLUMES = ("scripts", "tmp", "point")
 _CACHES = (".cache", ".npm/_cacache")
 
 
@@ -31,8 +36,9 @@ class Keys:
 
 
 class Backup(Component):
-    """Covers every Volume that `pod` mounts, so it comes after them and before the Deployment.
+    """Backs up every claim that `pod` writes, and its database.
 
+    Declare it after the pod's mounts and before its Deployment, to which it adds an affinity.
     It is a CronJob, and the PodTemplates `<name>-list`, `-verify` and `-restore`, from which
     `stackctl` makes Jobs.
     """
@@ -50,12 +56,14 @@ class Backup(Component):
         site: Site | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        _refuse_what_cannot_work(name, settings, pod, database)
+        self._folders = SavedFolders(pod)
+        _refuse_what_cannot_work(name, settings, pod, self._folders, database)
         super().__init__("Backup", name, site, opts)
         self.name, self.namespace, self.settings = name, namespace, settings
         self.application = name.removesuffix("-backup")
         self.labels = {**pod.labels, "app.kubernetes.io/component": "backup"}
         self._covered, self._database, self._keys = pod, database, keys or Keys()
+        self._connection = _connection(pod.patched) if database else None
         self._exclude = [*_CACHES, *exclude, *settings.exclude]
         sources = {"RESTIC_PASSWORD": settings.password, **settings.credentials}
         self._credentials = declare_secret(self, name, sources, namespace=namespace)
@@ -67,6 +75,29 @@ class Backup(Component):
         self._declare_verify()
         self._declare_restore()
         self.register_outputs({"repository": settings.repository(self.application)})
+
+    @property
+    def store_urls(self) -> list[str]:
+        """The addresses of the stores that its pods use, as patched."""
+        repositories = [
+            literal_variables(container).get("RESTIC_REPOSITORY", "")
+            for template in filter(None, map(_pod_template, self.objects))
+            for container in containers_of(template)
+        ]
+        urls = dict.fromkeys(filter(None, map(_store_url, repositories)))
+        return list(urls) or [self.settings.url]
+
+    def _keep_labels(self, patched: Manifest) -> Manifest:
+        """Refuses a patch that changes one of the labels by which its objects are found."""
+        for each in (patched, _pod_template(patched) or {}):
+            if lost := self.labels.items() - each.get("metadata", {}).get("labels", {}).items():
+                place = ("patches", f"{patched['kind']}/{patched['metadata']['name']}")
+                cause = (
+                    f"cannot change the label {min(lost)[0]}: stackctl, the network policies and "
+                    "the scheduler find the backups by it"
+                )
+                raise SettingsError([Problem(place, cause)])
+        return patched
 
     def _declare_schedule(self) -> None:
         pod, keep = self._new_pod(), self.settings.keep
@@ -91,6 +122,7 @@ class Backup(Component):
                 "batch/v1", "CronJob", self.name, self.namespace, labels=self.labels, spec=spec
             ),
             needs=pod.needs,
+            after_patches=self._keep_labels,
         )
 
     def _declare_list(self) -> None:
@@ -120,17 +152,27 @@ class Backup(Component):
                 "v1", "PodTemplate", name, self.namespace, labels=self.labels, template=template
             ),
             needs=pod.needs,
+            after_patches=self._keep_labels,
         )
 
     def _new_pod(self) -> Pod:
         return self._covered.companion(self.labels)
 
     def _mount_volumes(self, pod: Pod, *, read_only: bool) -> list[Manifest]:
-        pod.share_volumes_with(self._covered, group=self.application)
+        folders, covered = self._folders, self._covered
+        pod.share_volumes_with(covered, group=self.application, one_node=folders.need_one_node)
+        pod.needs += covered.volumes.values()
+        # The kubelet never starts a pod that lists one claim as two volumes.
+        volume_of: dict[str, str] = {}
         return [
-            pod.mount_volume(name, volume, f"{_FOLDER}/volumes/{name}")
-            | present(readOnly=read_only or None)
-            for name, volume in self._covered.volumes.items()
+            pod.mount(
+                volume_of.setdefault(claim, f"claim-{name}" if name in _OWN_VOLUMES else name),
+                {"persistentVolumeClaim": {"claimName": claim}},
+                f"{_FOLDER}/volumes/{name}",
+                subPath=str(path) if path.parts else None,
+                readOnly=read_only or None,
+            )
+            for name, (claim, path) in folders.by_name.items()
         ]
 
     def _restic_step(
@@ -151,12 +193,12 @@ class Backup(Component):
             GOGC="20",
             RESTIC_PACK_SIZE="8",
             STACK=pulumi.get_stack(),
-            IMAGE=self._covered.containers[0]["image"],
-            VOLUMES=" ".join(self._covered.volumes),
+            IMAGE=self._covered.patched.server["image"],
+            VOLUMES=" ".join(self._folders.by_name),
             EXCLUDE="\n".join(self._exclude),
             DATABASE="yes" if self._database else None,
             KEYS=" ".join(keys.secrets) or None,
-            MASTER_KEY_FILE=keys.master_key_file,
+            MASTER_KEY_FILE=keys.master_key_file and self._folders.locate(keys.master_key_file),
             **(env or {}),
         )
         secrets = [
@@ -173,7 +215,10 @@ class Backup(Component):
             return []
         image = self.settings.postgres_image or self._database.image
         step = self._step(pod, f"{action}-database", image, ["bash", "database.sh", action])
-        connection = [] if action == "verify" else self._database.connect(pod)
+        connection = []
+        if action != "verify":
+            usual = self._database.connect(pod)
+            connection = self._connection or usual
         return [step | {"env": [*step["env"], *variables(env or {}), *connection]}]
 
     def _step(
@@ -198,22 +243,62 @@ class Backup(Component):
                 *volumes,
             ],
             "resources": self.settings.resources.manifest(),
-            # The application's own user, so that it can read every file and owns what it restores.
-            "securityContext": unprivileged(pod.fs_group) | {"readOnlyRootFilesystem": True},
+            "securityContext": unprivileged(*self._user()) | {"readOnlyRootFilesystem": True},
             "terminationMessagePolicy": "FallbackToLogsOnError",
         }
 
+    def _user(self) -> tuple[int, int]:
+        """The server's user and group, which can read every file and must own what is restored."""
+        pod = self._covered.patched
+        security = pod.spec.get("securityContext", {}) | pod.server.get("securityContext", {})
+        # An image that starts as root changes to its usual user.
+        if not (uid := security.get("runAsUser")):
+            return self._covered.fs_group, self._covered.fs_group
+        return uid, security.get("runAsGroup", uid)
+
+
+def _pod_template(obj: Manifest) -> Manifest | None:
+    job = obj.get("spec", {}).get("jobTemplate", {}).get("spec", obj)
+    template: Manifest | None = job.get("template")
+    return template
+
+
+def _store_url(repository: str) -> str | None:
+    """The address in a restic repository such as `s3:https://host/bucket` or `s3:host/bucket`."""
+    backend, _, place = repository.partition(":")
+    if backend not in ("s3", "rest"):
+        return None
+    return place if "://" in place else f"https://{place.lstrip('/')}"
+
+
+def _connection(pod: PatchedPod) -> list[Manifest] | None:
+    """The `env` entries that lead to the server's database, if a patch has changed them."""
+    now = pod.variable_with_sources(URL_VARIABLE)
+    if now == pod.unpatched.variable_with_sources(URL_VARIABLE):
+        return None
+    if not now:
+        cause = f"{URL_VARIABLE}, or a variable in it, is no longer in the server's env"
+    elif url_in(pod).startswith(_LOOPBACK):
+        cause = f"{URL_VARIABLE} leads into the pod itself"
+    else:
+        return now
+    fix = "set it in env to an address that other pods can reach, or use database.external"
+    raise SettingsError([pod.problem(f"{cause}, so no backup can dump the database: {fix}")])
+
 
 def _refuse_what_cannot_work(
-    name: str, settings: BackupSettings, pod: Pod, database: Postgres | None
+    name: str, settings: BackupSettings, pod: Pod, folders: SavedFolders, database: Postgres | None
 ) -> None:
+    saved = {folder.claim for folder in folders.by_name.values()}
     problems = [
         Problem((volume.claim_name, "accessMode"), CANNOT_SHARE)
         for volume in pod.volumes.values()
-        if "ReadWriteOncePod" in volume.claim.manifest["spec"].get("accessModes", ())
+        if volume.claim_name in saved
+        and "ReadWriteOncePod" in volume.claim.manifest["spec"].get("accessModes", ())
     ]
-    if not pod.volumes:
-        problems.append(Problem((name,), "the pod mounts no Volume to back up"))
+    if not saved:
+        place = pod.patched.place or (name,)
+        problems.append(Problem(place, "the pod mounts no Volume to back up"))
     if database and database.settings.external and not settings.postgres_image:
         problems.append(Problem((name, "postgresImage"), NEEDS_A_CLIENT))
     if problems:

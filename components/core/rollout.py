@@ -6,9 +6,8 @@ zero, for the finished rollout, and it reads a StatefulSet's status from before 
 """
 
 import json
-from copy import deepcopy
 
-from .manifests import TIMEOUT, WAIT_FOR, Manifest
+from .manifests import TIMEOUT, WAIT_FOR, Manifest, present
 
 _DEADLINE = "progressDeadlineSeconds"
 # Covers finding a node, attaching the volumes and pulling the images.
@@ -26,11 +25,11 @@ def awaited(workload: Manifest, init_seconds: int = 0) -> Manifest:
     spec = workload["spec"]
     seconds = rollout_seconds(spec["template"], init_seconds) + spec.get("minReadySeconds", 0)
     wait = {WAIT_FOR: _conditions(workload), TIMEOUT: str(seconds)}
-    workload = deepcopy(workload)
-    workload["metadata"]["annotations"] = workload["metadata"].get("annotations", {}) | wait
-    if workload["kind"] == "Deployment":
-        workload["spec"][_DEADLINE] = seconds
-    return workload
+    metadata = workload["metadata"]
+    return workload | {
+        "metadata": metadata | {"annotations": metadata.get("annotations", {}) | wait},
+        "spec": spec | {_DEADLINE: seconds} if workload["kind"] == "Deployment" else spec,
+    }
 
 
 def follow_patch(original: Manifest, patched: Manifest) -> Manifest:
@@ -42,8 +41,7 @@ def follow_patch(original: Manifest, patched: Manifest) -> Manifest:
     init_seconds = int(before[TIMEOUT]) - rollout_seconds(original["spec"]["template"])
     derived = awaited(patched, init_seconds)
     wait = derived["metadata"]["annotations"]
-    patched = deepcopy(patched)
-    spec, annotations = patched["spec"], patched["metadata"].get("annotations", {})
+    spec, annotations = dict(patched["spec"]), dict(patched["metadata"].get("annotations", {}))
     if _DEADLINE in spec:
         if spec[_DEADLINE] == original["spec"].get(_DEADLINE):
             spec[_DEADLINE] = derived["spec"][_DEADLINE]
@@ -51,7 +49,8 @@ def follow_patch(original: Manifest, patched: Manifest) -> Manifest:
     for key in (WAIT_FOR, TIMEOUT):
         if annotations.get(key) == before[key]:
             annotations[key] = wait[key]
-    return patched
+    metadata = patched["metadata"] | present(annotations=annotations)
+    return patched | {"metadata": metadata, "spec": spec}
 
 
 def rollout_seconds(template: Manifest, init_seconds: int = 0) -> int:

@@ -92,6 +92,15 @@ def database_down(namespace: str, service: str) -> Alert:
     )
 
 
+def database_unready(namespace: str, stateful_set: str) -> Alert:
+    """The same alert for a database that has no exporter."""
+    chosen = f'{{namespace="{namespace}", statefulset="{stateful_set}"}}'
+    return database_down(namespace, stateful_set)._replace(
+        summary="PostgreSQL's pod is not ready.",
+        query=f"absent(kube_statefulset_status_replicas_ready{chosen} > 0)",
+    )
+
+
 def backup_stale(namespace: str, cron_job: str, hours: int) -> Alert:
     chosen = f'{{namespace="{namespace}", cronjob="{cron_job}"}}'
     return Alert(

@@ -8,7 +8,9 @@ from ..core.component import Component
 from ..core.manifests import Manifest, manifest
 from ..core.problems import Problem, SettingsError
 from ..external_secret import OPTIONAL
-from ..postgres.component import METRICS
+from ..patched_pod import containers_of
+from ..postgres.component import METRICS, METRICS_PORT_NAME
+from ..service import main_port
 from ..site import Site
 from . import alerts
 from .alerts import Alert
@@ -19,8 +21,8 @@ _API = "monitoring.coreos.com/v1"
 
 
 class Monitoring(Component):
-    """Watches the pods named `<name>-...`, and the claims, ExternalSecrets, CronJobs and labelled
-    metrics Services among `objects`. When `quiet`, metrics are scraped and nothing alerts."""
+    """Watches the pods named `<name>-...`, the claims that the workloads among `objects` mount,
+    and its ExternalSecrets, CronJobs and metrics Services. When `quiet`, nothing alerts."""
 
     def __init__(
         self,
@@ -38,11 +40,11 @@ class Monitoring(Component):
         self._by_kind: defaultdict[str, list[Manifest]] = defaultdict(list)
         for each in objects:
             self._by_kind[each["kind"]].append(each)
+        self._workloads = self._by_kind["Deployment"] + self._by_kind["StatefulSet"]
 
         for service in self._exporters():
-            selector = {"matchLabels": service["metadata"]["labels"]}
-            spec = {"selector": selector, "endpoints": [{"port": "http-metrics"}]}
-            self._declare("ServiceMonitor", _name(service), spec)
+            if self._is_served(service):
+                self._declare("ServiceMonitor", _name(service), _scrape(service))
         rules = [self._rule(alert) for alert in self._alerts()]
         if not quiet:
             self._declare("PrometheusRule", name, {"groups": [{"name": name, "rules": rules}]})
@@ -53,13 +55,30 @@ class Monitoring(Component):
             service
             for service in self._by_kind["Service"]
             if service["metadata"].get("labels", {}).items() >= METRICS.items()
+            or _name(service).endswith("-postgresql-metrics")
         ]
+
+    def _is_served(self, service: Manifest) -> bool:
+        """False if a patch has removed the container port that the Service names."""
+        target = main_port(service, METRICS_PORT_NAME).get("targetPort")
+        return not (self._workloads and isinstance(target, str)) or any(
+            port.get("name") == target
+            for workload in self._workloads
+            for container in containers_of(workload["spec"]["template"])
+            for port in container.get("ports", ())
+        )
+
+    def _claims(self) -> list[str]:
+        declared = [*map(_name, self._by_kind["PersistentVolumeClaim"])]
+        mounted = [claim for workload in self._workloads for claim in _mounted_claims(workload)]
+        kept = [claim for claim in declared if claim in mounted or not self._workloads]
+        return list(dict.fromkeys(kept + mounted))
 
     def _alerts(self) -> Iterator[Alert]:
         namespace = self.namespace
         yield from alerts.container_alerts(namespace, self.name)
-        if claims := self._by_kind["PersistentVolumeClaim"]:
-            yield alerts.volume_filling(namespace, [*map(_name, claims)])
+        if claims := self._claims():
+            yield alerts.volume_filling(namespace, claims)
         for optional in (False, True):
             secrets = [it for it in self._by_kind["ExternalSecret"] if _is_optional(it) == optional]
             if secrets:
@@ -67,7 +86,10 @@ class Monitoring(Component):
                     namespace, [*map(_name, secrets)], optional=optional
                 )
         for service in self._exporters():
-            yield alerts.database_down(namespace, _name(service))
+            if self._is_served(service):
+                yield alerts.database_down(namespace, _name(service))
+            else:
+                yield alerts.database_unready(namespace, _name(service).removesuffix("-metrics"))
         for cron_job in self._by_kind["CronJob"]:
             hours = self.settings.backup_max_age_hours or _hours_between_successes(cron_job)
             yield alerts.backup_stale(namespace, _name(cron_job), hours)
@@ -93,6 +115,26 @@ class Monitoring(Component):
 
 def _name(obj: Manifest) -> str:
     return str(obj["metadata"]["name"])
+
+
+def _scrape(service: Manifest) -> Manifest:
+    """The spec of a ServiceMonitor that scrapes this Service."""
+    labels, port = service["metadata"].get("labels"), main_port(service, METRICS_PORT_NAME)
+    if not (labels and port.get("name")):
+        cause = "a ServiceMonitor needs this Service to keep a label and a named port"
+        raise SettingsError([Problem(("patches", f"Service/{_name(service)}"), cause)])
+    return {"selector": {"matchLabels": labels}, "endpoints": [{"port": port["name"]}]}
+
+
+def _mounted_claims(workload: Manifest) -> Iterator[str]:
+    spec = workload["spec"]
+    # A StatefulSet's claim template wins over a volume of the same name.
+    templates = [*map(_name, spec.get("volumeClaimTemplates", ()))]
+    for ordinal in range(spec.get("replicas") or 1):
+        yield from (f"{template}-{_name(workload)}-{ordinal}" for template in templates)
+    for volume in spec["template"]["spec"].get("volumes", ()):
+        if "persistentVolumeClaim" in volume and volume["name"] not in templates:
+            yield volume["persistentVolumeClaim"]["claimName"]
 
 
 def _is_optional(secret: Manifest) -> bool:

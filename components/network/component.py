@@ -6,13 +6,23 @@ from ..backup import Backup
 from ..core.component import Component, Declared
 from ..core.manifests import Manifest
 from ..core.problems import Problem, SettingsError
+from ..patched_pod import PatchedPod
 from ..pod import Pod
 from ..postgres import Postgres
-from ..postgres.component import METRICS_PORT
+from ..postgres.component import URL_VARIABLE, url_in
 from ..postgres.flavours import PORT as DATABASE_PORT
 from ..route import Route
 from ..site import Site
-from .places import any_address_but_metadata, internet, locate, looks_public, port_of
+from .places import (
+    any_address_but_metadata,
+    has_address,
+    internet,
+    locate,
+    looks_public,
+    names_service,
+    port_of,
+    possible_namespace,
+)
 from .rules import Rule, network_policy, ports, rule_for, selection
 from .settings import NAME, Access, NetworkPolicySettings, Peer
 
@@ -45,19 +55,24 @@ class NetworkPolicies(Component):
     ) -> None:
         super().__init__("NetworkPolicies", name, site, opts)
         self.settings, self.namespace = settings, namespace
-        self._pod, self._access = pod, access or Access()
         self._problems: list[Problem] = []
+        self._pod, self._access = self._on_pod_network(pod.patched), access or Access()
+        labels = self._pod.selector(pod.labels)
 
         shared = [*self._to_dns(), *self._to_database(database)]
-        ingress = [*self._from_clients(services[0], route), *self._from_load_balancers(services)]
+        ingress = [
+            *self._from_clients(services[0], route),
+            *self._from_load_balancers(services),
+            *self._from_host_ports(),
+        ]
         egress = [*shared, *self._to_destinations(calls or {})]
-        policies = [network_policy(name, namespace, pod.labels, ingress, egress)]
+        policies = [network_policy(name, namespace, labels, ingress, egress)]
         if backup:
-            egress = [*shared, self._to_backup_store(backup.settings.url)]
+            egress = [*shared, *self._to_backup_stores(backup.store_urls)]
             policies.append(network_policy(backup.name, namespace, backup.labels, egress=egress))
         if database and not database.settings.external:
-            ingress = self._into_database([pod.labels, *([backup.labels] if backup else [])])
-            policies.append(network_policy(database.name, namespace, database.labels, ingress))
+            clients = [labels, *([backup.labels] if backup else [])]
+            policies.append(self._into_database(database, clients))
         if self._problems:
             raise SettingsError(self._problems)
 
@@ -68,9 +83,8 @@ class NetworkPolicies(Component):
         self.register_outputs({})
 
     def _from_clients(self, web: Declared, route: Route | None) -> Iterator[Rule]:
-        numbers = [each["port"] for each in self._ports_behind(web)]
         for client in (*self._routers(route), *self._access.clients):
-            yield rule_for(client.on(*numbers))
+            yield rule_for(client.on(*_numbers(self._pod, web)))
 
     def _routers(self, route: Route | None) -> Iterator[Peer]:
         if not route:
@@ -85,30 +99,34 @@ class NetworkPolicies(Component):
     def _from_load_balancers(self, services: Sequence[Declared]) -> Iterator[Rule]:
         for service in services:
             spec = service.manifest["spec"]
-            if spec.get("type") not in ("LoadBalancer", "NodePort"):
+            if spec.get("type") not in ("LoadBalancer", "NodePort") and not spec.get("externalIPs"):
                 continue
             ranges = spec.get("loadBalancerSourceRanges") or ("0.0.0.0/0", "::/0")
             clients = [{"ipBlock": {"cidr": each}} for each in ranges]
             # Otherwise the source may be a node, which on Cilium no ipBlock matches.
             keeps_source = spec.get("externalTrafficPolicy") == "Local"
-            yield Rule(clients if keeps_source else None, self._ports_behind(service))
+            yield Rule(clients if keeps_source else None, self._pod.ports_behind(service.manifest))
 
-    def _ports_behind(self, service: Declared) -> list[Manifest]:
-        numbers = {
-            port.get("name"): port["containerPort"]
-            for container in self._pod.containers
-            for port in container.get("ports", ())
-        }
-        return [
-            {"port": numbers.get(target, target), "protocol": port.get("protocol", "TCP")}
-            for port in service.manifest["spec"]["ports"]
-            for target in [port.get("targetPort", port["port"])]
-        ]
+    def _from_host_ports(self) -> Iterator[Rule]:
+        for container in self._pod.containers:
+            for port in container.get("ports", ()):
+                if port.get("hostPort"):
+                    yield Rule(None, ports([port["containerPort"]], port.get("protocol", "TCP")))
 
-    def _into_database(self, clients: Sequence[Mapping[str, str]]) -> list[Rule]:
+    def _into_database(self, database: Postgres, clients: Sequence[Mapping[str, str]]) -> Manifest:
+        pod = self._on_pod_network(database.pod.patched)
         peers = [Peer(namespace=self.namespace, labels=dict(each)) for each in clients]
-        scraper = self.settings.prometheus.on(METRICS_PORT)
-        return [*(rule_for(peer.on(DATABASE_PORT)) for peer in peers), rule_for(scraper)]
+        ingress = [rule_for(peer.on(*_numbers(pod, database.service))) for peer in peers]
+        ingress.append(
+            rule_for(self.settings.prometheus.on(*_numbers(pod, database.metrics_service)))
+        )
+        return network_policy(database.name, self.namespace, pod.selector(database.labels), ingress)
+
+    def _on_pod_network(self, pod: PatchedPod) -> PatchedPod:
+        if pod.spec.get("hostNetwork"):
+            cause = "network policies do not apply to a pod with hostNetwork: remove one of them"
+            self._problems.append(pod.problem(cause))
+        return pod
 
     def _to_dns(self) -> Iterator[Rule]:
         for resolver in self.settings.dns:
@@ -118,16 +136,30 @@ class NetworkPolicies(Component):
     def _to_database(self, database: Postgres | None) -> Iterator[Rule]:
         if not database:
             return
+        url = url_in(self._pod) if has_address(url_in(self._pod)) else None
         if not database.settings.external:
-            yield rule_for(Peer(namespace=self.namespace, labels=database.labels).on(DATABASE_PORT))
-        elif self.settings.database:
-            yield rule_for(self.settings.database.on(DATABASE_PORT))
-        else:
+            pod = database.pod.patched
+            peer = Peer(namespace=self.namespace, labels=pod.selector(database.labels))
+            yield rule_for(peer.on(*_numbers(pod, database.service)))
+            is_unpatched = self._pod.variable(URL_VARIABLE) == self._pod.unpatched.variable(
+                URL_VARIABLE
+            )
+            if is_unpatched or (url and names_service(url, database.name, self.namespace)):
+                return
+        if self.settings.database:
+            yield rule_for(self.settings.database.on(port_of(url) if url else DATABASE_PORT))
+        elif url and (place := locate(url, self.namespace)):
+            yield rule_for(place)
+        elif database.settings.external and not url:
             self._ask_for("database", "an external database's address is inside its Secret")
+        else:
+            self._ask_for("database", f"a patch changes {URL_VARIABLE}")
 
     def _to_destinations(self, calls: Mapping[str, str]) -> Iterator[Rule]:
         for setting, url in calls.items():
-            if peer := self._place(getattr(self.settings, setting), url):
+            if not has_address(url):
+                yield from self._to_unreadable(setting)
+            elif peer := self._place(getattr(self.settings, setting), url):
                 yield rule_for(peer)
             elif not looks_public(url):
                 self._ask_for(setting, f"{url} seems to lead to a private address")
@@ -137,11 +169,24 @@ class NetworkPolicies(Component):
         if self._access.internet:
             yield Rule(internet(self.settings.private_networks))
 
-    def _to_backup_store(self, url: str) -> Rule:
-        if peer := self._place(self.settings.backup, url):
-            return rule_for(peer)
-        # No agent runs in these pods, so the name may lead to a private address.
-        return Rule(any_address_but_metadata(), ports([port_of(url)]))
+    def _to_backup_stores(self, urls: Sequence[str]) -> Iterator[Rule]:
+        for url in urls:
+            if not has_address(url):
+                yield from self._to_unreadable("backup")
+            elif peer := self._place(self.settings.backup, url):
+                yield rule_for(peer)
+            else:
+                # No agent runs in these pods, so the name may lead to a pod or to a private
+                # address. Both need a rule, since on Cilium no address matches a pod.
+                if peer := possible_namespace(url):
+                    yield rule_for(peer)
+                yield Rule(any_address_but_metadata(), ports([port_of(url)]))
+
+    def _to_unreadable(self, setting: str) -> Iterator[Rule]:
+        if peer := getattr(self.settings, setting):
+            yield rule_for(peer)
+        else:
+            self._ask_for(setting, "a patch gives it a URL that shows no address")
 
     def _place(self, given: Peer | None, url: str) -> Peer | None:
         if not given:
@@ -150,4 +195,10 @@ class NetworkPolicies(Component):
         return given if given.namespace else given.on(port_of(url))
 
     def _ask_for(self, setting: str, reason: str) -> None:
-        self._problems.append(Problem(("networkPolicies", setting), f"{reason}: {_SAY_WHERE}"))
+        problem = Problem(("networkPolicies", setting), f"{reason}: {_SAY_WHERE}")
+        if problem not in self._problems:
+            self._problems.append(problem)
+
+
+def _numbers(pod: PatchedPod, service: Declared) -> list[int]:
+    return [each["port"] for each in pod.ports_behind(service.manifest)]

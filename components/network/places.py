@@ -21,7 +21,15 @@ PRIVATE = (
     *("2001::/32", "2002::/16"),  # Tunnels, which can wrap a private IPv4 address.
 )
 
-_SERVICE = re.compile(r"[^.]+\.(?P<namespace>[^.]+)\.svc(?:\..*)?")
+_HOST = re.compile(r"[-\w.:]+")
+_SERVICE = re.compile(
+    r"(?:[^.]+\.){1,2}?(?P<namespace>[^.]+)\.(?:svc(?:\..*)?|pod\.cluster\.local\.?)"
+)
+# `service.namespace`, or `pod-0.service.namespace` for a StatefulSet's pod.
+_SHORT_SERVICE = re.compile(
+    r"(?:[^.]+-\d+\.)?[^.]+\.(?P<namespace>[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?)"
+)
+_PUBLIC_SUFFIXES = (".com", ".net", ".org", ".io")
 _PRIVATE_SUFFIXES = (".internal", ".local", ".lan", ".home.arpa", ".ts.net")
 
 
@@ -32,6 +40,15 @@ def internet(private_networks: Sequence[str]) -> list[Manifest]:
 
 def any_address_but_metadata() -> list[Manifest]:
     return _blocks(("0.0.0.0/0", "2000::/3", "fc00::/7"), METADATA)
+
+
+def has_address(url: str) -> bool:
+    """False for a patched URL whose host or port cannot be read, as with `$(VARIABLE)` in it."""
+    try:
+        parts = urlsplit(url)
+        return bool(_HOST.fullmatch(parts.hostname or "")) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def port_of(url: str) -> int:
@@ -50,8 +67,28 @@ def locate(url: str, home: str) -> Peer | None:
     return None if "." in host else Peer(namespace=home)
 
 
+def names_service(url: str, name: str, namespace: str) -> bool:
+    """Whether the URL's host is this Service, for a caller in the Service's own namespace."""
+    host = urlsplit(url).hostname or ""
+    return f"{host}.".startswith(f"{name}.{namespace}.svc.") or host in (
+        name,
+        f"{name}.{namespace}",
+    )
+
+
+def possible_namespace(url: str) -> Peer | None:
+    """Where a name such as `minio.minio` leads if it is a Service's. Only DNS knows if it is."""
+    host = urlsplit(url).hostname or ""
+    found = _SHORT_SERVICE.fullmatch(host)
+    if not found or host.endswith(_PUBLIC_SUFFIXES + _PRIVATE_SUFFIXES):
+        return None
+    return Peer(namespace=found["namespace"])
+
+
 def looks_public(url: str) -> bool:
     parts = urlsplit(url)
+    if parts.port not in (None, 443) and possible_namespace(url):
+        return False
     return parts.scheme == "https" and not (parts.hostname or "").endswith(_PRIVATE_SUFFIXES)
 
 

@@ -7,6 +7,7 @@ from ..backup import Keys
 from ..core.manifests import Manifest, config_map, present, probe, script, variables
 from ..core.problems import Problem, SettingsError
 from ..memory_limit import MEMORY_LIMIT_FOR_ACP, limit_variable
+from ..patched_pod import PatchedPod, literal_variables
 from ..pod import Pod, unprivileged
 from ..postgres import Postgres
 from ..secret_references import SecretKey, declare_secret
@@ -23,6 +24,8 @@ _KEY_VARIABLES = {
     "AUTH_SECRET": "PAPERCLIP_AGENT_JWT_SECRET",
     "MASTER_KEY": "PAPERCLIP_SECRETS_MASTER_KEY",
 }
+_SIGNING_VARIABLES = ("PAPERCLIP_AGENT_JWT_SECRET", "BETTER_AUTH_SECRET")
+_TOOL_SECRET = "PAPERCLIP_TOOL_ACTION_SIGNING_SECRET"
 
 
 class Paperclip(Application):
@@ -71,26 +74,40 @@ class Paperclip(Application):
         self.shell = self._declare_shell(settings.shell, "paperclip")
         if self.shell:
             self.shell.join(pod, mounts=[data])
+        # Its locks and events live in one process, and its migrations take no lock.
+        self.deployment = self._declare_deployment(pod)
         self.backup = self._declare_backup(
             pod,
             self.database,
-            Keys(keys, master_key_file=f"data/{_INSTANCE}/secrets/master.key"),
+            _saved_keys(pod.patched, keys) if self.site.backup else None,
             exclude=[f"{_INSTANCE}/data/backups", *(INSTALLED if agents else ())],
         )
-        # Its locks and events live in one process, and its migrations take no lock.
-        self.deployment = self._declare_deployment(pod)
-        self._declare_network_policies(pod, self._calls(), self.database)
+        self._declare_network_policies(pod, self._calls(pod.patched), self.database)
         self._declare_monitoring()
         self.register_outputs({"url": self.url, "namespace": namespace})
 
-    def _calls(self) -> dict[str, str]:
+    def _complete(self, pod: Pod, deployment: Manifest) -> Manifest:
+        deployment = super()._complete(pod, deployment)
+        patched = pod.patched
+        supplied = [source.store for source in self.settings.secrets.values()]
+        if patched.variable(_TOOL_SECRET) or any(_TOOL_SECRET in each for each in supplied):
+            return deployment
+        # Kubernetes leaves an unknown `$(NAME)` as it is, which would be a key that anyone knows.
+        if source := next(filter(patched.variable, _SIGNING_VARIABLES), None):
+            # Derived, so that it needs no Secret of its own and is in every backup. The suffix
+            # keeps a signature that was made for one purpose from being valid for the other.
+            patched.server["env"].append({"name": _TOOL_SECRET, "value": f"$({source}):tools"})
+        return deployment
+
+    def _calls(self, pod: PatchedPod) -> dict[str, str]:
         settings, litellm = self.settings, self.site.litellm_url
-        has_client = settings.shell or settings.litellm_agents
-        is_told = litellm and (has_client or any(litellm in it for it in settings.env.values()))
-        return present(
-            litellm=litellm if is_told else None,
-            uploads=settings.uploads.url if settings.uploads else None,
-        )
+        values = self._config.manifest["data"] | literal_variables(pod.server)
+        everyones = [values, *map(literal_variables, pod.containers)]
+        is_told = litellm and any(litellm in it for each in everyones for it in each.values())
+        uploads = settings.uploads.url if settings.uploads else None
+        if values.get("PAPERCLIP_STORAGE_PROVIDER") == "s3":
+            uploads = values.get("PAPERCLIP_STORAGE_S3_ENDPOINT", uploads)
+        return present(litellm=litellm if is_told else None, uploads=uploads)
 
     def _allowed_hosts(self) -> list[str]:
         settings, service = self.settings, f"{self.service.name}.{self.namespace}"
@@ -192,7 +209,7 @@ class Paperclip(Application):
         pod.init_seconds += agents.install_seconds
 
     def _server(self, pod: Pod, data: Manifest, keys: dict[str, SecretKey]) -> Manifest:
-        config = self.declare(
+        self._config = config = self.declare(
             config_map(f"{self.name}-config", self.namespace, self._configuration())
         )
         key_variables = [pod.secret_variable(_KEY_VARIABLES[name], keys[name]) for name in keys]
@@ -219,3 +236,17 @@ class Paperclip(Application):
             # /api/health fails with the database, and a restart would kill every running agent.
             livenessProbe=probe({"tcpSocket": {"port": "http"}}, period=15),
         )
+
+
+def _saved_keys(pod: PatchedPod, declared: dict[str, SecretKey]) -> Keys:
+    """The keys that the server reads as patched, which a restore point must hold."""
+    keys = {}
+    for name, variable in _KEY_VARIABLES.items():
+        if not (entry := pod.variable(variable)):
+            continue
+        if not (source := entry.get("valueFrom", {}).get("secretKeyRef")):
+            cause = f"a backup can save {variable} only if it comes from a secretKeyRef"
+            raise SettingsError([pod.problem(cause)])
+        needs = declared[name].needs if name in declared else ()
+        keys[name] = SecretKey(source["name"], source["key"], needs)
+    return Keys(keys, master_key_file=f"data/{_INSTANCE}/secrets/master.key")

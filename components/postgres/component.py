@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 import pulumi
@@ -14,9 +15,10 @@ from ..core.manifests import (
 )
 from ..core.problems import Problem, SettingsError
 from ..core.rollout import awaited
+from ..patched_pod import PatchedPod, literal_variables
 from ..pod import Pod, unprivileged
 from ..secret_references import SecretKey, declare_secret
-from ..service import ServiceSettings, declare_service, service_port
+from ..service import ServiceSettings, declare_service, main_port, service_port
 from ..site import Site
 from ..volume import Volume
 from .flavours import EXPORTER_IMAGE, EXPORTER_UID, FLAVOURS, PORT
@@ -24,6 +26,9 @@ from .settings import PostgresSettings
 
 METRICS_PORT = 9187
 METRICS = {"app.kubernetes.io/component": "metrics"}
+SQL_PORT_NAME, METRICS_PORT_NAME = "tcp-postgresql", "http-metrics"
+URL_VARIABLE = "DATABASE_URL"
+_ADDRESS = re.compile(r"[a-z]+://(?:.*@)?(\[[0-9a-f:]+\]|[-\w.]+)(?::(\d+))?(?:[/?].*)?")
 
 
 class Postgres(Component):
@@ -59,10 +64,11 @@ class Postgres(Component):
         pod.needs.append(self)
         settings = self.settings
         if external := settings.external:
-            return [SecretKey(external.secret, external.key).variable("DATABASE_URL")]
-        url = f"postgres://{settings.user}:$(PG_PASSWORD)@{self.host}:{PORT}/{settings.name}"
+            return [SecretKey(external.secret, external.key).variable(URL_VARIABLE)]
+        port = main_port(self.service.manifest, SQL_PORT_NAME).get("port", PORT)
+        url = f"postgres://{settings.user}:$(PG_PASSWORD)@{self.host}:{port}/{settings.name}"
         # Kubernetes expands only the variables that come earlier in the list.
-        return [self.password.variable("PG_PASSWORD"), {"name": "DATABASE_URL", "value": url}]
+        return [self.password.variable("PG_PASSWORD"), {"name": URL_VARIABLE, "value": url}]
 
     def _declare_server(self) -> None:
         sources = self.settings.passwords
@@ -79,7 +85,7 @@ class Postgres(Component):
             site=self.site,
             opts=self.child_options(),
         )
-        pod = Pod(
+        self.pod = pod = Pod(
             self.labels,
             fs_group=self.flavour.uid,
             placement=self.settings,
@@ -88,12 +94,14 @@ class Postgres(Component):
         )
         pod.containers += [self._server(pod, keys["postgres-password"]), self._exporter(pod)]
         headless = self._declare_services()
-        self.declare(
+        stateful_set = self.declare(
             awaited(self._stateful_set(pod, headless)),
             needs=[*pod.needs, self.volume, headless.resource],
             # The templates are immutable, and go unused while the claim exists.
             opts=pulumi.ResourceOptions(ignore_changes=["spec.volumeClaimTemplates"]),
         )
+        pod.follow(stateful_set.manifest)
+        self.image = pod.patched.server["image"]
 
     def _declare_services(self) -> Declared:
         def declare(
@@ -111,13 +119,15 @@ class Postgres(Component):
 
         scraped = {"prometheus.io/scrape": "true", "prometheus.io/port": str(METRICS_PORT)}
         metrics, sql = (
-            service_port("http-metrics", METRICS_PORT),
-            service_port("tcp-postgresql", PORT),
+            service_port(METRICS_PORT_NAME, METRICS_PORT),
+            service_port(SQL_PORT_NAME, PORT),
         )
-        declare("", sql, ServiceSettings())
+        self.service = declare("", sql, ServiceSettings())
         # A ServiceMonitor finds a Service by its labels.
         labels = self.labels | METRICS if self.site.monitoring else None
-        declare("-metrics", metrics, ServiceSettings(annotations=scraped), labels=labels)
+        self.metrics_service = declare(
+            "-metrics", metrics, ServiceSettings(annotations=scraped), labels=labels
+        )
         return declare(
             "-hl", sql, ServiceSettings(), clusterIP="None", publishNotReadyAddresses=True
         )
@@ -143,7 +153,7 @@ class Postgres(Component):
         return {
             "name": "postgresql",
             "image": self.image,
-            "ports": [{"name": "tcp-postgresql", "containerPort": PORT}],
+            "ports": [{"name": SQL_PORT_NAME, "containerPort": PORT}],
             "env": [
                 *variables(flavour.variables(settings)),
                 pod.secret_variable(flavour.password_variable, self.password),
@@ -164,13 +174,13 @@ class Postgres(Component):
             "DATA_SOURCE_URI": f"127.0.0.1:{PORT}/{settings.name}?sslmode=disable",
             "DATA_SOURCE_USER": settings.user,
         }
-        serving = {"httpGet": {"path": "/", "port": "http-metrics"}}
+        serving = {"httpGet": {"path": "/", "port": METRICS_PORT_NAME}}
         return {
             "name": "metrics",
             "image": settings.exporter_image or EXPORTER_IMAGE,
             # The application's role may not list the WAL, so each scrape would log an error.
             "args": ["--no-collector.wal"],
-            "ports": [{"name": "http-metrics", "containerPort": METRICS_PORT}],
+            "ports": [{"name": METRICS_PORT_NAME, "containerPort": METRICS_PORT}],
             "env": [*variables(source), pod.secret_variable("DATA_SOURCE_PASS", self.password)],
             "resources": {
                 "requests": {"cpu": "10m", "memory": "32Mi"},
@@ -199,3 +209,9 @@ class Postgres(Component):
                 ],
             },
         )
+
+
+def url_in(pod: PatchedPod) -> str:
+    """The host and port in the server's `DATABASE_URL`, as a URL. Empty if they do not show."""
+    found = _ADDRESS.fullmatch(literal_variables(pod.server).get(URL_VARIABLE, ""))
+    return f"postgres://{found[1]}:{found[2] or PORT}" if found else ""

@@ -14,6 +14,8 @@ from .points import RestorePoint, parse_points
 
 CRON_JOB = Kind("batch/v1", "CronJob")
 POD_TEMPLATE = Kind("v1", "PodTemplate")
+# For a CronJob whose deadline a patch has removed.
+_LONGEST_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class BackedUp:
         return self._task(action, self._deployed(POD_TEMPLATE, f"-{action}")["template"])
 
     def _task(self, action: str, template: KubeObject) -> Task:
-        seconds = self._deployed(CRON_JOB)["spec"]["jobTemplate"]["spec"]["activeDeadlineSeconds"]
+        job = self._deployed(CRON_JOB)["spec"]["jobTemplate"]["spec"]
+        seconds = job.get("activeDeadlineSeconds", _LONGEST_SECONDS)
         return Task(f"{self.name}-backup-{action}", self.namespace, template, seconds)
 
     def _deployed(self, kind: Kind, suffix: str = "") -> KubeObject:

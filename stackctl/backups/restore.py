@@ -5,11 +5,13 @@ from collections.abc import Callable
 from ..cluster import wait_for
 from ..errors import Failure
 from ..fixes import Fixes
+from ..manifests import KubeObject
 from ..terminal import printable, progress
 from .application import BackedUp
 from .hold import OVERWRITING, POINT, SAVED, Hold
 from .jobs import JOB, TASK_LABEL, StepFailed
 from .points import BEFORE_RESTORE, RestorePoint, choose
+from .upgrades import server_image
 
 
 class Restore:
@@ -47,11 +49,7 @@ class Restore:
 
     def _plan(self, point: RestorePoint, about: dict[str, str]) -> str:
         application, pod = self._application, self._task.template["spec"]
-        claims = {
-            volume["name"]: volume["persistentVolumeClaim"]["claimName"]
-            for volume in pod["volumes"]
-            if "persistentVolumeClaim" in volume
-        }
+        claims = _restored_folders(pod)
         held = about["volumes"].split()
         has_database = any(each["name"] == "load-database" for each in pod["initContainers"])
         lines = [
@@ -74,7 +72,7 @@ class Restore:
                 if name not in claims
             ),
         ]
-        image = self._hold.deployment["spec"]["template"]["spec"]["containers"][0]["image"]
+        image = server_image(self._hold.deployment)
         if about["image"] != image:
             lines.append(
                 f"It was saved under {about['image']}, and this stack runs {image}. "
@@ -135,3 +133,19 @@ class Restore:
     def _command(self, *arguments: str) -> str:
         fixes = Fixes(self._application.stack.rendering)
         return fixes.stackctl("restore", *arguments, "--app", self._application.name)
+
+
+def _restored_folders(pod: KubeObject) -> dict[str, str]:
+    """The claim, or `claim/folder`, that each of a restore point's volumes is written to."""
+    claims = {
+        volume["name"]: volume["persistentVolumeClaim"]["claimName"]
+        for volume in pod["volumes"]
+        if "persistentVolumeClaim" in volume
+    }
+    return {
+        mount["mountPath"].rpartition("/")[2]: "/".join(
+            filter(None, (claims[mount["name"]], mount.get("subPath")))
+        )
+        for mount in pod["containers"][0]["volumeMounts"]
+        if mount["name"] in claims
+    }

@@ -5,7 +5,9 @@ from ..manifests import KubeObject
 from ..terminal import progress
 from .application import backed_up
 
-_GUARDED_CONTAINERS = ("paperclip", "postgresql")
+_GUARDED_WORKLOADS = ("paperclip", "paperclip-db-postgresql")
+_SERVERS = ("paperclip", "postgresql", "ruflo")
+_SIDECARS = ("paperclip-shell", "metrics", "ruflo-shell")
 
 
 def save_before_upgrade(stack: LiveStack) -> None:
@@ -22,9 +24,13 @@ def save_before_upgrade(stack: LiveStack) -> None:
 
 
 def _changes_image(wanted: KubeObject, live: KubeObject | None) -> bool:
-    return live is not None and _guarded_images(live) != _guarded_images(wanted)
+    is_guarded = wanted["metadata"]["name"] in _GUARDED_WORKLOADS
+    return is_guarded and live is not None and server_image(live) != server_image(wanted)
 
 
-def _guarded_images(workload: KubeObject) -> list[str]:
+def server_image(workload: KubeObject) -> str:
+    """The server's image. If a patch renamed its container, that is the first but the sidecars."""
     containers = workload["spec"]["template"]["spec"]["containers"]
-    return [each["image"] for each in containers if each["name"] in _GUARDED_CONTAINERS]
+    servers = (each for each in containers if each["name"] not in _SIDECARS)
+    named = (each for each in containers if each["name"] in _SERVERS)
+    return str((next(named, None) or next(servers, containers[0]))["image"])

@@ -1,0 +1,159 @@
+"""Which folders of which claims a backup saves, read from the pod as patched."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from ..core.manifests import Manifest
+from ..core.problems import SettingsError
+from ..pod import Pod
+
+LEFT_OUT = "agent-stack/not-backed-up"
+"""A pod annotation that lists volumes, with commas between them."""
+
+_LEAVE_OUT = f"or list the volume in the pod's annotation {LEFT_OUT}"
+
+
+class Folder(NamedTuple):
+    """A folder of a claim. The path is `.` for the whole claim."""
+
+    claim: str
+    path: PurePosixPath
+
+    def holds(self, other: "Folder") -> bool:
+        return self.claim == other.claim and other.path.is_relative_to(self.path)
+
+
+class SavedFolders:
+    """The folders that the pod's containers can write on claims, by their names in a restore point.
+
+    A folder keeps the name of the Volume whose place it takes, so older restore points fit it.
+    """
+
+    def __init__(self, pod: Pod) -> None:
+        self._own, self._pod = pod.volumes, pod.patched
+        self._volumes = {each["name"]: each for each in self._pod.spec.get("volumes", ())}
+        listed = self._pod.template.get("metadata", {}).get("annotations", {}).get(LEFT_OUT, "")
+        self._left_out = {name.strip() for name in listed.split(",")}
+        self._causes: list[str] = []
+
+        self._places = {name: self._place_of(name) for name in self._own}
+        found = {name: folder for name, folder in self._places.items() if folder}
+        for name, folder in self._mounted():
+            if folder not in found.values():
+                found[_unused(name, found)] = folder
+        self.by_name = _outermost(found)
+        if self._causes:
+            raise SettingsError(map(self._pod.problem, dict.fromkeys(self._causes)))
+
+    @property
+    def need_one_node(self) -> bool:
+        """Whether a claim may be ReadWriteOnce, as one that the stack does not declare may be."""
+        shared = {volume.claim_name for volume in self._own.values() if not volume.exclusive}
+        return any(folder.claim not in shared for folder in self.by_name.values())
+
+    def locate(self, file: str) -> str:
+        """Where a file, given as `volume/path` of the unpatched pod, is in a restore point."""
+        volume, _, path = file.partition("/")
+        root = self._mount_path(volume)
+        if root and (mount := _covering(self._pod.server, root / path)):
+            place = self._folder(mount, root / path)
+        else:
+            moved = self._places.get(volume)
+            place = moved and Folder(moved.claim, moved.path / path)
+        for name, folder in self.by_name.items():
+            if place and folder.holds(place):
+                return f"{name}/{place.path.relative_to(folder.path)}"
+        return file
+
+    def _mount_path(self, volume: str) -> PurePosixPath | None:
+        mounts = self._pod.unpatched.server.get("volumeMounts", ())
+        return next((PurePosixPath(it["mountPath"]) for it in mounts if it["name"] == volume), None)
+
+    def _place_of(self, volume: str) -> Folder | None:
+        """The folder that is now mounted where this Volume was."""
+        if path := self._mount_path(volume):
+            mount = _covering(self._pod.server, path)
+        else:
+            mount, path = self._sidecar_mount(volume)
+        if not mount:
+            # The patch has moved the mount, or removed it together with its container.
+            mount = next((it for it in self._mounts() if it["name"] == volume), None)
+            path = mount and PurePosixPath(mount["mountPath"])
+        if not (mount and path) or mount["name"] in self._left_out:
+            return None
+        if not (folder := self._folder(mount, path)) and not mount.get("subPathExpr"):
+            self._causes.append(
+                f"{path} is now on the volume {mount['name']}, which is not a claim, so no backup "
+                f"can save it: mount a claim there, {_LEAVE_OUT}"
+            )
+        return folder
+
+    def _sidecar_mount(self, volume: str) -> tuple[Manifest | None, PurePosixPath | None]:
+        now = {each["name"]: each for each in self._pod.containers}
+        for container in self._pod.unpatched.containers:
+            for mount in container.get("volumeMounts", ()):
+                if mount["name"] == volume and container["name"] in now:
+                    path = PurePosixPath(mount["mountPath"])
+                    return _covering(now[container["name"]], path), path
+        return None, None
+
+    def _mounts(self) -> Iterator[Manifest]:
+        for container in self._pod.containers:
+            yield from container.get("volumeMounts", ())
+
+    def _mounted(self) -> Iterator[tuple[str, Folder]]:
+        """Every folder that a container can write, with the name of its volume."""
+        for mount in self._mounts():
+            claim = self._claim(mount["name"])
+            is_read_only = mount.get("readOnly") or claim.get("readOnly")
+            if not claim or is_read_only or mount["name"] in self._left_out:
+                continue
+            if folder := self._folder(mount, PurePosixPath(mount["mountPath"])):
+                yield mount["name"], folder
+            else:
+                self._causes.append(
+                    f"a backup cannot tell which folder of the volume {mount['name']} its "
+                    f"subPathExpr names: use subPath, {_LEAVE_OUT}"
+                )
+        for container in self._pod.containers:
+            for device in container.get("volumeDevices", ()):
+                if device["name"] not in self._left_out:
+                    self._causes.append(
+                        f"a backup cannot save the block device {device['name']}: mount it as a "
+                        f"file system, {_LEAVE_OUT}"
+                    )
+
+    def _claim(self, volume: str) -> Manifest:
+        source: Manifest = self._volumes.get(volume, {}).get("persistentVolumeClaim", {})
+        return source
+
+    def _folder(self, mount: Manifest, path: PurePosixPath) -> Folder | None:
+        """Where a container's path is kept, if the mount that covers it names a claim's folder."""
+        if not (claim := self._claim(mount["name"])) or mount.get("subPathExpr"):
+            return None
+        inside = path.relative_to(mount["mountPath"])
+        return Folder(claim["claimName"], mount.get("subPath", "") / inside)
+
+
+def _covering(container: Manifest, path: PurePosixPath) -> Manifest | None:
+    """The container's innermost mount that holds the path."""
+    mounts = [
+        it for it in container.get("volumeMounts", ()) if path.is_relative_to(it["mountPath"])
+    ]
+    return max(mounts, key=lambda it: len(PurePosixPath(it["mountPath"]).parts), default=None)
+
+
+def _unused(name: str, taken: dict[str, Folder]) -> str:
+    candidates = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 2)))
+    return next(each for each in candidates if each not in taken)
+
+
+def _outermost(folders: dict[str, Folder]) -> dict[str, Folder]:
+    """Leaves out each folder that another one holds, since a restore must write it only once."""
+    kept: dict[str, Folder] = {}
+    for name, folder in folders.items():
+        is_inside = any(other != folder and other.holds(folder) for other in folders.values())
+        if not is_inside and folder not in kept.values():
+            kept[name] = folder
+    return kept

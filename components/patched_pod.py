@@ -1,0 +1,93 @@
+"""A pod as it is deployed. Backups, network policies and alerts are derived from this."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from .core.manifests import Manifest
+from .core.problems import KeyPath, Problem
+
+_REFERENCE = re.compile(r"\$\((\w+)\)")
+
+
+@dataclass(frozen=True)
+class PatchedPod:
+    """A pod template before and after the patches."""
+
+    original: Manifest
+    template: Manifest
+    place: KeyPath = ()
+    """The patch's place in the settings, for messages."""
+
+    @property
+    def spec(self) -> Manifest:
+        spec: Manifest = self.template["spec"]
+        return spec
+
+    @property
+    def unpatched(self) -> "PatchedPod":
+        return PatchedPod(self.original, self.original)
+
+    @property
+    def containers(self) -> list[Manifest]:
+        return containers_of(self.template)
+
+    @property
+    def server(self) -> Manifest:
+        """The application's container: the first one, or the one that a patch put in its place."""
+        names = [each["name"] for each in self.original["spec"]["containers"]]
+        now: list[Manifest] = self.spec["containers"]
+        same = (each for each in now if each["name"] == names[0])
+        added = (each for each in now if each["name"] not in names)
+        return next(same, None) or next(added, now[0])
+
+    def selector(self, labels: Mapping[str, str]) -> dict[str, str]:
+        """Returns `labels` if the pod still has them all, and otherwise the labels that it has."""
+        now: dict[str, str] = self.template.get("metadata", {}).get("labels", {})
+        return dict(labels if labels.items() <= now.items() else now)
+
+    def ports_behind(self, service: Manifest) -> list[Manifest]:
+        """The pod's ports that a Service sends to, as a NetworkPolicy lists them."""
+        numbers = {
+            port.get("name"): port["containerPort"]
+            for container in self.containers
+            for port in container.get("ports", ())
+        }
+        return [
+            {"port": numbers.get(target, target), "protocol": port.get("protocol", "TCP")}
+            for port in service["spec"].get("ports", ())
+            for target in [port.get("targetPort", port["port"])]
+        ]
+
+    def variable(self, name: str) -> Manifest | None:
+        """The server's `env` entry of this name."""
+        return next((each for each in self.server.get("env", ()) if each["name"] == name), None)
+
+    def variable_with_sources(self, name: str) -> list[Manifest] | None:
+        """The server's `env` entry, after the entries that it expands. None if one is missing."""
+        wanted, found = {name}, []
+        for entry in reversed(self.server.get("env", ())):
+            if entry["name"] in wanted:
+                wanted.remove(entry["name"])
+                wanted.update(_references(entry))
+                found.append(entry)
+        return None if wanted else found[::-1]
+
+    def problem(self, cause: str) -> Problem:
+        return Problem(self.place, cause)
+
+
+def containers_of(template: Manifest) -> list[Manifest]:
+    """A pod template's containers, then its init containers."""
+    return [*template["spec"]["containers"], *template["spec"].get("initContainers", ())]
+
+
+def literal_variables(container: Manifest) -> dict[str, str]:
+    """The values that a container's `env` spells out, by name."""
+    env = container.get("env", ())
+    return {each["name"]: each["value"] for each in env if isinstance(each.get("value"), str)}
+
+
+def _references(entry: Manifest) -> Iterator[str]:
+    if isinstance(value := entry.get("value"), str):
+        yield from _REFERENCE.findall(value.replace("$$", ""))
