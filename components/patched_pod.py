@@ -73,6 +73,17 @@ class PatchedPod:
                 found.append(entry)
         return None if wanted else found[::-1]
 
+    def values_replacing(self, url: str) -> list[str]:
+        """The URL, then each other value that a patch gives to a variable that held it."""
+        now = {each["name"]: literal_variables(each) for each in self.containers}
+        values = [
+            now.get(container["name"], {}).get(name, url)
+            for container in self.unpatched.containers
+            for name, value in literal_variables(container).items()
+            if value.startswith(url)
+        ]
+        return list(dict.fromkeys([url, *(it for it in values if it and not it.startswith(url))]))
+
     def problem(self, cause: str) -> Problem:
         return Problem(self.place, cause)
 

@@ -79,7 +79,7 @@ class SavedFolders:
         if not mount:
             # The patch has moved the mount, or removed it together with its container.
             mount = next((it for it in self._mounts() if it["name"] == volume), None)
-            path = mount and PurePosixPath(mount["mountPath"])
+            path = PurePosixPath(mount["mountPath"]) if mount else None
         if not (mount and path) or mount["name"] in self._left_out:
             return None
         if not (folder := self._folder(mount, path)) and not mount.get("subPathExpr"):

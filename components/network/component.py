@@ -141,9 +141,8 @@ class NetworkPolicies(Component):
             pod = database.pod.patched
             peer = Peer(namespace=self.namespace, labels=pod.selector(database.labels))
             yield rule_for(peer.on(*_numbers(pod, database.service)))
-            is_unpatched = self._pod.variable(URL_VARIABLE) == self._pod.unpatched.variable(
-                URL_VARIABLE
-            )
+            before = self._pod.unpatched.variable(URL_VARIABLE)
+            is_unpatched = self._pod.variable(URL_VARIABLE) == before
             if is_unpatched or (url and names_service(url, database.name, self.namespace)):
                 return
         if self.settings.database:
@@ -156,7 +155,8 @@ class NetworkPolicies(Component):
             self._ask_for("database", f"a patch changes {URL_VARIABLE}")
 
     def _to_destinations(self, calls: Mapping[str, str]) -> Iterator[Rule]:
-        for setting, url in calls.items():
+        urls = [(name, url) for name in calls for url in self._pod.values_replacing(calls[name])]
+        for setting, url in urls:
             if not has_address(url):
                 yield from self._to_unreadable(setting)
             elif peer := self._place(getattr(self.settings, setting), url):

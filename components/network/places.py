@@ -22,13 +22,10 @@ PRIVATE = (
 )
 
 _HOST = re.compile(r"[-\w.:]+")
-_SERVICE = re.compile(
-    r"(?:[^.]+\.){1,2}?(?P<namespace>[^.]+)\.(?:svc(?:\..*)?|pod\.cluster\.local\.?)"
-)
+_NAMESPACE = r"(?P<namespace>[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?)"
+_SERVICE = re.compile(rf"(?:[^.]+\.){{1,2}}?{_NAMESPACE}\.(?:svc(?:\..*)?|pod\.cluster\.local\.?)")
 # `service.namespace`, or `pod-0.service.namespace` for a StatefulSet's pod.
-_SHORT_SERVICE = re.compile(
-    r"(?:[^.]+-\d+\.)?[^.]+\.(?P<namespace>[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?)"
-)
+_SHORT_SERVICE = re.compile(rf"(?:[^.]+-\d+\.)?[^.]+\.{_NAMESPACE}")
 _PUBLIC_SUFFIXES = (".com", ".net", ".org", ".io")
 _PRIVATE_SUFFIXES = (".internal", ".local", ".lan", ".home.arpa", ".ts.net")
 

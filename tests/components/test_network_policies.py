@@ -138,6 +138,14 @@ TABLES = {
         paperclip       litellm         4000        yes
         """,
     ),
+    "a store that is named as service.namespace": (
+        {"backup": {"endpoint": "http://minio.minio:9000"}},
+        """
+        backup          minio           9000        yes
+        backup          lan10           9000        yes
+        paperclip       minio           9000        no
+        """,
+    ),
     "stores that are named": (
         {
             "networkPolicies": {
@@ -316,6 +324,10 @@ def test_a_private_network_is_left_out_in_a_way_that_the_api_server_takes(privat
         ),
         (
             {"paperclip": {"uploads": {"endpoint": "https://nas.home.arpa"}}},
+            "networkPolicies.uploads: .* seems to lead to a private address",
+        ),
+        (
+            {"paperclip": {"uploads": {"endpoint": "https://minio.minio:9000"}}},
             "networkPolicies.uploads: .* seems to lead to a private address",
         ),
         ({"paperclip": {"network": {"internet": False}}}, "networkPolicies.uploads: .* closed"),

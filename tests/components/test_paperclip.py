@@ -109,3 +109,34 @@ def test_an_existing_namespace_is_left_alone():
     rendered = render_minimal(paperclip={"namespace": "team", "createNamespace": False})
     assert rendered.names("Namespace") == []
     assert {obj["metadata"]["namespace"] for obj in rendered.objects} == {"team"}
+
+
+TOOL_SECRET = "PAPERCLIP_TOOL_ACTION_SIGNING_SECRET"
+
+
+def server_variables(patched_env=None, **paperclip):
+    server = {"name": "paperclip", "env": patched_env}
+    patches = {SERVER: {"spec": {"template": {"spec": {"containers": [server]}}}}}
+    rendered = render_minimal(
+        paperclip=paperclip, secretStore={"name": "vault"}, patches=patches if patched_env else {}
+    )
+    return by_name(rendered.container(SERVER, "paperclip")["env"])
+
+
+@pytest.mark.parametrize("source", [{"generate": True}, {"store": "AUTH"}, {"existing": "mine"}])
+def test_the_tool_signing_secret_is_derived_from_every_kind_of_auth_secret(source):
+    variables = server_variables(authSecret=source)
+    # Another value would void the approvals that are pending.
+    assert variables[TOOL_SECRET]["value"] == "$(PAPERCLIP_AGENT_JWT_SECRET):tools"
+    assert list(variables).index("PAPERCLIP_AGENT_JWT_SECRET") < list(variables).index(TOOL_SECRET)
+
+
+def test_a_tool_signing_secret_that_the_stack_supplies_is_kept():
+    assert TOOL_SECRET not in server_variables(secrets={"tools": {"store": {TOOL_SECRET: "KEY"}}})
+    own = {"name": TOOL_SECRET, "valueFrom": {"secretKeyRef": {"name": "mine", "key": "key"}}}
+    assert server_variables([own])[TOOL_SECRET] == own
+
+
+def test_the_tool_signing_secret_is_never_an_unexpanded_name():
+    removed = {"name": "PAPERCLIP_AGENT_JWT_SECRET", "$patch": "delete"}
+    assert TOOL_SECRET not in server_variables([removed])
