@@ -37,7 +37,7 @@ jobs:
           persist-credentials: false
       - uses: ./.github/actions/setup
       # With no command, it only installs Pulumi.
-      - uses: pulumi/actions@v6
+      - uses: pulumi/actions@v7
         with:
           pulumi-version: 3.277.0
       - if: vars.AWS_ROLE_ARN

@@ -16,8 +16,11 @@ _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
 def as_sarif(results: Results) -> str:
-    findings = [*results.findings, *results.waived]
-    rule_ids = sorted({finding.rule for finding in findings})
+    rule_ids = sorted({finding.rule for finding in (*results.findings, *results.waived)})
+    found, waived = (
+        [_result(finding, rule_ids.index(finding.rule)) for finding in findings]
+        for findings in (results.findings, results.waived)
+    )
     notifications = [
         {"level": "error", "message": _message(message), "locations": [_location(file, line)]}
         for file, line, message in results.problems
@@ -30,7 +33,9 @@ def as_sarif(results: Results) -> str:
                 "toolExecutionNotifications": notifications,
             }
         ],
-        "results": [_result(finding, rule_ids.index(finding.rule)) for finding in findings],
+        "results": found,
+        # GitHub ignores `suppressions`, and would open an alert for each of these as a result.
+        "properties": {"waived": waived},
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 

@@ -108,11 +108,15 @@ def test_the_sarif_schema_can_refuse():
 
 def test_sarif_carries_rule_pages_waivers_and_problems():
     run = sarif_run(RESULTS)
-    error, waived = run["results"]
+    (error,), (waived,) = run["results"], run["properties"]["waived"]
     assert run["tool"]["driver"]["rules"][error["ruleIndex"]]["help"]["text"] == RULES[RULE].page
     assert "suppressions" not in error
     assert waived["suppressions"] == [{"kind": "inSource", "justification": "one node"}]
     assert run["invocations"][0]["executionSuccessful"] is False
+
+
+def test_a_waived_finding_is_no_sarif_result_and_so_opens_no_alert():
+    assert sarif_run(NOTHING._replace(waived=RESULTS.waived))["results"] == []
 
 
 def test_sarif_paths_are_relative_uris_and_names_are_not_links():
