@@ -31,6 +31,8 @@ class Checker:
         self.index = Index(config)
         self._levels = config.levels
         self._disabled = {rule_id for rule_id, level in config.levels.items() if level == "off"}
+        if not config.is_for_pulumi:
+            self._disabled |= {rule.id for rule in RULES.values() if rule.needs_pulumi}
         enabled = [rule for rule in RULES.values() if rule.id not in self._disabled]
         self._rules = [rule for rule in enabled if not rule.is_review]
         self._reviews = [rule for rule in enabled if rule.is_review]

@@ -1,5 +1,6 @@
 """The one settings file that CrossGuard and `stackctl check` both read."""
 
+import copy
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
@@ -34,7 +35,14 @@ class Config:
         self.levels = levels or {}
         self.existing = existing
         self.default_namespace = default_namespace
+        self.is_for_pulumi = False
         self._extra_images = images
+
+    def for_pulumi(self) -> "Config":
+        """A copy for objects that Pulumi deploys. It turns on the rules about Pulumi itself."""
+        config = copy.copy(self)
+        config.is_for_pulumi = True
+        return config
 
     @cached_property
     def images(self) -> ImageCatalogue:

@@ -69,7 +69,7 @@ class Policies(list[Policy]):
     """
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._config = config.for_pulumi()
         self._clusters: dict[str, Arrivals] = {}
         self._lock = threading.Lock()
         self._request = threading.local()

@@ -30,6 +30,8 @@ class ImageFacts(NamedTuple):
     subcommands: list[str] | None = None
     user: str | None = None
     uid: int | None = None
+    group: int | None = None
+    group_writes: list[str] | None = None
     home: str | None = None
     state_paths: list[str] | None = None
     state_variables: list[str] | None = None
@@ -86,6 +88,8 @@ FACTS: dict[str, tuple[str, Callable[[Field], Any]]] = {
     "subcommands": ("subcommands", Field.texts),
     "user": ("user", _user),
     "uid": ("uid", lambda field: field.integer(0)),
+    "group": ("group", lambda field: field.integer(0)),
+    "groupWrites": ("group_writes", _paths),
     "home": ("home", _path),
     "statePaths": ("state_paths", _paths),
     "stateVariables": ("state_variables", Field.texts),

@@ -58,12 +58,16 @@ images:
     user: user
     home: /home/user
     statePaths: [/app/db]
+    stateVariables: [RVF_DB_PATH]
     persistence: required
     singleInstance: true
     safeProbes: [/api/v2/feature-flags]
     unsafeProbes:
-      - {path: /, because: "renders the model list, so it fails whenever the gateway is slow"}
-    source: https://github.com/derio-net/frank ("Operating on Ruflo"), and ruflo-server/Dockerfile
+      - path: /
+        because: fails if the gateway was away at the first request, and then until a restart
+      - path: /api/models
+        because: fails if the gateway was away at the first request, and then until a restart
+    source: https://github.com/derio-net/agent-images (ruflo-server/Dockerfile), and ruflo 3.42.5 as run
 
   - repositories: [derio-net/vk-local]
     servers: [vibe-kanban]
@@ -130,6 +134,8 @@ images:
     entrypoint: [/opt/bitnami/scripts/postgresql/entrypoint.sh]
     servers: [postgres, /opt/bitnami/scripts/postgresql/run.sh]
     user: 1001
+    group: 0
+    groupWrites: [/opt/bitnami/postgresql/conf, /opt/bitnami/postgresql/tmp]
     statePaths: [/bitnami/postgresql/data]
     stateVariables: [POSTGRESQL_DATA_DIR, PGDATA, POSTGRESQL_VOLUME_DIR/data]
     postgres: resetsMode

@@ -31,6 +31,7 @@ class Rule(NamedTuple):
     function: Callable[[Any, Any], Iterable[Problem]]
     is_review: bool
     needs_whole_stack: bool = False
+    needs_pulumi: bool = False
 
     @property
     def page(self) -> str:
@@ -45,6 +46,11 @@ def rule(*kinds: str) -> Callable[[Callable[[R, Index], Iterable[Problem]]], Rul
 def stack_rule(*kinds: str) -> Callable[[Callable[[R, Index], Iterable[Problem]]], Rule]:
     """A `rule` whose every verdict rests on what is absent, so CrossGuard runs it once, last."""
     return lambda function: rule(*kinds)(function)._replace(needs_whole_stack=True)
+
+
+def pulumi_rule(*kinds: str) -> Callable[[Callable[[R, Index], Iterable[Problem]]], Rule]:
+    """A `rule` about how Pulumi deploys an object, which is not run on plain manifests."""
+    return lambda function: rule(*kinds)(function)._replace(needs_pulumi=True)
 
 
 def review(function: Callable[[Resource, Outcome], Iterable[Problem]]) -> Rule:

@@ -7,7 +7,7 @@
 | `httpGet` on a private Paperclip, with no `Host` header that it allows | The kubelet sends the pod's IP as the host and gets 403, so the pod is never ready or is restarted | error |
 | Any network probe on a server that listens on loopback | The kubelet connects to the pod's IP and is refused | error if the image's `listenVariable` says so, else a warning |
 | A port by a name that the container itself does not declare | The kubelet cannot run the probe, so the pod is never ready | error, or a warning for liveness, which is then never checked |
-| A path among the image's `unsafeProbes` | It fails with something else, as `/` on Ruflo's server does with its gateway, or passes too early | warning |
+| A path among the image's `unsafeProbes` | It fails with something else, or passes too early. `/` on Ruflo's server fails if its gateway was away at the first request, so the pod is unready or restarts for as long as the gateway is away | warning |
 
 The keys are those of [the image facts](../images.md). `/` is fine for most images. Paperclip is
 private unless `PAPERCLIP_DEPLOYMENT_EXPOSURE` is `public`, in `env` or through `envFrom`.

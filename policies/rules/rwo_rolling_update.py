@@ -18,6 +18,9 @@ The API server can refuse to switch a live Deployment to Recreate while it holds
 `rollingUpdate` block. First deploy `maxSurge: 0` and `maxUnavailable: 1` with a waiver, then
 Recreate without it.
 
+Pulumi does not wait for a Recreate rollout by itself. Add the annotation that
+[recreate-without-wait](recreate-without-wait.md) gives, or a failed rollout will pass for a good one.
+
 ## Bad example
 
 ```yaml
@@ -93,7 +96,10 @@ from ..rule import rule, undecided
 
 _OWN_VOLUMES = "give each pod its own volume, or use a ReadWriteMany claim."
 _STOP_FIRST = {
-    kinds.DEPLOYMENT: "Set spec.strategy to {type: Recreate}, with no rollingUpdate block.",
+    kinds.DEPLOYMENT: (
+        "Set spec.strategy to {type: Recreate}, with no rollingUpdate block. If Pulumi deploys it, "
+        "also add a pulumi.com/waitFor annotation: see recreate-without-wait."
+    ),
     kinds.DAEMON_SET: "Set spec.updateStrategy.rollingUpdate to {maxSurge: 0, maxUnavailable: 1}.",
     kinds.ROLLOUT: f"Use a Deployment with strategy Recreate, {_OWN_VOLUMES}",
 }

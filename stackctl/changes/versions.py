@@ -52,6 +52,8 @@ class Version:
 
 
 def compare(old: Version, new: Version, config: Config, accepted: Collection[str]) -> Report:
+    if any(it.urn for it in new.declared):
+        config = config.for_pulumi()
     steps = plan(old.declared, new.declared, config.default_namespace)
     return review(steps, config, accepted=accepted, held=old.held | new.held, place=new.place)
 

@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
         check_dump(args.migrate)
     tokens = frozenset(map(read_token, args.accept))
     consent = Consent(frozenset(args.retire), args.migrate is not None, tokens)
-    config = load_policy(args)
+    config = load_policy(args).for_pulumi()
     stack = LiveStack.open(args)
     engine = Engine(stack.rendering.stack_file, args.stack or stack.name)
     state = engine.state()

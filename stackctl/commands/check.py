@@ -24,6 +24,7 @@ def run(args: argparse.Namespace) -> int:
         manifests = load_source(args)
         if not args.paths:
             mark_unknowns(manifests.objects)
+            config = config.for_pulumi()
         results = locate(check(manifests.objects, config), manifests)
     sys.stdout.write(FORMATS[args.format](results))
     if manifests.problems:

@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
 def _review(args: argparse.Namespace) -> int:
     with runner.commands_off():
         accepted = runner.accepted_tokens() | set(map(read_token, args.accept))
-        reviews, results = review_stacks(args.base, load_policy(args), accepted)
+        reviews, results = review_stacks(args.base, load_policy(args).for_pulumi(), accepted)
         sys.stdout.write(formats.as_text(reviews.stacks))
     markdown = formats.as_markdown(reviews.stacks)
     runner.add_summary(markdown)

@@ -54,7 +54,7 @@ class Session:
 
 @contextmanager
 def open_session(args: argparse.Namespace) -> Iterator[Session]:
-    arguments, config = checked(args.pulumi), load_policy(args)
+    arguments, config = checked(args.pulumi), load_policy(args).for_pulumi()
     accepted = set(map(read_token, args.accept))
     if args.base is not None:
         accepted |= accepted_in(find_commit(args.base, Path.cwd()).later_messages())

@@ -22,7 +22,16 @@ from policies.config import Config
 from policies.crossguard import Policies
 from policies.rules import RULES
 from stackctl.cli import main
-from tests.policies.builders import RWX, claim, config_file, mounting, sharing_s6, waive
+from tests.policies.builders import (
+    RECREATE,
+    RWX,
+    claim,
+    config_file,
+    mounting,
+    sharing_s6,
+    waive,
+    workload,
+)
 
 PACK = Path(policies.__file__).parent
 RWO_RULE, S6_RULE = "rwo-rolling-update", "s6-shared-pid-namespace"
@@ -135,3 +144,11 @@ def test_a_written_pack_runs_and_a_wrong_config_stops_the_first_resource(tmp_pat
 def test_no_module_of_the_pack_shadows_another_as_its_folder_is_on_the_path():
     ours = {module.name for module in iter_modules([str(PACK)])} - {"__main__"}
     assert not ours & {*sys.stdlib_module_names, *packages_distributions()}
+
+
+def test_the_pack_runs_the_rules_that_are_about_pulumi():
+    pack = InProcess()
+    assert names(pack.analyze(workload(strategy=RECREATE))) == []
+    (warning,) = pack.finish().diagnostics
+    assert warning.policyName == "recreate-without-wait-warning"
+    assert warning.enforcementLevel == proto.ADVISORY

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from policies import check
+from policies.config import Config
 from policies.pages import pages
 from policies.rules import RULES
 
@@ -18,7 +19,8 @@ def example(rule, heading):
 
 
 def findings_in_example(rule, heading):
-    return [it for it in check(example(rule, heading)).findings if it.rule == rule.id]
+    findings = check(example(rule, heading), Config().for_pulumi()).findings
+    return [it for it in findings if it.rule == rule.id]
 
 
 @each_rule
