@@ -1,5 +1,6 @@
 """The pack under the real engine and control plane, on programs unrelated to this project."""
 
+import json
 import re
 from collections import Counter
 
@@ -58,6 +59,12 @@ def in_order(*objects):
 
 def unawaited(item):
     item["metadata"].setdefault("annotations", {})["pulumi.com/skipAwait"] = "true"
+    return item
+
+
+def awaited(item):
+    counts = [f"jsonpath={{.status.{state}Replicas}}=1" for state in ("updated", "available")]
+    item["metadata"]["annotations"] = {"pulumi.com/waitFor": json.dumps(counts)}
     return item
 
 
@@ -139,6 +146,7 @@ k8s.apps.v1.DeploymentPatch(
         + [("advisory", f"{RWO_RULE}-warning", name) for name in ("late", "foreign", "waived")]
         + [("advisory", f"{SHARING_RULE}-warning", name) for name in ("fine", "overlap", "waived")]
         + [("advisory", "dangling-reference-warning", "foreign")]
+        + [("advisory", "recreate-without-wait-warning", "fine")]
     )
     for result in (preview, up):
         assert result.returncode != 0
@@ -184,7 +192,8 @@ def test_without_the_pack_the_rollout_really_sticks_and_the_pack_lets_the_fix_th
         web = app("web", strategy=strategy, nodeSelector={"kubernetes.io/hostname": node})
         if waiver:
             waive(web, RWO_RULE, waiver)
-        return source(namespace, in_order(claim(), unawaited(web), shell("shell", **sharing)))
+        web = awaited(web) if strategy == RECREATE else unawaited(web)
+        return source(namespace, in_order(claim(), web, shell("shell", **sharing)))
 
     def pods():
         listed = [pod for pod in sandbox.list("pods", namespace) if pod["spec"].get("nodeSelector")]
@@ -207,4 +216,4 @@ def test_without_the_pack_the_rollout_really_sticks_and_the_pack_lets_the_fix_th
     program.write(version("mini-2", RECREATE))
     assert not reported(program.up(*POLICY_PACK))
     assert sandbox.get("deployment", "web", namespace)["spec"]["strategy"] == RECREATE
-    wait_for(lambda: pods() == {"mini-2": "Running"})
+    assert pods() == {"mini-2": "Running"}
