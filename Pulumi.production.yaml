@@ -11,7 +11,7 @@ config:
   agent-stack:ipPool: {name: production, blocks: [{cidr: 198.51.100.0/28}]}
   agent-stack:litellmUrl: http://litellm.litellm.svc:4000
   agent-stack:routing:
-    # Ruflo has no login of its own, so the routes need one in front. Routes in any namespace
+    # Ruflo asks for no login, so the routes need one in front. Routes in any namespace
     # may use a middleware from Traefik's file provider.
     traefik: {certResolver: letsencrypt, middlewares: [single-sign-on@file]}
 

@@ -7,7 +7,7 @@ import pulumi
 from pydantic import Field, model_validator
 
 from .application import APPLICATION_UID, Application, ApplicationSettings
-from .core.manifests import Manifest, present, probe, service_account, variables
+from .core.manifests import Manifest, config_map, present, probe, script, service_account, variables
 from .core.problems import KeyPath, Problem, SettingsError
 from .core.scalars import EnvName, Image, StoreKey
 from .core.settings import Settings
@@ -29,6 +29,10 @@ from .volume import VolumeSettings
 
 PORT = 3000
 SERVICE_PORT = 80
+_DATA_FOLDER = "/app/db"
+_STATE_FILE = "ruvocal.rvf.json"
+_SCRIPTS_FOLDER = "/etc/ruflo"
+_SCRIPTS = ("start.sh", "check-state.cjs", "keep-state.cjs", "retry-models.cjs")
 
 
 class RufloLlm(Settings):
@@ -37,7 +41,8 @@ class RufloLlm(Settings):
     extra_keys: dict[EnvName, StoreKey] = Field(default_factory=dict)
     """More variables for both containers, each with its key in the secret store."""
     required: bool = True
-    """Whether the pod must wait for the key. Without it the UI starts, and lists no model."""
+    """Whether the pod must wait for the key. Without it the shell works, and the UI answers
+    500."""
 
     @model_validator(mode="after")
     def _extra_keys_fit(self) -> Self:
@@ -62,7 +67,7 @@ class RufloSettings(ApplicationSettings):
     llm: RufloLlm
     """How it signs in to LiteLLM."""
     service: ServiceSettings = ServiceSettings()
-    """The Service `ruflo-web`. The UI has no login of its own."""
+    """The Service `ruflo-web`. The UI asks for no login, so keep it behind one."""
     volume: VolumeSettings = VolumeSettings(size="5Gi")
     """`/app/db`: all of the UI's state, in one file."""
     workspace: VolumeSettings = VolumeSettings(size="20Gi")
@@ -117,7 +122,7 @@ class Ruflo(Application):
             self.shell.join(pod, mounts=[workspace], env=llm_env, env_from=llm_env_from)
         # Two servers would overwrite each other's state file.
         self.deployment = self._declare_deployment(pod)
-        self.backup = self._declare_backup(pod)
+        self.backup = self._declare_backup(pod, exclude=[f"{_STATE_FILE}.draft"])
         self._declare_network_policies(pod, {"litellm": site.litellm_url})
         self._declare_monitoring()
         self.register_outputs({"url": self.url, "namespace": namespace})
@@ -144,19 +149,41 @@ class Ruflo(Application):
         self, pod: Pod, workspace: Manifest, llm_env: list[Manifest], llm_env_from: list[Manifest]
     ) -> Manifest:
         settings = self.settings
-        plain = {"LITELLM_BASE_URL": str(self.site.litellm_url), **settings.env}
-        # Rendering / calls LiteLLM, so probing it would tie this pod's health to LiteLLM's.
+        plain = {
+            "LITELLM_BASE_URL": str(self.site.litellm_url),
+            "PORT": str(PORT),
+            "RVF_DB_PATH": _DATA_FOLDER,
+            # Otherwise every start logs a link that makes its reader an admin.
+            "ADMIN_CLI_LOGIN": "false",
+            **self._cookie_variables(),
+            **settings.env,
+        }
+        files = {file: script(f"ruflo/{file}") for file in _SCRIPTS}
+        scripts = self.declare(config_map(f"{self.name}-scripts", self.namespace, files))
+        # The pages need LiteLLM's model list, and this path does not.
         serving = {"httpGet": {"path": "/api/v2/feature-flags", "port": "http"}}
         return present(
             name="ruflo",
             image=settings.image,
+            # Not `command`, so that the image's tini stays PID 1.
+            args=["bash", f"{_SCRIPTS_FOLDER}/start.sh", "/app/entrypoint.sh"],
             ports=[{"name": "http", "containerPort": PORT}],
             env=[*variables(plain), *llm_env],
             envFrom=[*llm_env_from, *self._declare_feature_secrets(pod)],
-            volumeMounts=[workspace, pod.mount_volume("data", self.volume, "/app/db")],
+            volumeMounts=[
+                workspace,
+                pod.mount_volume("data", self.volume, _DATA_FOLDER),
+                pod.mount_config("scripts", scripts, _SCRIPTS_FOLDER),
+            ],
             resources=settings.resources.manifest(),
             securityContext=self._server_security(),
             startupProbe=probe(serving, period=5, failures=60),
             readinessProbe=probe(serving, period=30),
             livenessProbe=probe(serving, period=60),
         )
+
+    def _cookie_variables(self) -> dict[str, str]:
+        """A browser drops the default cookie over plain HTTP, and its user then gets 403."""
+        if self.url.startswith("https:") and not self.settings.service.is_load_balancer:
+            return {}
+        return {"COOKIE_SECURE": "false", "COOKIE_SAMESITE": "lax"}

@@ -21,7 +21,8 @@ SSH_PORT = 2222
 _UID = 1000
 _KEYS_FILE = "authorized_keys"
 _KEYS_FOLDER = "/etc/ssh-keys"
-_MEMORY_FILES = {
+_SCRIPTS = {
+    ("/etc/cont-init.d", "19-first-start"): "shell-first-start.sh",
     ("/etc/profile.d", "62-memory-note.sh"): "memory-note.sh",
     # A program and not a function, as agents' own shells read no profile.
     ("/usr/local/bin", "oom-check"): "oom-check.sh",
@@ -66,8 +67,9 @@ class Shell(Component):
             self._profile_file,
             claude_local(settings.claude_local, str(self.site.litellm_url)),
         )
-        files = {file: script(source) for (_, file), source in _MEMORY_FILES.items()}
-        self._memory = self.declare(config_map(f"{name}-memory", namespace, files))
+        files = {file: script(source) for (_, file), source in _SCRIPTS.items()}
+        # It has more than the memory tools, but a new name would replace the object.
+        self._scripts = self.declare(config_map(f"{name}-memory", namespace, files))
         self._keys = self._declare_keys()
         self._alerts = self._declare_alerts()
         self._mosh = {f"mosh-{number}": number for number in settings.mosh.numbers}
@@ -79,6 +81,8 @@ class Shell(Component):
             selector=selector,
             ports=[service_port("ssh", 22)]
             + [service_port(port, number, "UDP") for port, number in self._mosh.items()],
+            # The pod is unready whenever the application is, which is when a shell is needed most.
+            publishNotReadyAddresses=True,
         )
         self.ssh_command, self.mosh_command = self._login_commands()
         self.register_outputs({"sshCommand": self.ssh_command, "moshCommand": self.mosh_command})
@@ -134,8 +138,8 @@ class Shell(Component):
                 restart_on_change=False,
             ),
             *(
-                pod.mount_config("shell-memory", self._memory, folder, file=file, mode=0o755)
-                for folder, file in _MEMORY_FILES
+                pod.mount_config("shell-memory", self._scripts, folder, file=file, mode=0o755)
+                for folder, file in _SCRIPTS
             ),
         ]
         if isinstance(self._keys, Declared):

@@ -121,7 +121,8 @@ def test_ruflo_gets_the_virtual_key_and_no_database(frank):
     server = frank.container(RUFLO, "ruflo")
     assert "DATABASE_URL" not in by_name(server["env"])
     assert server["readinessProbe"]["httpGet"]["path"] == "/api/v2/feature-flags"
-    assert {each["mountPath"] for each in server["volumeMounts"]} == {"/app/db", "/workspace"}
+    writable = {each["mountPath"] for each in server["volumeMounts"] if not each.get("readOnly")}
+    assert writable == {"/app/db", "/workspace"}
 
 
 def test_the_inventory_has_the_sections_that_the_reconciler_reads(frank):

@@ -41,6 +41,7 @@ def test_the_command_is_on_the_path_and_can_be_run():
     frank = render_stack("frank")
     mounts = frank.container("Deployment/ruflo", "ruflo-shell")["volumeMounts"]
     assert {it["mountPath"]: it["subPath"] for it in mounts if it["name"] == "shell-memory"} == {
+        "/etc/cont-init.d/19-first-start": "19-first-start",
         "/usr/local/bin/oom-check": "oom-check",
         "/etc/profile.d/62-memory-note.sh": "62-memory-note.sh",
     }

@@ -49,6 +49,49 @@ def test_a_new_key_restarts_the_pod_and_a_new_tool_does_not():
     assert template("one") != template("two")
 
 
+def test_the_shell_is_reachable_while_the_application_is_not_ready():
+    frank = render_stack("frank")
+    assert frank["Service/ruflo-shell"]["spec"]["publishNotReadyAddresses"] is True
+    assert "publishNotReadyAddresses" not in frank["Service/ruflo-web"]["spec"]
+
+
+def run_start_hooks(folder, image_hooks):
+    """Runs ours and the image's in order of name, and stops at a failure, as s6 does."""
+    frank = render_stack("frank")
+    files = frank["ConfigMap/ruflo-shell-memory"]["data"]
+    ours = {
+        mount["subPath"]: files[mount["subPath"]]
+        for mount in frank.container(RUFLO, "ruflo-shell")["volumeMounts"]
+        if mount["mountPath"].startswith("/etc/cont-init.d/")
+    }
+    for name, text in (ours | image_hooks).items():
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755)
+    env = {"PATH": "/usr/bin:/bin", "AGENT_HOME": str(folder / "home")}
+    hooks = sorted(ours | image_hooks)
+    return all(subprocess.run([folder / name], env=env).returncode == 0 for name in hooks)
+
+
+@pytest.mark.parametrize(
+    ("install", "installed"),
+    [
+        pytest.param('mkdir -p "$venv" && touch "$venv/croniter"', True, id="PyPI answers"),
+        pytest.param('mkdir -p "$venv" && false', False, id="no PyPI"),
+        pytest.param("false", False, id="no Python to download"),
+    ],
+)
+def test_the_first_start_does_not_depend_on_the_internet(tmp_path, install, installed):
+    venv = tmp_path / "home/.willikins-agent/.venv"
+    hook = f'#!/bin/sh\nvenv="{venv}"\n[ -d "$venv" ] || {{ {install}; }}\n'
+    assert run_start_hooks(tmp_path, {"20-venv": hook})
+    assert (venv / "croniter").exists() == installed
+
+
+def test_an_image_without_that_hook_gets_no_folder_for_it(tmp_path):
+    assert run_start_hooks(tmp_path, {})
+    assert not (tmp_path / "home").exists()
+
+
 @pytest.fixture
 def shell(tmp_path):
     """Runs a line in a real shell that has read the rendered profile."""
