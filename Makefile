@@ -34,19 +34,22 @@ drill: setup ## Back up real Paperclip, destroy it, and restore it
 	@$(BIN)/python -m tests.support.install drill
 	$(PYTEST) --verbose tests/drill
 
-up: setup ## Deploy a stack (STACK=frank) to a local sandbox, with the policies on
-	@$(BIN)/stackctl sandbox start --stack '$(STACK)'
-	@echo 'Deploying $(STACK) (about 20 s)'
+up: setup ## Run a stack (STACK=frank) in a local sandbox, and print Paperclip's URL
+	@$(BIN)/stackctl sandbox start --applications --stack '$(STACK)'
+	@echo 'Deploying $(STACK) (under a minute)'
 	@settings="$$($(BIN)/stackctl sandbox env)" && eval "$$settings" \
 		&& pulumi stack select '$(STACK)' \
 		&& pulumi up --yes --policy-pack policies \
 		&& kubectl get pods --all-namespaces
-	@printf '%s\n' '' \
-		'This is a sandbox: no container runs, so nothing here serves those URLs. To look around:' \
+	@if url="$$($(BIN)/stackctl sandbox url)"; then printf '%s\n' '' \
+		"Paperclip is at $$url" \
+		'Sign up there and claim the instance. Nothing here serves the URLs in the outputs above.' \
+		"This is Paperclip's npm package, not its container image. Agents that you start there" \
+		'run on this machine, as you, with no isolation.'; fi
+	@printf '%s\n' '' 'To look around:' \
 		'  eval "$$($(BIN)/stackctl sandbox env)"' \
 		'  kubectl get pods,pvc,externalsecrets,services --all-namespaces' \
-		'  pulumi preview --policy-pack policies' \
-		'`make down` stops it.'
+		'`make down` ends every process, and discards the data.'
 
 down: setup ## Stop the sandbox and discard what it holds
 	@$(BIN)/stackctl sandbox stop

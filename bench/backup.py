@@ -2,7 +2,6 @@
 
 import os
 import random
-import shutil
 import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -60,18 +59,16 @@ def _round(instance: Any, database: Any, attempt: int) -> dict[str, Timing]:
         restic.run(["restic", "init"], env)
 
     def bare(*commands: list[str]) -> Timing:
-        instance.pod("save")  # For an empty cache, as every pod has.
-        return _in_turn([_command(restic, theirs, each) for each in commands])
+        fresh = instance.pod("save").container("save")  # For an empty cache, as every pod has.
+        return _in_turn([_command(fresh, theirs, each) for each in commands])
 
     def rendered(task: str, **env: str) -> Timing:
-        pod = instance.pod(task)
-        return _in_turn(
-            [_command(pod.container(each["name"]), ours | env) for each in pod.containers]
-        )
+        return _in_turn([_command(each, ours | env) for each in instance.pod(task).containers])
 
     def from_nothing(restore: Callable[[], Timing]) -> Timing:
         database.sql("DROP TABLE rows")
-        shutil.rmtree(instance.volume)
+        for file in instance.volume.iterdir():
+            file.unlink()
         return restore()
 
     dump = ["pg_dump", "-Fc", "-Z0", "-f", _DUMP, "-d", url]
@@ -87,6 +84,7 @@ def _round(instance: Any, database: Any, attempt: int) -> dict[str, Timing]:
 
 
 def _command(container: Any, env: dict[str, str], command: list[str] | None = None) -> Command:
+    container.pod.volumes.attach(container.spec)
     return Command(container.arguments(command), container.folder, container.env | env)
 
 

@@ -90,10 +90,10 @@ def start_sandbox(tmp_path_factory):
     lifecycle.install_tools(current)
 
     @contextmanager
-    def started(pulumi=current):
+    def started(pulumi=current, applications=False):
         sandbox = Sandbox(tmp_path_factory.mktemp("sandbox"))
         crds = UPSTREAM_CRDS if UPSTREAM_CRDS.is_dir() else None
-        lifecycle.start(sandbox, crds, owner=os.getpid(), pulumi=pulumi)
+        lifecycle.start(sandbox, crds, os.getpid(), pulumi=pulumi, applications=applications)
         try:
             kubeconfig.add_contexts(sandbox.kubeconfig, PROJECT.glob("Pulumi.*.yaml"))
             yield Cluster(sandbox)

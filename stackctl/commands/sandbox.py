@@ -1,4 +1,4 @@
-"""`stackctl sandbox start|stop|env`."""
+"""`stackctl sandbox start|stop|env|url`."""
 
 import argparse
 import os
@@ -27,14 +27,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="stand in for this stack's cluster, and refuse if it already stands in for another",
     )
+    start.add_argument(
+        "--applications",
+        action="store_true",
+        help="run Paperclip, PostgreSQL and backup Jobs as processes on this machine",
+    )
     add_action(actions, "stop", "stop the cluster, and discard its objects and Pulumi state")
     add_action(actions, "env", 'print shell settings: eval "$(stackctl sandbox env)"')
+    add_action(actions, "url", "print the loopback URL of the Paperclip that runs in it")
 
 
 def run(args: argparse.Namespace) -> int:
     project = project_root(Path.cwd()) or Path.cwd()
     sandbox = Sandbox.of_project(project)
-    {"start": _start, "stop": _stop, "env": _env}[args.action](args, project, sandbox)
+    actions = {"start": _start, "stop": _stop, "env": _env, "url": _url}
+    actions[args.action](args, project, sandbox)
     return 0
 
 
@@ -42,9 +49,14 @@ def _start(args: argparse.Namespace, project: Path, sandbox: Sandbox) -> None:
     stack_file = project / f"Pulumi.{args.stack}.yaml"
     if args.stack is not None and not stack_file.is_file():
         raise BadInput(f"there is no {stack_file.name} in {project}")
-    if not lifecycle.start(sandbox, args.crds):
+    if not lifecycle.start(sandbox, args.crds, applications=args.applications):
         if args.crds:
             raise Failure("the sandbox is already running: stop it first, to change its CRDs")
+        if args.applications and not sandbox.runs_applications.exists():
+            raise Failure(
+                "the sandbox is already running, without the applications. "
+                "Discard it first, with `make down` or `stackctl sandbox stop`."
+            )
         progress("The sandbox is already running.")
     kubeconfig.add_contexts(sandbox.kubeconfig, project.glob("Pulumi.*.yaml"))
     if args.stack and (contexts := kubeconfig.contexts_named_in(stack_file)):
@@ -63,6 +75,14 @@ def _env(args: argparse.Namespace, project: Path, sandbox: Sandbox) -> None:
         raise Failure("no sandbox is running: start one with `stackctl sandbox start`")
     kubeconfig.add_contexts(sandbox.kubeconfig, project.glob("Pulumi.*.yaml"))
     print(_shell_settings(sandbox))
+
+
+def _url(args: argparse.Namespace, project: Path, sandbox: Sandbox) -> None:
+    if not (lifecycle.is_running(sandbox) and sandbox.runs_applications.exists()):
+        raise Failure("no sandbox runs the applications: start one with `make up`")
+    if not (urls := sandbox.urls.exists() and sandbox.urls.read_text()):
+        raise Failure("no Paperclip is ready in the sandbox: `stackctl doctor` says why")
+    print(urls, end="")
 
 
 def _shell_settings(sandbox: Sandbox) -> str:

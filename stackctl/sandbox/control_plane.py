@@ -46,11 +46,12 @@ class Ports:
     etcd_peer: int
     api: int
     standins: int
+    kubelet: int
 
     @classmethod
     def free(cls) -> "Ports":
         with ExitStack() as held:
-            sockets = [held.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(4)]
+            sockets = [held.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(5)]
             return cls(*(each.getsockname()[1] for each in sockets))
 
 
@@ -59,9 +60,8 @@ def configure(sandbox: Sandbox, programs: Path, ports: Ports) -> dict[str, list[
     token = secrets.token_hex(24)
     tokens = sandbox.data / "tokens.csv"
     tokens.write_text(f"{token},sandbox,sandbox,system:masters\n")
-    certificates = sandbox.data / "certificates"
     # The API server makes this pair before it reads any key, so it can sign tokens too.
-    certificate, key = certificates / "apiserver.crt", certificates / "apiserver.key"
+    certificate, key = sandbox.certificate, sandbox.key
     kubeconfig.write(sandbox.kubeconfig, f"https://{LOOPBACK}:{ports.api}", certificate, token)
     etcd, peer = f"http://{LOOPBACK}:{ports.etcd}", f"http://{LOOPBACK}:{ports.etcd_peer}"
 
@@ -77,7 +77,7 @@ def configure(sandbox: Sandbox, programs: Path, ports: Ports) -> dict[str, list[
         },
         "kube-apiserver": {
             "etcd-servers": etcd,
-            "cert-dir": certificates,
+            "cert-dir": certificate.parent,
             "secure-port": ports.api,
             "bind-address": LOOPBACK,
             "advertise-address": LOOPBACK,
@@ -89,7 +89,7 @@ def configure(sandbox: Sandbox, programs: Path, ports: Ports) -> dict[str, list[
             # Nothing else would lift the not-ready taint that this puts on new nodes.
             "disable-admission-plugins": "TaintNodesByCondition",
             "kubelet-preferred-address-types": "InternalIP",
-            # So that exec reaches a test's own kubelet as WebSocket, not as SPDY.
+            # So that exec reaches the kubelet stand-in as WebSocket, not as SPDY.
             "feature-gates": "TranslateStreamCloseWebsocketRequests=false",
             "service-account-key-file": key,
             "service-account-signing-key-file": key,

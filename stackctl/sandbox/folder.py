@@ -51,6 +51,30 @@ class Sandbox:
         return self.data / "kubeconfig"
 
     @property
+    def certificate(self) -> Path:
+        """The API server's, which the kubelet stand-in uses too."""
+        return self.data / "certificates" / "apiserver.crt"
+
+    @property
+    def key(self) -> Path:
+        return self.certificate.with_suffix(".key")
+
+    @property
+    def runs_applications(self) -> Path:
+        """Exists if the kubelet stand-in is to run the programs that it has."""
+        return self.data / "runs-applications"
+
+    @property
+    def volumes(self) -> Path:
+        """Holds a folder for each PersistentVolume that a running program has used."""
+        return self.data / "volumes"
+
+    @property
+    def urls(self) -> Path:
+        """Holds a line for each Paperclip that is ready."""
+        return self.data / "urls"
+
+    @property
     def pulumi_home(self) -> Path:
         return self.data / "pulumi-home"
 

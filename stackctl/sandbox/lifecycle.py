@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import shlex
-import shutil
 import subprocess
 import sys
 import time
@@ -19,17 +18,20 @@ from ..toolchain.cache import ensure, locked, progress, side_by_side
 from ..toolchain.files import write_whole
 from . import control_plane, crds, furniture, processes
 from .folder import Sandbox, path_without_sandboxes
+from .runner import images
+from .runner.volumes import delete_folder
 
 START_SECONDS = 120
 
 
-def install_tools(pulumi: Path | None = None) -> tuple[Path, Path]:
+def install_tools(pulumi: Path | None = None, applications: bool = False) -> tuple[Path, Path]:
     """Install all that a sandbox needs. Returns the control plane's folder, and `pulumi`."""
     search_path = path_without_sandboxes(os.environ.get("PATH", os.defpath))
     programs, pulumi, *_ = side_by_side(
         partial(ensure, tools.CONTROL_PLANE),
         lambda: pulumi or engine.find_pulumi(search_path),
         engine.find_provider,
+        *(partial(ensure, tool) for tool in images.TOOLS if applications),
     )
     return programs, pulumi
 
@@ -44,11 +46,12 @@ def start(
     owner: int | None = None,
     *,
     pulumi: Path | None = None,
+    applications: bool = False,
 ) -> bool:
     """Start a sandbox, unless it is running. Returns whether it was started.
 
     Given an owner, it ends when that process does. `pulumi` is the engine to use, in place of the
-    one on PATH or in the cache.
+    one on PATH or in the cache. With `applications`, Paperclip, PostgreSQL and restic really run.
     """
     definitions = crds.definitions(upstream_crds)
     _claim(sandbox)
@@ -57,7 +60,7 @@ def start(
             return False
         _discard(sandbox)
         try:
-            programs = _furnish_folder(sandbox, pulumi)
+            programs = _furnish_folder(sandbox, pulumi, applications)
             with progress("Starting the sandbox (about 10 s)"):
                 _boot(sandbox, programs, definitions, owner)
         except BaseException:
@@ -103,13 +106,15 @@ def _claim(sandbox: Sandbox) -> None:
 def _discard(sandbox: Sandbox) -> None:
     processes.end(processes.recorded(sandbox))
     for folder in (sandbox.data, sandbox.bin):
-        shutil.rmtree(folder, ignore_errors=True)
+        delete_folder(folder)
 
 
-def _furnish_folder(sandbox: Sandbox, pulumi: Path | None) -> Path:
-    programs, pulumi = install_tools(pulumi)
+def _furnish_folder(sandbox: Sandbox, pulumi: Path | None, applications: bool) -> Path:
+    programs, pulumi = install_tools(pulumi, applications)
     for folder in (sandbox.data, sandbox.backend, sandbox.bin, sandbox.logs):
         folder.mkdir(mode=0o700, exist_ok=True)
+    if applications:
+        sandbox.runs_applications.touch()
     engine.link_provider(sandbox.pulumi_home)
     write_whole(sandbox.passphrase, secrets.token_hex(24))
     (sandbox.bin / "kubectl").symlink_to(programs / "kubectl")
@@ -123,8 +128,8 @@ def _boot(
 ) -> None:
     ports = control_plane.Ports.free()
     commands = control_plane.configure(sandbox, programs, ports)
-    commands["standins"] = [*_python_module("standins"), str(sandbox.root), str(ports.standins)]
-    commands["standins"] += [str(owner)] if owner else []
+    arguments = [sandbox.root, ports.standins, ports.kubelet, *([owner] if owner else [])]
+    commands["standins"] = [*_python_module("standins"), *map(str, arguments)]
     # ETCD_* variables are flags to etcd.
     environment = {k: v for k, v in sandbox.environment(os.environ).items() if k[:5] != "ETCD_"}
 
@@ -141,7 +146,7 @@ def _boot(
 
     launch("etcd", "kube-apiserver")
     _wait(sandbox, "the API server", answers("/readyz"))
-    items = [*definitions, *furniture.objects(ports.standins)]
+    items = [*definitions, *furniture.objects(ports.kubelet)]
     manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, default=str)
     created = kubectl("create", "--validate=false", "--filename=-", text=manifest)
     if created.returncode:

@@ -60,10 +60,18 @@ def launch(sandbox: Sandbox, name: str, command: Sequence[str], env: Mapping[str
 
 
 def end(records: Sequence[Record]) -> None:
-    """Kill outright: the data is about to be discarded, and a graceful stop takes a minute."""
+    """Kill outright: the data is about to be discarded, and a graceful stop takes a minute.
+
+    A container's first process ends the rest of it once its parent is gone, so that is awaited.
+    """
+    containers = []
     for record in records:
         if process := record.process():
             with suppress(psutil.NoSuchProcess):
+                process.suspend()  # So that it starts nothing between the listing and its end.
+                for child in process.children():
+                    with suppress(psutil.NoSuchProcess):
+                        containers.append(record_of(record.name, child.pid))
                 process.kill()
-    while any(record.process() for record in records):
+    while any(record.process() for record in (*records, *containers)):
         time.sleep(0.02)

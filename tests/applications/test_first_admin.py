@@ -1,6 +1,5 @@
 """The command that `stackctl bootstrap-admin` sends, run by Paperclip's real CLI."""
 
-import json
 from types import SimpleNamespace
 
 import pytest
@@ -9,44 +8,25 @@ from stackctl.actions.container import Container
 from stackctl.actions.invite import create_invite
 from stackctl.cluster import Executed
 from stackctl.errors import Failure
-from stackctl.toolchain import tools
-from stackctl.toolchain.cache import ensure
-from tests.support.applications import Paperclip, Postgres, new_node, node_command
+from tests.support.applications import Paperclip, Postgres, new_node
 from tests.support.browser import ACCOUNT, Browser
-from tests.support.stacks import render_settings, settings_of
+from tests.support.stacks import render_stack
 
 pytestmark = pytest.mark.slow
-# The image has the CLI as source for tsx to run. The npm package has the same CLI, built.
-TSX = """
-if (process.argv[2] !== "cli/src/index.ts") throw new Error("not the CLI");
-process.argv.splice(1, 2, PROGRAM);
-await import(PROGRAM);
-"""
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    rendered = render_settings(
-        settings_of("frank", paperclip={"database": {"flavour": "official"}})
-    )
-    node = new_node(tmp_path_factory.mktemp("node"), rendered, [ensure(tools.PAPERCLIP)])
-    _, *guard, program = map(str, node_command("paperclipai/dist/index.js"))
-    tsx = node.folder / "cli/node_modules/tsx/dist/cli.mjs"
-    tsx.parent.mkdir(parents=True)
-    tsx.write_text(TSX.replace("PROGRAM", json.dumps(program)))
+    rendered = render_stack("frank")
+    node = new_node(tmp_path_factory.mktemp("node"), rendered)
     temporary = tmp_path_factory.mktemp("tmp")
 
     with Postgres(node) as database:
         database.start()
         paperclip = Paperclip(node)
-        env = paperclip.env | {
-            "PAPERCLIP_CONFIG": str(paperclip.home / "instances/default/config.json"),
-            "NODE_OPTIONS": " ".join(guard),
-            "TMPDIR": str(temporary),
-        }
 
         def execute(pod, container, command, timeout):
-            done = paperclip.pod.container(container).run(command, env)
+            done = paperclip.pod.container(container).run(command, {"TMPDIR": str(temporary)})
             assert "NOT LOOPBACK" not in done.output
             return Executed(done.returncode, done.stdout, done.stderr)
 

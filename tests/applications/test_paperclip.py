@@ -11,9 +11,10 @@ import pytest
 from components.paperclip.litellm_agents import CLOUD_PREFIXES
 from stackctl.doctor.checks.hermes import POISONED, REPAIR
 from stackctl.doctor.database import psql
+from stackctl.sandbox.runner.images import paperclip_packages
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
-from tests.support.applications import DATABASE, Paperclip, Postgres, new_node, paperclip_packages
+from tests.support.applications import DATABASE, Paperclip, Postgres, new_node
 from tests.support.browser import through_traefik
 from tests.support.pages import commands_in
 from tests.support.sandbox import wait_for
@@ -25,15 +26,13 @@ PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
 
 @pytest.fixture(scope="module")
 def rendered():
-    # Bitnami's set-up scripts are in its image, so only the official flavour can run here.
-    paperclip = {"database": {"flavour": "official"}, "litellmAgents": LITELLM_AGENTS}
-    return render_settings(settings_of("frank", paperclip=paperclip))
+    return render_settings(settings_of("frank", paperclip={"litellmAgents": LITELLM_AGENTS}))
 
 
 @pytest.fixture(scope="module")
 def node(rendered, tmp_path_factory):
     folder, key = tmp_path_factory.mktemp("node"), {"paperclip-llm-key": {"LITELLM_API_KEY": "key"}}
-    return new_node(folder, rendered, [ensure(tools.PAPERCLIP), folder / "bin"], **key)
+    return new_node(folder, rendered, [folder / "bin"], **key)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +72,7 @@ def test_the_database_lines_of_the_operations_page_work(paperclip, database):
         (query, "-Atc 'SELECT current_database()'", "paperclip"),
         (dump, "| pg_restore --list", "TABLE DATA public companies"),
     ):
-        done = database.container.run([*shell, f"{script} {more}"], {"PGPORT": str(database.port)})
+        done = database.container.run([*shell, f"{script} {more}"])
         assert says in done.stdout, done.stderr
 
 
@@ -160,7 +159,7 @@ def test_an_agent_that_is_hired_with_the_outputs_runs_on_litellms_model(
     hire = json.loads(rendered.outputs[f"paperclipHire{adapter}"])
     config, program = hire["adapterConfig"], node.folder / "bin/opencode"
     if "hermesCommand" in config:
-        program = config["hermesCommand"] = paperclip.pod.local(config["hermesCommand"])
+        program = config["hermesCommand"] = paperclip.container.local(config["hermesCommand"])
     Path(program).parent.mkdir(parents=True, exist_ok=True)
     Path(program).write_text(RECORDER)
     Path(program).chmod(0o755)
@@ -177,8 +176,8 @@ def test_an_agent_that_is_hired_with_the_outputs_runs_on_litellms_model(
 
 def test_the_doctor_finds_poisoned_hermes_rows_and_its_repair_clears_only_those(admin, database):
     def run(sql, **options):
-        command = psql("APP_PASSWORD", "paperclip", "paperclip", sql, **options)
-        done = database.container.run(command, {"PGPORT": str(database.port)})
+        command = psql("POSTGRES_PASSWORD", "paperclip", "paperclip", sql, **options)
+        done = database.container.run(command)
         assert done.returncode == 0, done.stderr
         return sorted(done.stdout.splitlines())
 
@@ -213,7 +212,7 @@ def test_it_waits_for_a_late_database_but_not_for_ever(paperclip, database):
     database.stop()
     gave_up = wait.run(env={"WAIT_SECONDS": "1"})
     with wait.start() as waiting:
-        assert "Waiting" in waiting.stdout.readline()
+        assert b"Waiting" in waiting.stdout.readline()
         database.start()
         assert waiting.wait(30) == 0
     assert gave_up.returncode == 1

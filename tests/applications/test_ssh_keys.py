@@ -7,7 +7,7 @@ import pytest
 
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
-from tests.support.containers import Node
+from tests.support.applications import Node
 from tests.support.stacks import render_settings, settings_of
 
 pytestmark = pytest.mark.slow
@@ -31,7 +31,7 @@ def test_each_authorized_key_is_accepted_and_no_other(tmp_path):
     (tmp_path / "sshd_config").write_text(
         f"HostKey {tmp_path}/host\n"
         # The image copies this file to ~/.ssh, and has the same two settings.
-        f"AuthorizedKeysFile {pod.local('/etc/ssh-keys/authorized_keys')}\n"
+        f"AuthorizedKeysFile {shell.local('/etc/ssh-keys/authorized_keys')}\n"
         "StrictModes no\nPasswordAuthentication no\n"
     )
     (tmp_path / "known_hosts").write_text(f"localhost {public['host']}")

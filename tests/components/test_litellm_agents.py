@@ -9,7 +9,7 @@ import yaml
 
 from components import SettingsError
 from policies.checker import check
-from tests.support.containers import Node
+from tests.support.applications import Node
 from tests.support.stacks import (
     LITELLM_AGENTS,
     render_minimal,
@@ -21,7 +21,7 @@ from tests.support.stacks import (
 PAPERCLIP = "Deployment/paperclip"
 # It leaves a hermes behind before it fails, as a half-finished install may.
 UV = """#!/bin/sh
-echo "$*" >>calls
+echo "$*" >>"${0%/*}/calls"
 for last; do :; done
 if [ "$1" = venv ]; then exec mkdir -p "$last/bin"; fi
 printf '#!/bin/sh\\necho %s\\n' "$last" >"${4%/*}/hermes"
@@ -104,7 +104,7 @@ class Init:
         )
         self.container = pod.container("hermes-init")
         hire = json.loads(production().outputs["paperclipHireHermes"])
-        self.hermes = Path(pod.local(hire["adapterConfig"]["hermesCommand"]))
+        self.hermes = Path(self.container.local(hire["adapterConfig"]["hermesCommand"]))
         self.config = Path(self.container.env["HERMES_HOME"], "config.yaml")
 
     def run(self, **env):
@@ -153,7 +153,7 @@ def test_a_failed_install_keeps_the_old_one_and_lets_the_server_start(init, then
 
 
 def test_an_interrupted_install_is_never_used_and_the_next_start_finishes(init):
-    script = init.container.pod.local(init.container.spec["command"][1])
+    script = init.container.local(init.container.spec["command"][1])
     init.container.run(["sh", script, "install"], {"THEN": "kill -KILL $PPID"})
     assert (init.version, init.releases) == (False, 1)
     init.run()

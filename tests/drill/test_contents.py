@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import stat
-from pathlib import Path
 
 import pytest
 
@@ -25,7 +24,9 @@ def write(path, text="text"):
 
 
 def test_ruflos_three_volumes_come_back_exactly(ruflo):
-    volumes = [ruflo.node.claims[f"ruflo-{name}"] for name in ("data", "workspace", "shell-home")]
+    volumes = [
+        ruflo.node.claim_folder(f"ruflo-{name}") for name in ("data", "workspace", "shell-home")
+    ]
     for volume in volumes:
         write(volume / "odd $(name) *" / "é\nfile", volume.name)
         write(volume / "private")
@@ -91,7 +92,8 @@ def test_format_1_as_documented_is_restored(store, bucket, tmp_path):
         database.sql("CREATE TABLE notes AS SELECT 'old' AS text")
         write(instance.volume / "upload", "old")
         pod = instance.pod("save")
-        point, client = Path(pod.local("/backup/point")), pod.container("dump-database")
+        client = pod.container("dump-database")
+        point = client.path("/backup/point")
         write(point / "about", "format=1\nimage=paperclip:old\nvolumes=data\n")
         write(point / "keys/MASTER_KEY", "old")
         client.run(["sh", "-c", 'pg_dump -Fc -f point/database.dump "$DATABASE_URL"'])
@@ -109,7 +111,7 @@ def test_a_later_format_is_refused(ruflo):
     write(ruflo.volume / "file")
     ruflo.save()
     pod = ruflo.pod("list")
-    write(Path(pod.local("/backup/point/about")), "format=2\n")
+    write(pod.container("list").path("/backup/point/about"), "format=2\n")
     pod.container("list").run(["restic", "backup", "--tag", "agent-stack", "point", "volumes"])
     assert "has format 2" in ruflo.refuse("restore", POINT=ruflo.points()[-1])
 

@@ -1,36 +1,74 @@
-"""Real PostgreSQL and real Paperclip on loopback, each fed what its pod would get.
-
-No image runs, so what an image's entrypoint does is stood in for here.
-"""
+"""The sandbox's runner on rendered objects, with no cluster: a test starts each container itself."""
 
 import http.client
 import json
 import os
 import secrets
-import signal
 import socket
-import tempfile
-from contextlib import suppress
 from pathlib import Path
+from signal import SIGHUP
 from typing import NamedTuple
 
+from stackctl.sandbox.runner import probes
+from stackctl.sandbox.runner.containers import Pod
+from stackctl.sandbox.runner.images import IMAGES
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
-from tests.support.containers import Node, free_port
 from tests.support.sandbox import wait_for
 
 DATABASE = "paperclip-db-postgresql"
 BOOT_SECONDS = 300
 
 
-def paperclip_packages():
-    # Through a symbolic link, the server exits at once and says nothing.
-    return (ensure(tools.PAPERCLIP).parent / "node_modules").resolve()
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        return held.getsockname()[1]
 
 
-def node_command(program):
-    guard = Path(__file__).with_name("loopback-only.cjs")
-    return [ensure(tools.PAPERCLIP) / "node", "--require", guard, paperclip_packages() / program]
+class Node:
+    """Answers the runner from rendered objects.
+
+    `secrets` holds each Secret's data by name. `addresses` maps text such as `db.ns.svc:5432` to
+    its loopback form.
+    """
+
+    def __init__(self, folder, rendered, secrets, programs):
+        self.folder, self.rendered, self.secrets = folder, rendered, secrets
+        self.search_path = os.pathsep.join([*map(str, programs), os.defpath])
+        self.images, self.buckets, self.addresses = dict(IMAGES), folder / "buckets", {}
+        self._pods = {}
+
+    def pod(self, template, claim_templates=None):
+        """A new pod, which takes the place of the last one with the same labels."""
+        claims = [
+            {"name": name, "persistentVolumeClaim": {"claimName": claim}}
+            for name, claim in (claim_templates or {}).items()
+        ]
+        spec = template["spec"] | {"volumes": [*template["spec"].get("volumes", []), *claims]}
+        labels = template["metadata"]["labels"]
+        name = "-".join(labels[f"app.kubernetes.io/{key}"] for key in ("name", "component"))
+        if earlier := self._pods.get(name):
+            earlier.remove()
+        self._pods[name] = Pod(self, template | {"spec": spec}, self.folder / name)
+        return self._pods[name]
+
+    def data(self, kind, name):
+        is_secret = kind == "Secret"
+        data = self.secrets.get(name) if is_secret else self.rendered[f"{kind}/{name}"]["data"]
+        return data and {key: value.encode() for key, value in data.items()}
+
+    def claim_folder(self, name):
+        folder = self.folder / "claims" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def local_addresses(self, text):
+        for address, loopback in self.addresses.items():
+            text = text.replace(address, loopback)
+        return text
+
+    def public_url(self, pod):
+        return None
 
 
 def new_node(folder, rendered, programs=(), **more_secrets):
@@ -46,8 +84,12 @@ def new_node(folder, rendered, programs=(), **more_secrets):
 class Server:
     """A long-running container. As a context manager, it is ended whatever happens."""
 
-    stop_signal = signal.SIGTERM
     process = None
+
+    def __init__(self, pod, name):
+        self.pod, self.container = pod, pod.container(name)
+        self.port = pod.port(self.container.spec["ports"][0]["containerPort"])
+        self._log_file = pod.node.folder / f"{name}.log"
 
     def __enter__(self):
         return self
@@ -60,43 +102,9 @@ class Server:
     def log(self):
         return self._log_file.read_text()
 
-    def stop(self):
-        self.process.send_signal(self.stop_signal)
-        try:
-            return self.process.wait(60)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-            self.process = None
-
-    def passes(self, probe):
-        """Sends one of the rendered probes as the kubelet would, from the pod's own address."""
-        probe = self.container.spec[probe]
-        if "exec" in probe:
-            return self.container.run(self._local_command(probe["exec"])).returncode == 0
-        action = probe.get("httpGet") or probe["tcpSocket"]
-        ports = {port["name"]: port["containerPort"] for port in self.container.spec["ports"]}
-        assert ports.get(action["port"], action["port"]) == self.rendered_port
-        try:
-            if "tcpSocket" in probe:
-                socket.create_connection(("127.0.0.1", self.port)).close()
-                return True
-            headers = {"Host": f"10.244.1.23:{self.rendered_port}", "User-Agent": "kube-probe/1.34"}
-            headers |= {each["name"]: each["value"] for each in action.get("httpHeaders", [])}
-            reply = request(
-                self.port, "GET", action["path"], headers, None, probe["timeoutSeconds"]
-            )
-        except OSError:
-            return False
-        return 200 <= reply.status < 400
-
-    def _local_command(self, action):
-        return [str(self.port) if w == str(self.rendered_port) else w for w in action["command"]]
-
-    def _launch(self, command, env):
-        self._log_file = self.container.pod.node.folder / f"{self.container.spec['name']}.log"
+    def start(self, env=None):
         with self._log_file.open("w") as log:
-            self.process = self.container.start(command, env, stdout=log, stderr=log)
+            self.process = self.container.start(env=env, stdout=log, stderr=log)
 
         def started():
             assert self.process.poll() is None, self.log
@@ -104,72 +112,45 @@ class Server:
 
         wait_for(started, BOOT_SECONDS)
 
+    def stop(self):
+        process, self.process = self.process, None
+        process.send_signal(self.container.image.stop_signal)
+        try:
+            return process.wait(60)
+        finally:
+            process.send_signal(SIGHUP)
+
+    def passes(self, probe):
+        return probes.failure(self.container, self.container.spec[probe]) is None
+
 
 class Postgres(Server):
-    """The official flavour."""
-
-    stop_signal = signal.SIGINT
-    rendered_port = 5432
-
     def __init__(self, node):
         stateful_set = node.rendered[f"StatefulSet/{DATABASE}"]
         pod = node.pod(stateful_set["spec"]["template"], {"data": f"data-{DATABASE}-0"})
-        self.container = pod.container("postgresql")
-        self.port = free_port()
+        super().__init__(pod, "postgresql")
         self.data = Path(self.container.env["PGDATA"])
         host = f"{DATABASE}.{stateful_set['metadata']['namespace']}.svc"
-        node.addresses[f"{host}:{self.rendered_port}"] = f"127.0.0.1:{self.port}"
-
-    def start(self):
-        if not self.data.exists():
-            self._initialize()
-        options = ["-c", "listen_addresses=127.0.0.1", "-c", "unix_socket_directories="]
-        self._launch(["postgres", "-p", self.port, "-c", "fsync=off", *options], {})
+        node.addresses[f"{host}:5432"] = f"127.0.0.1:{self.port}"
 
     def sql(self, text):
         """As the application's role. Gives a list of rows, with `|` between the columns."""
-        given = self.container.variables
-        login = {"PGUSER": given["APP_USER"], "PGPASSWORD": given["APP_PASSWORD"]}
-        command = ["psql", "-XAtq", "-h", "127.0.0.1", "-p", self.port, "-c", text]
-        result = self.container.run(command, login | {"PGDATABASE": given["APP_DATABASE"]})
+        password = self.pod.node.secrets[DATABASE]["password"]
+        command = ["psql", "-XAtq", "-h127.0.0.1", "-Upaperclip", "-c", text]
+        result = self.container.run(command, {"PGPASSWORD": password})
         assert result.returncode == 0, result.stderr
         return result.stdout.splitlines()
 
-    def _initialize(self):
-        """As the image does: initdb, then each init script against a server with only a socket."""
-        steps = """
-            set -e
-            initdb -U postgres -E UTF8 --no-sync --auth-local=trust --auth-host=scram-sha-256 \
-                --pwfile=<(echo "$POSTGRES_PASSWORD")
-            pg_ctl -w -l "$PGHOST/log" -o "-c listen_addresses= -c fsync=off -k $PGHOST" start
-            trap 'pg_ctl -w stop' EXIT
-            for script in "$1"/*.sh; do . "$script"; done
-        """
-        scripts = self.container.pod.local("/docker-entrypoint-initdb.d")
-        with tempfile.TemporaryDirectory() as sockets:
-            result = self.container.run(["bash", "-c", steps, "-", scripts], {"PGHOST": sockets})
-        assert result.returncode == 0, result.output
-
 
 class Paperclip(Server):
-    rendered_port = 3100
-
     def __init__(self, node):
-        self.pod = node.pod(node.rendered["Deployment/paperclip"]["spec"]["template"])
-        self.container = self.pod.container("paperclip")
-        self.home = Path(self.pod.local("/paperclip"))
-        self.port = free_port()
-        assert self.container.variables["PORT"] == str(self.rendered_port)
-        node.addresses[f"127.0.0.1:{self.rendered_port}"] = f"127.0.0.1:{self.port}"
-
-    @property
-    def env(self):
-        """The image's own variables, and the listening address in its loopback form."""
-        image = {"HOME": str(self.home), "NODE_ENV": "production"}
-        return image | {"HOST": "127.0.0.1", "PORT": str(self.port)}
+        node.search_path = f"{ensure(tools.PAPERCLIP)}{os.pathsep}{node.search_path}"
+        pod = node.pod(node.rendered["Deployment/paperclip"]["spec"]["template"])
+        super().__init__(pod, "paperclip")
+        self.home = self.container.path("/paperclip")
 
     def start(self):
-        self._launch(node_command("@paperclipai/server/dist/index.js"), self.env)
+        super().start()
         wait_for(lambda: self.health().json["status"] == "ok", BOOT_SECONDS)
 
     def health(self, host="localhost"):

@@ -39,9 +39,7 @@ class Instance:
         self.rendered = render_minimal(**{name: {}, "backup": backup, **sections})
         given = {"backup": backup_secret(store), **(more_secrets or {})}
         self.node = new_node(folder, self.rendered, [ensure(tools.RESTIC)], **given)
-        # restic follows no link, so the volumes have to lie where its pod sees them.
-        self.pod("restore")
-        self.volume = self.node.claims[f"{name}-data"]
+        self.volume = self.node.claim_folder(f"{name}-data")
 
     def pod(self, task):
         if task == "save":
@@ -52,7 +50,12 @@ class Instance:
 
     def run(self, task, **env):
         """The result of the last container that ran."""
-        return [*self.pod(task).run(env).values()][-1]
+        pod = self.pod(task)
+        for container in pod.containers:
+            if (result := container.run(env=env)).returncode:
+                break
+        pod.volumes.return_claims()
+        return result
 
     def succeed(self, task, **env):
         result = self.run(task, **env)

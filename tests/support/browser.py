@@ -10,8 +10,7 @@ import yaml
 
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
-from tests.support.applications import request
-from tests.support.containers import free_port
+from tests.support.applications import free_port, request
 from tests.support.sandbox import wait_for
 
 ACCOUNT = {"name": "Admin", "email": "admin@example.test", "password": "only-for-this-test"}

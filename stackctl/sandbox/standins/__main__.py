@@ -1,4 +1,4 @@
-"""Runs the stand-ins: `python -m stackctl.sandbox.standins FOLDER PORT [OWNER]`."""
+"""Runs the stand-ins: `python -m stackctl.sandbox.standins FOLDER PORT KUBELET_PORT [OWNER]`."""
 
 import logging
 import os
@@ -9,7 +9,9 @@ from pathlib import Path
 
 from .. import processes
 from ..folder import Sandbox
+from ..runner.kubelet_api import KubeletApi
 from . import addresses, external_secrets, kubelet, placement, storage
+from .applications import Applications
 from .cluster import Cluster
 
 
@@ -24,7 +26,7 @@ def end_when_abandoned(sandbox: Sandbox, owner: processes.Record | None) -> None
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
-    root, port, *owner_id = sys.argv[1:]
+    root, port, kubelet_port, *owner_id = sys.argv[1:]
     sandbox = Sandbox(Path(root))
     owner = processes.record_of("owner", int(owner_id[0])) if owner_id else None
     threading.Thread(target=end_when_abandoned, args=(sandbox, owner), daemon=True).start()
@@ -33,14 +35,18 @@ def main() -> None:
     cluster.follow()
     advisor = placement.Advisor(cluster)
     advisor.serve(int(port))
+    applications = Applications(sandbox, cluster)
+    kubelet_api = KubeletApi(sandbox, int(kubelet_port))
+    kubelet_api.on_log, kubelet_api.on_exec = applications.log, applications.execute
     sandbox.standins_ready.touch()
     while cluster.changed.wait():
         time.sleep(0.02)  # Changes come in bursts.
         with cluster.lock:
             cluster.changed.clear()
             advisor.observe()
-            for standin in (storage, external_secrets, kubelet, addresses):
+            for standin in (storage, external_secrets, addresses):
                 standin.reconcile(cluster)
+            kubelet.reconcile(cluster, applications)
 
 
 if __name__ == "__main__":

@@ -146,8 +146,8 @@ class Cluster:
             self._resources[item["kind"]], name, namespace=namespace, grace_period=0
         )
 
-    def warn(self, item: Object, source: str, reason: str, message: str) -> None:
-        """Record a Warning event, once for each object and message."""
+    def warn(self, item: Object, source: str, reason: str, message: str, part: str = "") -> None:
+        """Record a Warning event, once for each object and message. `part` names a container."""
         namespace, name = _key(item)
         uid = item["metadata"]["uid"]
         if (uid, message) in self._warned:
@@ -156,7 +156,7 @@ class Cluster:
         subject = {"kind": item["kind"], "namespace": namespace, "name": name, "uid": uid}
         event = {
             "metadata": {"generateName": f"{name}.event-", "namespace": namespace},
-            "involvedObject": subject,
+            "involvedObject": subject | {"fieldPath": part},
             "source": {"component": source},
             "type": "Warning",
             "reason": reason,

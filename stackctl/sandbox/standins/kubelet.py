@@ -1,66 +1,66 @@
-"""The kubelet. It runs nothing, and reports a pod as running once a real one could start it."""
+"""The kubelet. A container runs if the sandbox has its program, and is otherwise only reported.
+
+A container that does not run counts as ready once a real kubelet could have started it.
+"""
 
 from collections.abc import Iterable
 from ipaddress import ip_network
 
 from ..control_plane import LOOPBACK
+from ..runner.node import CannotStart
 from . import pods, storage
+from .applications import Applications
 from .cluster import Cluster, Object, conditions, now
 
 POD_NETWORK = ip_network("10.244.0.0/16")
 
 
-def reconcile(cluster: Cluster) -> None:
-    cluster.each("Pod", _sync_pod)
+def reconcile(cluster: Cluster, applications: Applications) -> None:
+    cluster.each("Pod", lambda _, pod: _sync_pod(cluster, applications, pod))
     cluster.each("Node", _report_volumes_in_use)
+    applications.collect_garbage()
+    applications.publish_urls()
 
 
-def _sync_pod(cluster: Cluster, pod: Object) -> None:
+def _sync_pod(cluster: Cluster, applications: Applications, pod: Object) -> None:
     if "nodeName" not in pod["spec"]:
         return
     if "deletionTimestamp" in pod["metadata"]:
-        if pod["metadata"].get("deletionGracePeriodSeconds"):
+        grace = pod["metadata"].get("deletionGracePeriodSeconds", 0)
+        if applications.stop(pod["metadata"]["uid"], grace) and grace:
             cluster.delete(pod)
-    elif pod["status"].get("phase") == "Pending":
-        _start(cluster, pod)
+    elif pod["status"].get("phase") == "Pending" or (
+        applications.supervisors(pod) and not pods.finished(pod)
+    ):
+        _run(cluster, applications, pod)
 
 
-def _start(cluster: Cluster, pod: Object) -> None:
+def _run(cluster: Cluster, applications: Applications, pod: Object) -> None:
+    """Start the containers whose turn it is, and report the state of them all."""
     mounted = _mount(cluster, pod)
+    address = pod["status"].get("podIP") or (_free_address(cluster) if mounted else None)
+    addressed = pod | {"status": pod["status"] | {"podIP": address}}
     initializers = pod["spec"].get("initContainers", [])
-    waiting = {"reason": "PodInitializing" if initializers else "ContainerCreating"}
-    earlier = {
-        status["name"]: status
-        for field in ("initContainerStatuses", "containerStatuses")
-        for status in pod["status"].get(field, [])
-    }
+    policy = pod["spec"]["restartPolicy"]
 
-    def launch(container: Object, may_start: bool, runs_once: bool) -> Object:
-        before = earlier.get(container["name"])
-        if before and "waiting" not in before["state"]:
-            return dict(before)
+    def status_of(container: Object, may_start: bool, restart: str) -> Object:
+        runs_once = container in initializers and "restartPolicy" not in container
         if not may_start:
-            return _container_status(container, {"waiting": waiting})
-        if problem := _config_problem(cluster, pod, container):
-            cluster.warn(pod, "kubelet", "Failed", f"Error: {problem}")
-            error = {"reason": "CreateContainerConfigError", "message": problem}
-            return _container_status(container, {"waiting": error})
-        if runs_once:
-            done = {"exitCode": 0, "reason": "Completed", "startedAt": now(), "finishedAt": now()}
-            return _container_status(container, {"terminated": done})
-        return _container_status(container, {"running": {"startedAt": now()}})
+            reason = "PodInitializing" if initializers else "ContainerCreating"
+            return _container_status(container, {"waiting": {"reason": reason}})
+        return _launch(cluster, applications, addressed, container, restart, runs_once)
 
     init_statuses = []
     proceed = mounted
     for container in initializers:
-        init_statuses.append(launch(container, proceed, "restartPolicy" not in container))
-        proceed = init_statuses[-1]["ready"]
-    statuses = [launch(container, proceed, False) for container in pod["spec"]["containers"]]
+        restart = container.get("restartPolicy", "Never" if policy == "Never" else "OnFailure")
+        init_statuses.append(status_of(container, proceed, restart))
+        proceed = init_statuses[-1]["started" if restart == "Always" else "ready"]
+    statuses = [status_of(container, proceed, policy) for container in pod["spec"]["containers"]]
     ready = all(status["ready"] for status in statuses)
-    address = pod["status"].get("podIP") or (_free_address(cluster) if mounted else None)
     cluster.set_status(
         pod,
-        phase="Running" if ready else "Pending",
+        phase=_phase(init_statuses, statuses),
         startTime=pod["status"].get("startTime", now()),
         hostIP=LOOPBACK,
         podIP=address,
@@ -74,6 +74,62 @@ def _start(cluster: Cluster, pod: Object) -> None:
             {"type": "Ready", "status": ready},
         ),
     )
+
+
+def _launch(
+    cluster: Cluster,
+    applications: Applications,
+    pod: Object,
+    container: Object,
+    restart: str,
+    runs_once: bool,
+) -> Object:
+    """The status of a container that may start, which is started first if it has not been."""
+    name = container["name"]
+    if not (supervisor := applications.supervisors(pod).get(name)):
+        fields = ("initContainerStatuses", "containerStatuses")
+        for earlier in (it for field in fields for it in pod["status"].get(field, [])):
+            if earlier["name"] == name and "waiting" not in earlier["state"]:
+                return dict(earlier)
+        try:
+            _check_config(cluster, pod, container)
+            if not applications.has_program(container):
+                return _container_status(container, _pretended_state(runs_once))
+            supervisor = applications.start(pod, name, restart)
+        except CannotStart as problem:
+            cluster.warn(pod, "kubelet", "Failed", f"Error: {problem}")
+            error = {"reason": "CreateContainerConfigError", "message": str(problem)}
+            return _container_status(container, {"waiting": error})
+    for reason, message in list(supervisor.warnings):
+        field = "initContainers" if container not in pod["spec"]["containers"] else "containers"
+        cluster.warn(pod, "kubelet", reason, message, f"spec.{field}{{{name}}}")
+    status = _container_status(container, {}) | supervisor.status
+    if runs_once:
+        status["ready"] = _exit_code(status) == 0
+    return status
+
+
+def _pretended_state(runs_once: bool) -> Object:
+    if not runs_once:
+        return {"running": {"startedAt": now()}}
+    done = {"exitCode": 0, "reason": "Completed", "startedAt": now(), "finishedAt": now()}
+    return {"terminated": done}
+
+
+def _exit_code(status: Object) -> int | None:
+    """None unless the container has ended for good."""
+    code: int | None = status["state"].get("terminated", {}).get("exitCode")
+    return code
+
+
+def _phase(init_statuses: list[Object], statuses: list[Object]) -> str:
+    codes = [_exit_code(status) for status in statuses]
+    if any(map(_exit_code, init_statuses)):
+        return "Failed"
+    if None not in codes:
+        return "Failed" if any(codes) else "Succeeded"
+    has_not_run = any("waiting" in it["state"] and not it["lastState"] for it in statuses)
+    return "Pending" if has_not_run else "Running"
 
 
 def _container_status(container: Object, state: Object) -> Object:
@@ -110,11 +166,12 @@ def _mount(cluster: Cluster, pod: Object) -> bool:
     return mounted
 
 
-def _config_problem(cluster: Cluster, pod: Object, container: Object) -> str | None:
+def _check_config(cluster: Cluster, pod: Object, container: Object) -> None:
     security = pod["spec"].get("securityContext", {}) | container.get("securityContext", {})
     if security.get("runAsNonRoot") and security.get("runAsUser") == 0:
-        return "container's runAsUser breaks non-root policy"
-    return _missing(cluster, pod, pods.required_by_container(container))
+        raise CannotStart("container's runAsUser breaks non-root policy")
+    if problem := _missing(cluster, pod, pods.required_by_container(container)):
+        raise CannotStart(problem)
 
 
 def _missing(cluster: Cluster, pod: Object, references: Iterable[pods.Reference]) -> str | None:

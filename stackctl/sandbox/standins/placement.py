@@ -43,9 +43,6 @@ class Advisor:
         scores = self.scores
 
         class Extender(BaseHTTPRequestHandler):
-            # The API server dials this port for logs too, and must not hang.
-            timeout = 1
-
             def do_POST(self) -> None:
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 by_node = scores(request["Pod"], request["NodeNames"])

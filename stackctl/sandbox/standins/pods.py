@@ -16,6 +16,12 @@ def finished(pod: Object) -> bool:
     return pod["status"].get("phase") in ("Succeeded", "Failed")
 
 
+def ready(pod: Object) -> bool:
+    """Whether a Service sends connections to the pod."""
+    true = [it["type"] for it in pod["status"].get("conditions", []) if it["status"] == "True"]
+    return "Ready" in true and "deletionTimestamp" not in pod["metadata"]
+
+
 def workload(pod: Object) -> str | None:
     """Equal for the old and the new pods of one rollout."""
     for owner in pod["metadata"].get("ownerReferences", []):

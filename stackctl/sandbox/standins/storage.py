@@ -1,4 +1,4 @@
-"""A CSI driver whose volumes hold nothing. Binding and attach decisions are Kubernetes' own."""
+"""A CSI driver. Binding and attach decisions are Kubernetes' own."""
 
 from ..furniture import STORAGE_DRIVER
 from . import pods

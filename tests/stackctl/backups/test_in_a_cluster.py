@@ -6,6 +6,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from tests.support.jobs import running_jobs
 
 from stackctl.backups.hold import OVERWRITING
 from stackctl.backups.upgrades import save_before_upgrade
@@ -14,7 +15,6 @@ from stackctl.live import LiveStack
 from stackctl.program import render
 from stackctl.stacks import find_stack
 from tests.support.backups import Instance, backup_secret, backup_settings, new_bucket
-from tests.support.jobs import running_jobs
 from tests.support.s3 import moto_server
 from tests.support.sandbox import POLICY_PACK, condition, wait_for
 

@@ -4,7 +4,8 @@ import pytest
 
 from stackctl.doctor.checks.agent_runs import LAST_RUN
 from stackctl.doctor.database import psql
-from tests.support.applications import Postgres, new_node, paperclip_packages
+from stackctl.sandbox.runner.images import paperclip_packages
+from tests.support.applications import Postgres, new_node
 from tests.support.stacks import render_stack
 
 pytestmark = pytest.mark.slow
@@ -14,14 +15,13 @@ def test_the_last_finished_run_of_a_claude_agent_is_read_and_nothing_can_be_writ
     migrations = sorted((paperclip_packages() / "@paperclipai/db/dist/migrations").glob("*.sql"))
     with Postgres(new_node(tmp_path, render_stack("dev"))) as database:
         database.start()
-        port = {"PGPORT": str(database.port)}
 
         def read(sql):
-            return database.container.run(psql("APP_PASSWORD", "paperclip", "paperclip", sql), port)
+            return database.container.run(psql("APP_PASSWORD", "paperclip", "paperclip", sql))
 
         login = {"PGPASSWORD": database.container.variables["APP_PASSWORD"]}
         load = ["psql", "-Xq1", "-vON_ERROR_STOP=1", "-h127.0.0.1", "-Upaperclip"]
-        loaded = database.container.run([*load, *(f"-f{it}" for it in migrations)], port | login)
+        loaded = database.container.run([*load, *(f"-f{it}" for it in migrations)], login)
         assert loaded.returncode == 0, loaded.stderr
         assert read(LAST_RUN).stdout == ""
         database.sql("""

@@ -1,0 +1,180 @@
+"""A pod and its containers, with local paths and ports in place of their own."""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from signal import SIGHUP
+from typing import Any
+
+from . import ports, variables
+from .images import Image, image_name
+from .node import Node, Object
+from .volumes import Volumes, delete_folder
+
+Command = Sequence[str | int | Path]
+# PostgreSQL refuses to run as root, and no file's mode would stop root.
+_NOT_ROOT = ["unshare", "--user", "--map-user=nobody", "--map-group=1"] if os.geteuid() == 0 else []
+_OWN_ADDRESS = re.compile(r"\b(127\.0\.0\.1|localhost):(\d+)")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    returncode: int
+    stdout: str
+    stderr: str
+
+    @property
+    def output(self) -> str:
+        return self.stdout + self.stderr
+
+
+class Pod:
+    """Making one fills its folder afresh, and reserves a loopback port for each of its own."""
+
+    def __init__(self, node: Node, manifest: Object, folder: Path) -> None:
+        self.node, self.manifest, self.folder = node, manifest, folder
+        self.spec: Object = manifest["spec"]
+        self.volumes = Volumes(node, self.spec, folder)
+        self.volumes.create()
+        specs = [*self.spec.get("initContainers", []), *self.spec["containers"]]
+        self.containers = [Container(self, spec) for spec in specs]
+        declared = [port for spec in specs for port in spec.get("ports", [])]
+        self._reserved = {int(port["containerPort"]): ports.reserve() for port in declared}
+        self._ports: dict[int | str, int] = {
+            port[field]: self._reserved[port["containerPort"]].getsockname()[1]
+            for port in declared
+            for field in port.keys() & {"name", "containerPort"}
+        }
+
+    def container(self, name: str) -> "Container":
+        return next(each for each in self.containers if each.name == name)
+
+    def port(self, declared: int | str) -> int | None:
+        """The local port for one that the pod declares, given by name or by number."""
+        return self._ports.get(int(declared) if str(declared).isdecimal() else declared)
+
+    def remove(self) -> None:
+        self.volumes.remove()
+        for held in self._reserved.values():
+            held.close()
+
+
+@dataclass(frozen=True)
+class Container:
+    pod: Pod
+    spec: Object
+
+    @property
+    def name(self) -> str:
+        return str(self.spec["name"])
+
+    @property
+    def image(self) -> Image:
+        return self.pod.node.images.get(image_name(self.spec["image"]), Image())
+
+    @property
+    def layer(self) -> Path:
+        """Holds what the container writes outside its volumes, which a restart discards."""
+        return self.pod.folder / "layers" / self.name
+
+    @property
+    def folder(self) -> Path:
+        """The working folder."""
+        return self.pod.volumes.working_folder(self.spec)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What the manifest gives the process, before anything is made local."""
+        return variables.resolve(self.pod.node, self.pod.manifest, self.spec)
+
+    @property
+    def env(self) -> dict[str, str]:
+        """What the process gets."""
+        env = {"AWS_EC2_METADATA_DISABLED": "true"}
+        for name, value in {**self.image.variables, **self.variables}.items():
+            if name in self.image.folder_variables:
+                env[name] = str(self.path(value))
+            else:
+                env[name] = self._local_word(value) if "PORT" in name else self.local(value)
+        env["PATH"] = os.pathsep.join(filter(None, [env.get("PATH"), self.pod.node.search_path]))
+        return env | self.image.overrides(self, env)
+
+    def path(self, path: str) -> Path:
+        """Where a path in the container lies on this machine."""
+        return self._mounted(path) or self.layer / path.lstrip("/")
+
+    def local(self, text: str) -> str:
+        """The text, with a mounted path or a known address in its local form."""
+        if mounted := self._mounted(text):
+            return str(mounted)
+        text = _OWN_ADDRESS.sub(lambda it: f"{it[1]}:{self.pod.port(it[2]) or it[2]}", text)
+        return self.pod.node.local_addresses(text)
+
+    def local_command(self, words: Sequence[str]) -> list[str]:
+        return [self._local_word(word) for word in words]
+
+    def arguments(self, command: Command | None = None) -> list[str]:
+        """The command line of the container's own process, or of another command run in it."""
+        if command is None:
+            known = self.variables
+            given, args = (
+                self.local_command([variables.expand(it, known) for it in self.spec.get(field, [])])
+                for field in ("command", "args")
+            )
+            command = [*given, *args] if given else self.image.entrypoint(self, args)
+        return [*_NOT_ROOT, *self.image.confine([str(word) for word in command])]
+
+    def discard_layer(self) -> None:
+        delete_folder(self.layer)
+
+    def start(
+        self, command: Command | None = None, env: Mapping[str, str] | None = None, **options: Any
+    ) -> subprocess.Popen[bytes]:
+        """Start the container's own process, or another command. SIGHUP kills all that it runs."""
+        self.pod.volumes.attach(self.spec)
+        self.image.prepare(self)
+        init = [sys.executable, "-I", str(Path(__file__).with_name("init.py")), str(os.getpid())]
+        streams = {"stdin": subprocess.DEVNULL} | dict.fromkeys(
+            ["stdout", "stderr"], subprocess.PIPE
+        )
+        return subprocess.Popen(
+            [*init, *self.arguments(command)],
+            env={**self.env, **(env or {})},
+            cwd=self.folder,
+            start_new_session=True,
+            **streams | options,
+        )
+
+    def run(
+        self,
+        command: Command | None = None,
+        env: Mapping[str, str] | None = None,
+        *,
+        stdin: bytes = b"",
+        timeout: float | None = None,
+    ) -> Outcome:
+        """Like `start`, but wait for the end. A command that outlasts the timeout is killed."""
+        with self.start(command, env, stdin=subprocess.PIPE) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, timeout)
+            except subprocess.TimeoutExpired:
+                process.send_signal(SIGHUP)
+                stdout, stderr = process.communicate()
+        return Outcome(process.returncode, os.fsdecode(stdout), os.fsdecode(stderr))
+
+    def _local_word(self, word: str) -> str:
+        port = self.pod.port(word) if word.isdecimal() else None
+        return str(port) if port else self.local(word)
+
+    def _mounted(self, text: str) -> Path | None:
+        places = self.pod.volumes.mounts(self.spec)
+        if folder := self.spec.get("workingDir", "").rstrip("/"):
+            places.setdefault(folder, self.folder)
+        for path in sorted(places, key=len, reverse=True):
+            if text == path or text.startswith(f"{path}/"):
+                return places[path] / text.removeprefix(path).lstrip("/")
+        return None

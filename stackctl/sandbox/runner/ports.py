@@ -1,0 +1,48 @@
+"""Loopback ports for pods, and the forwarding that stands in for Services."""
+
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from ..control_plane import LOOPBACK
+
+
+def reserve() -> socket.socket:
+    """Hold a free port, so that it is given to nobody else. A server can still listen on it."""
+    held = socket.socket()
+    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    held.bind((LOOPBACK, 0))
+    return held
+
+
+def forward(target: Callable[[], int | None]) -> int:
+    """Open a port that passes each connection to the port that `target` then gives, if any."""
+    server = socket.create_server((LOOPBACK, 0))
+
+    def accept() -> None:
+        while True:
+            client, _ = server.accept()
+            threading.Thread(target=_relay, args=(client, target), daemon=True).start()
+
+    threading.Thread(target=accept, daemon=True).start()
+    return int(server.getsockname()[1])
+
+
+def _relay(client: socket.socket, target: Callable[[], int | None]) -> None:
+    with client, suppress(OSError):
+        if port := target():
+            with socket.create_connection((LOOPBACK, port)) as pod:
+                back = threading.Thread(target=_copy, args=(pod, client), daemon=True)
+                back.start()
+                _copy(client, pod)
+                back.join()
+
+
+def _copy(source: socket.socket, sink: socket.socket) -> None:
+    with suppress(OSError):
+        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        while data := source.recv(1 << 16):
+            sink.sendall(data)
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_WR)

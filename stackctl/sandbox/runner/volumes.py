@@ -1,0 +1,95 @@
+"""A pod's volumes, as folders on this machine."""
+
+import shutil
+import stat
+from pathlib import Path, PurePosixPath
+
+from .node import Node, Object, read_source
+
+
+class Volumes:
+    """Claims keep their files. Every other volume starts afresh, below the pod's own folder."""
+
+    def __init__(self, node: Node, spec: Object, root: Path) -> None:
+        self._node, self._root = node, root
+        self._volumes = {volume["name"]: volume for volume in spec.get("volumes", [])}
+        # A container reaches what is mounted below its working folder by relative paths, which
+        # cannot be rewritten. So those volumes have to lie in the same place here.
+        self._fixed = {
+            mount["name"]: self.working_folder(container) / path.relative_to(folder)
+            for container in (*spec.get("initContainers", []), *spec["containers"])
+            for mount in container.get("volumeMounts", [])
+            if (folder := container.get("workingDir"))
+            and (path := PurePosixPath(mount["mountPath"])).is_relative_to(folder)
+        }
+
+    def working_folder(self, container: Object) -> Path:
+        return self._root / "files" / str(container.get("workingDir", "")).lstrip("/")
+
+    def mounts(self, container: Object) -> dict[str, Path]:
+        """The local path of each path at which the container mounts something."""
+        return {
+            mount["mountPath"].rstrip("/"): self._folder(mount["name"]) / mount.get("subPath", "")
+            for mount in container.get("volumeMounts", [])
+        }
+
+    def create(self) -> None:
+        self.remove()
+        for name, volume in self._volumes.items():
+            self._folder(name).mkdir(parents=True, exist_ok=True)
+            for source in (volume, *volume.get("projected", {}).get("sources", [])):
+                self._write_files(self._folder(name), source)
+
+    def attach(self, container: Object) -> None:
+        """Make ready what a container is about to use."""
+        self.working_folder(container).mkdir(parents=True, exist_ok=True)
+        # restic follows no link, so it gets the claim itself, and other pods get a link to it.
+        for name, place in self._fixed.items():
+            if (claim := self._claim(name)) and claim.resolve() != place.resolve():
+                place.parent.mkdir(parents=True, exist_ok=True)
+                claim.resolve().rename(place)
+                claim.unlink(missing_ok=True)
+                claim.symlink_to(place)
+        for path in self.mounts(container).values():
+            if not path.exists():
+                path.mkdir(parents=True)
+
+    def return_claims(self) -> None:
+        """Put each claim that `attach` moved back where it is kept."""
+        for name, place in self._fixed.items():
+            claim = self._claim(name)
+            if claim and claim.is_symlink() and claim.readlink() == place:
+                claim.unlink()
+                place.rename(claim)
+
+    def remove(self) -> None:
+        self.return_claims()
+        delete_folder(self._root)
+
+    def _claim(self, name: str) -> Path | None:
+        claim = self._volumes[name].get("persistentVolumeClaim")
+        return self._node.claim_folder(claim["claimName"]) if claim else None
+
+    def _folder(self, name: str) -> Path:
+        return self._claim(name) or self._fixed.get(name) or self._root / "volumes" / name
+
+    def _write_files(self, folder: Path, source: Object) -> None:
+        for field, kind in (("configMap", "ConfigMap"), ("secret", "Secret")):
+            if reference := source.get(field):
+                data = read_source(self._node, kind, reference)
+                for item in reference.get("items") or [{"key": it, "path": it} for it in data]:
+                    if item["key"] in data:
+                        file = folder / item["path"]
+                        file.parent.mkdir(parents=True, exist_ok=True)
+                        file.write_bytes(data[item["key"]])
+                        file.chmod(int(item.get("mode", reference.get("defaultMode", 0o644))))
+
+
+def delete_folder(folder: Path) -> None:
+    """Delete a folder if it exists, including the read-only folders that Go leaves in a cache."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():
+        for path in folder.rglob("*"):
+            if path.is_dir() and not path.is_symlink():
+                path.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder, ignore_errors=True)
