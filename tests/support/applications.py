@@ -1,4 +1,4 @@
-"""The sandbox's runner on rendered objects, with no cluster: a test starts each container itself."""
+"""The sandbox's runner on rendered objects, with no cluster. A test starts each container."""
 
 import http.client
 import json

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from signal import SIGHUP
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
 from . import ports, variables
@@ -138,15 +139,13 @@ class Container:
         self.pod.volumes.attach(self.spec)
         self.image.prepare(self)
         init = [sys.executable, "-I", str(Path(__file__).with_name("init.py")), str(os.getpid())]
-        streams = {"stdin": subprocess.DEVNULL} | dict.fromkeys(
-            ["stdout", "stderr"], subprocess.PIPE
-        )
+        streams: dict[str, Any] = {"stdin": DEVNULL, "stdout": PIPE, "stderr": PIPE} | options
         return subprocess.Popen(
             [*init, *self.arguments(command)],
             env={**self.env, **(env or {})},
             cwd=self.folder,
             start_new_session=True,
-            **streams | options,
+            **streams,
         )
 
     def run(
@@ -158,7 +157,7 @@ class Container:
         timeout: float | None = None,
     ) -> Outcome:
         """Like `start`, but wait for the end. A command that outlasts the timeout is killed."""
-        with self.start(command, env, stdin=subprocess.PIPE) as process:
+        with self.start(command, env, stdin=PIPE) as process:
             try:
                 stdout, stderr = process.communicate(stdin, timeout)
             except subprocess.TimeoutExpired:

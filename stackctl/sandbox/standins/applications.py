@@ -58,7 +58,7 @@ class Applications:
         return started
 
     def stop(self, uid: str, grace_seconds: float) -> bool:
-        """Begin to end a pod's processes. Returns True, and frees its files, once all have ended."""
+        """Begin to end a pod's processes. Once all have ended, free its files and return True."""
         supervisors = self._supervisors.get(uid, {}).values()
         for supervisor in supervisors:
             supervisor.stop(grace_seconds)
