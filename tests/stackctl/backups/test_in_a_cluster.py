@@ -6,41 +6,57 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from tests.support.jobs import running_jobs
 
 from stackctl.backups.hold import OVERWRITING
+from stackctl.backups.jobs import Task
 from stackctl.backups.upgrades import save_before_upgrade
 from stackctl.cli import main
 from stackctl.live import LiveStack
 from stackctl.program import render
 from stackctl.stacks import find_stack
-from tests.support.backups import Instance, backup_secret, backup_settings, new_bucket
-from tests.support.s3 import moto_server
+from tests.support.applications import DATABASE
 from tests.support.sandbox import POLICY_PACK, condition, wait_for
+from tests.support.workloads import secret
 
 NAMESPACE = "backed-up"
+# The sandbox has no program for this image, which spares each restart a real server's boot.
+PAPERCLIP = {"namespace": NAMESPACE, "image": "example.test/stood-in:1"}
+BACKUP = {
+    "endpoint": "https://s3.example.test",
+    "bucket": "backups",
+    **{key: {"existing": "backup"} for key in ("password", "accessKeyId", "secretAccessKey")},
+}
+
+
+def deploy(cluster):
+    program = cluster.project("dev")
+    program.edit(
+        lambda it: it.update({"agent-stack:paperclip": PAPERCLIP, "agent-stack:backup": BACKUP})
+    )
+    program.up(*POLICY_PACK)
+    keys = dict.fromkeys(["RESTIC_PASSWORD", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], "any")
+    cluster.apply(secret("backup", **keys), namespace=NAMESPACE)
+    return program
 
 
 @pytest.fixture(scope="module")
-def stack(sandbox, tmp_path_factory):
-    with moto_server() as store, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KUBECONFIG", str(sandbox.sandbox.kubeconfig))
-        bucket, paperclip = new_bucket(store), {"namespace": NAMESPACE}
-        program = sandbox.project("dev")
-        backup = backup_settings(store, bucket)
-        program.edit(
-            lambda it: it.update({"agent-stack:paperclip": paperclip, "agent-stack:backup": backup})
-        )
-        program.up(*POLICY_PACK)
-        secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "backup"}}
-        sandbox.apply(secret | {"stringData": backup_secret(store)}, namespace=NAMESPACE)
-        instance = Instance(tmp_path_factory.mktemp("node"), store, bucket, paperclip=paperclip)
-        with (
-            instance.database() as database,
-            running_jobs(sandbox, NAMESPACE, instance.node) as jobs,
-        ):
-            database.sql("CREATE TABLE notes AS SELECT 'first' AS text")
-            yield SimpleNamespace(program=program, instance=instance, database=database, jobs=jobs)
+def stack(start_sandbox):
+    with start_sandbox(applications=True) as cluster, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KUBECONFIG", str(cluster.sandbox.kubeconfig))
+        program = deploy(cluster)
+
+        def sql(text):
+            psql = (
+                "PGPASSWORD=$APP_PASSWORD psql -XAtq -h127.0.0.1 -Upaperclip -f- -vON_ERROR_STOP=1"
+            )
+            place = ["-n", NAMESPACE, f"{DATABASE}-0"]
+            return cluster.kubectl("exec", "-i", *place, "--", "sh", "-c", psql, input=text).stdout
+
+        sql("CREATE TABLE notes AS SELECT 'first' AS text")
+        claim = cluster.get("pvc", "paperclip-data", NAMESPACE)
+        volume = cluster.sandbox.volumes / claim["spec"]["volumeName"]
+        volume.mkdir(exist_ok=True)
+        yield SimpleNamespace(cluster=cluster, program=program, sql=sql, volume=volume)
 
 
 @pytest.fixture
@@ -64,26 +80,22 @@ class Terminal(io.StringIO):
         return True
 
 
-def test_a_restore_that_fails_halfway_is_finished_by_running_it_again(
-    sandbox, stack, stackctl, monkeypatch
-):
-    file, notes = stack.instance.volume / "file", "SELECT text FROM notes"
+def test_a_restore_that_fails_halfway_is_finished_by_running_it_again(stack, stackctl, monkeypatch):
+    sandbox, file, notes = stack.cluster, stack.volume / "file", "SELECT text FROM notes"
     file.write_text("first")
     point = stackctl("backup", "now").out.split()[-1]
     file.write_text("second")
-    stack.database.sql("UPDATE notes SET text = 'second'")
+    stack.sql("UPDATE notes SET text = 'second'")
+    # It can then be dumped, but not emptied.
+    stack.sql("ALTER DATABASE paperclip SET default_transaction_read_only = on")
 
-    running_beside = {}
+    running_beside, run_task = {}, Task.run
 
-    def lose_the_database_for_the_restore(pod):
-        task = re.search(r"backup-(.+?)-\w+$", pod["metadata"]["labels"]["job-name"])[1]
-        running_beside[task] = len(application_pods(sandbox))
-        if task == "restore":
-            stack.database.stop()
-            load = pod["spec"]["initContainers"][-1]
-            load["env"].append({"name": "CONNECT_SECONDS", "value": "0"})
+    def counting_pods(task, *arguments, **options):
+        running_beside[task.name.partition("backup-")[2]] = len(application_pods(sandbox))
+        return run_task(task, *arguments, **options)
 
-    monkeypatch.setattr(stack.jobs, "before", lose_the_database_for_the_restore)
+    monkeypatch.setattr(Task, "run", counting_pods)
     monkeypatch.setattr("sys.stdin", Terminal("dev\n"))
     said = stackctl("restore", status=1).err
     assert "overwrites:\n  its database\n  the volume paperclip-data\n" in said
@@ -94,10 +106,10 @@ def test_a_restore_that_fails_halfway_is_finished_by_running_it_again(
     assert (held["spec"]["replicas"], held["metadata"]["annotations"][OVERWRITING]) == (0, "true")
 
     monkeypatch.undo()
-    stack.database.start()
+    stack.sql("SET default_transaction_read_only = off;\nALTER DATABASE paperclip RESET ALL")
     done = stackctl("restore", "--yes").out
     assert f"Restored paperclip from {point}" in done
-    assert (file.read_text(), stack.database.sql(notes)) == ("first", ["first"])
+    assert (file.read_text(), stack.sql(notes)) == ("first", "first\n")
     released = sandbox.get("deployment", "paperclip", NAMESPACE)
     assert released["status"]["readyReplicas"] == 1
     assert "restore" not in json.dumps(released["metadata"])
@@ -108,8 +120,9 @@ def test_a_restore_that_fails_halfway_is_finished_by_running_it_again(
         ).stdout
     )
 
-    stack.instance.succeed("restore", POINT=re.search(r"To undo: stackctl restore (\w+)", done)[1])
-    assert (file.read_text(), stack.database.sql(notes)) == ("second", ["second"])
+    undo = re.search(r"To undo: stackctl restore (\w+)", done)[1]
+    stackctl("restore", undo, "--yes", "--no-save")
+    assert (file.read_text(), stack.sql(notes)) == ("second", "second\n")
 
 
 def test_a_new_image_is_preceded_by_a_backup_and_nothing_else_is(stack, stackctl):
@@ -127,8 +140,14 @@ def test_a_new_image_is_preceded_by_a_backup_and_nothing_else_is(stack, stackctl
     assert "is whole" in stackctl("backup", "verify", point["id"][:6]).out
 
 
-def test_backups_never_overlap_and_never_block_a_rollout(sandbox, stack, monkeypatch):
-    monkeypatch.setattr(stack.jobs, "paused", True)
+def test_backups_never_overlap_and_never_block_a_rollout(sandbox):
+    """On the fast kubelet, where a Job never finishes."""
+    deploy(sandbox)
+
+    def jobs():
+        return [
+            it for it in sandbox.list("pods", NAMESPACE) if "job-name" in it["metadata"]["labels"]
+        ]
 
     def kubectl(*arguments):
         sandbox.kubectl("-n", NAMESPACE, *arguments)
@@ -143,16 +162,15 @@ def test_backups_never_overlap_and_never_block_a_rollout(sandbox, stack, monkeyp
     wait_for(lambda: not application_pods(sandbox))
     for name in ("first", "second"):
         kubectl("create", "job", name, "--from=cronjob/paperclip-backup")
-    node = node_of_the_running(stack.jobs.pods)
+    node = node_of_the_running(jobs)
     wait_for(
         lambda: any(
-            "anti-affinity" in condition(pod, "PodScheduled").get("message", "")
-            for pod in stack.jobs.pods()
+            "anti-affinity" in condition(pod, "PodScheduled").get("message", "") for pod in jobs()
         )
     )
     kubectl("scale", "deployment/paperclip", "--replicas=1")
     assert node_of_the_running(lambda: application_pods(sandbox)) == node
     kubectl("rollout", "restart", "deployment/paperclip")
     kubectl("rollout", "status", "deployment/paperclip", "--timeout=30s")
-    assert node_of_the_running(stack.jobs.pods) == node
+    assert node_of_the_running(jobs) == node
     kubectl("delete", "job", "first", "second")

@@ -1,0 +1,30 @@
+import ssl
+
+import pytest
+
+from tests.support.applications import request
+from tests.support.kubelet import serving_kubelet
+from tests.support.workloads import pod
+
+
+@pytest.fixture
+def namespace(sandbox):
+    namespace = sandbox.namespace()
+    sandbox.apply(pod(), namespace=namespace)
+    sandbox.wait_until("pod", "app", namespace)
+    return namespace
+
+
+def test_a_container_that_is_stood_in_for_says_so(sandbox, namespace):
+    for call in (["logs", "app"], ["exec", "app", "--", "true"]):
+        refused = sandbox.kubectl("-n", namespace, *call, check=False)
+        assert "the sandbox runs no process for the container app" in refused.stderr
+
+
+def test_only_the_api_server_is_answered(sandbox, namespace):
+    tls = ssl.create_default_context(cafile=sandbox.sandbox.certificate)
+    with serving_kubelet(sandbox) as kubelet:
+        kubelet.on_log = lambda call: "first\nsecond\n"
+        assert sandbox.kubectl("-n", namespace, "logs", "app", "--tail=1").stdout == "second\n"
+        with pytest.raises((ConnectionError, ssl.SSLEOFError)):
+            request(kubelet.server_port, "GET", f"/containerLogs/{namespace}/app/app", {}, tls=tls)
