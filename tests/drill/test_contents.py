@@ -110,9 +110,9 @@ def test_format_1_as_documented_is_restored(store, bucket, tmp_path):
 def test_a_later_format_is_refused(ruflo):
     write(ruflo.volume / "file")
     ruflo.save()
-    pod = ruflo.pod("list")
-    write(pod.container("list").path("/backup/point/about"), "format=2\n")
-    pod.container("list").run(["restic", "backup", "--tag", "agent-stack", "point", "volumes"])
+    save = ruflo.pod("save").container("save")
+    write(save.path("/backup/point/about"), "format=2\n")
+    save.run(["restic", "backup", "--tag", "agent-stack", "point", "volumes"])
     assert "has format 2" in ruflo.refuse("restore", POINT=ruflo.points()[-1])
 
 

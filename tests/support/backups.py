@@ -77,7 +77,7 @@ class Instance:
         self.succeed("restore", POINT=point)
 
     def restic(self, *arguments):
-        result = self.pod("list").container("list").run(["restic", *arguments])
+        result = self.pod("save").container("save").run(["restic", *arguments])
         assert result.returncode == 0, result.output
         return result.stdout
 
