@@ -17,8 +17,6 @@ def serving_kubelet(cluster):
         cluster.kubectl("patch", "node", *names, "--subresource=status", "-p", patch)
 
     with KubeletApi(cluster.sandbox) as kubelet:
-        kubelet.on_log = lambda call: ""
-        kubelet.on_exec = lambda call: (127, "", "not found")
         point_at({"kubeletEndpoint": {"Port": kubelet.server_port}})
         try:
             yield kubelet

@@ -5,7 +5,7 @@ import os
 import ssl
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -33,22 +33,15 @@ class Call:
     stdin: bytes = b""
 
 
-class NotServed(Exception):
-    """The call cannot be answered. The message is sent to the caller."""
-
-
-def _no_process(call: Call) -> Any:
-    raise NotServed(f"the sandbox runs no process for the container {call.container}")
-
-
 class KubeletApi(ThreadingHTTPServer):
     """Answers on loopback from the moment it is made, by calling `on_log` and `on_exec`."""
 
     def __init__(self, sandbox: Sandbox, port: int = 0) -> None:
         super().__init__((LOOPBACK, port), _Handler)
         self._sandbox = sandbox
-        self.on_log: Callable[[Call], str] = _no_process
-        self.on_exec: Callable[[Call], tuple[int, str, str]] = _no_process
+        self.is_known: Callable[[Call], bool] = lambda call: True
+        self.on_log: Callable[[Call], str] = lambda call: ""
+        self.on_exec: Callable[[Call], tuple[int, str, str]] = lambda call: (127, "", "not found")
         """Returns the exit status, stdout and stderr."""
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(sandbox.certificate, sandbox.key)
@@ -71,21 +64,23 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         url = urlsplit(self.path)
-        verb, *place = url.path.strip("/").split("/")
+        verb, namespace, pod, container, *_ = [*url.path.strip("/").split("/"), "", "", ""]
         query = parse_qs(url.query, keep_blank_values=True)
-        try:
-            if verb == "containerLogs":
-                self._reply(HTTPStatus.OK, self._log(place, query))
-            elif verb == "exec" and query.get("tty") != ["1"]:
-                self._exec(place, query)
-            else:
-                raise NotServed("the sandbox serves only logs, and exec without a terminal")
-        except NotServed as reason:
-            self._reply(HTTPStatus.INTERNAL_SERVER_ERROR, str(reason).encode())
+        call = Call(namespace, pod, container, previous=query.get("previous") == ["true"])
+        is_websocket = self.headers.get("Upgrade", "").lower() == "websocket"
+        if container and not self.server.is_known(call):
+            self._refuse(f"the sandbox runs no process for the container {container}")
+        elif verb == "containerLogs":
+            self._reply(HTTPStatus.OK, self._log(call, query))
+        elif verb == "exec" and is_websocket and query.get("tty") != ["1"]:
+            self._exec(replace(call, command=tuple(query["command"])), query)
+        else:
+            self._refuse("the sandbox serves only logs, and exec without a terminal")
 
-    def do_POST(self) -> None:
-        """A client whose WebSocket was refused tries again with SPDY, and is told the same."""
-        reason = "the sandbox serves only logs, and exec without a terminal in a running process"
+    # A client whose WebSocket was refused tries again with a POST, and must be told the same.
+    do_POST = do_GET
+
+    def _refuse(self, reason: str) -> None:
         self._reply(HTTPStatus.INTERNAL_SERVER_ERROR, reason.encode())
 
     def _reply(self, status: HTTPStatus, body: bytes) -> None:
@@ -94,26 +89,19 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def _log(self, place: list[str], query: dict[str, list[str]]) -> bytes:
-        namespace, pod, container = place
-        call = Call(namespace, pod, container, previous=query.get("previous") == ["true"])
+    def _log(self, call: Call, query: dict[str, list[str]]) -> bytes:
         lines = os.fsencode(self.server.on_log(call)).splitlines(keepends=True)
         wanted = int(query.get("tailLines", [str(len(lines))])[0])
         return b"".join(lines[max(len(lines) - wanted, 0) :])
 
-    def _exec(self, place: list[str], query: dict[str, list[str]]) -> None:
-        namespace, pod, container = place
+    def _exec(self, call: Call, query: dict[str, list[str]]) -> None:
         socket = WSConnection(ConnectionType.SERVER)
         headers = [(name.encode(), value.encode()) for name, value in self.headers.items()]
         socket.initiate_upgrade_connection(headers, self.path)
         self.wfile.write(socket.send(AcceptConnection(subprotocol="v5.channel.k8s.io")))
         self.close_connection = True
         stdin = b"".join(self._stdin(socket)) if query.get("input") == ["1"] else b""
-        call = Call(namespace, pod, container, command=tuple(query["command"]), stdin=stdin)
-        try:
-            code, stdout, stderr = self.server.on_exec(call)
-        except NotServed as reason:
-            code, stdout, stderr = 126, "", f"{reason}\n"
+        code, stdout, stderr = self.server.on_exec(replace(call, stdin=stdin))
         for channel, text in ((_STDOUT, stdout), (_STDERR, stderr), (_STATUS, _status(code))):
             data = os.fsencode(text)
             for start in range(0, len(data), _MESSAGE_BYTES):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from .. import processes
 from ..folder import Sandbox
-from ..runner.kubelet_api import KubeletApi
 from . import addresses, external_secrets, kubelet, placement, storage
 from .applications import Applications
 from .cluster import Cluster
@@ -36,8 +35,7 @@ def main() -> None:
     advisor = placement.Advisor(cluster)
     advisor.serve(int(port))
     applications = Applications(sandbox, cluster)
-    kubelet_api = KubeletApi(sandbox, int(kubelet_port))
-    kubelet_api.on_log, kubelet_api.on_exec = applications.log, applications.execute
+    applications.serve(int(kubelet_port))
     sandbox.standins_ready.touch()
     while cluster.changed.wait():
         time.sleep(0.02)  # Changes come in bursts.

@@ -13,7 +13,7 @@ from ..control_plane import LOOPBACK
 from ..folder import Sandbox, path_without_sandboxes
 from ..runner import images, ports
 from ..runner.containers import Pod
-from ..runner.kubelet_api import Call, NotServed
+from ..runner.kubelet_api import Call, KubeletApi
 from ..runner.node import CannotStart
 from ..runner.supervisor import Supervisor
 from ..runner.volumes import delete_folder
@@ -21,11 +21,10 @@ from . import pods
 from .cluster import Cluster, Object
 
 _SERVICE = re.compile(r"\b([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?:\.cluster\.local)?:(\d+)")
-_EXEC_SECONDS = 3600
 
 
 class Applications:
-    """The processes behind the pods. Call it with the cluster's lock held, but for log and exec."""
+    """The processes behind the pods. Change them only with the cluster's lock held."""
 
     def __init__(self, sandbox: Sandbox, cluster: Cluster) -> None:
         self.sandbox, self.cluster = sandbox, cluster
@@ -81,25 +80,27 @@ class Applications:
             if not self.cluster.get("PersistentVolume", folder.name):
                 delete_folder(folder)
 
-    def log(self, call: Call) -> str:
-        return self._called(call).log(call.previous)
+    def serve(self, port: int) -> None:
+        """Answer the API server's calls for logs and exec."""
+        api = KubeletApi(self.sandbox, port)
+        api.is_known = lambda call: call.container in self._called(call)
+        api.on_log = lambda call: self._called(call)[call.container].log(call.previous)
+        api.on_exec = self._execute
 
-    def execute(self, call: Call) -> tuple[int, str, str]:
-        supervisor = self._called(call)
-        if "running" not in supervisor.status["state"]:
-            raise NotServed(f"the container {call.container} is not running")
-        command = supervisor.container.local_command(call.command)
-        try:
-            done = supervisor.container.run(command, stdin=call.stdin, timeout=_EXEC_SECONDS)
-        except CannotStart as reason:
-            raise NotServed(str(reason)) from None
-        return done.returncode, done.stdout, done.stderr
-
-    def _called(self, call: Call) -> Supervisor:
+    def _called(self, call: Call) -> dict[str, Supervisor]:
         pod = self.cluster.get("Pod", call.pod, call.namespace)
-        if not pod or call.container not in self.supervisors(pod):
-            raise NotServed(f"the sandbox runs no process for the container {call.container}")
-        return self.supervisors(pod)[call.container]
+        return self.supervisors(pod) if pod else {}
+
+    def _execute(self, call: Call) -> tuple[int, str, str]:
+        supervisor = self._called(call)[call.container]
+        try:
+            if "running" not in supervisor.status["state"]:
+                raise CannotStart(f"the container {call.container} is not running")
+            command = supervisor.container.local_command(call.command)
+            done = supervisor.container.run(command, stdin=call.stdin)
+        except CannotStart as reason:
+            return 126, "", f"{reason}\n"
+        return done.returncode, done.stdout, done.stderr
 
     def service_address(self, name: str, namespace: str, port: str) -> str:
         """A lasting loopback address for a Service's port. The Service need not exist yet."""
