@@ -12,12 +12,8 @@ from .manifests import TIMEOUT, WAIT_FOR, Manifest, present
 _DEADLINE = "progressDeadlineSeconds"
 # Covers finding a node, attaching the volumes and pulling the images.
 _PLACEMENT_SECONDS = 300
-# A Deployment's status omits a count of zero, so this filter looks for a status with no pods.
-# Kubernetes reports `terminatingReplicas` from 1.35.
-_NO_PODS = (
-    "jsonpath={$[?(@.observedGeneration && !(@.replicas>0) && !(@.terminatingReplicas>0))]"
-    ".observedGeneration}"
-)
+# A Deployment's status omits a count of zero, so this filter selects a status with no such count.
+_NONE = "jsonpath={{$[?!@.{count} || @.{count}==0].observedGeneration}}"
 
 
 def awaited(workload: Manifest, init_seconds: int = 0) -> Manifest:
@@ -75,7 +71,8 @@ def _conditions(workload: Manifest) -> str:
     spec = workload["spec"]
     replicas = int(spec.get("replicas", 1))
     if not replicas:
-        return _NO_PODS
+        # A Deployment counts a pod that is still stopping apart, and only from Kubernetes 1.35.
+        return json.dumps([_NONE.format(count=it) for it in ("replicas", "terminatingReplicas")])
     # Without `replicas`, a rolling update's old pod would count as the available one.
     counts = ["updatedReplicas", "availableReplicas", "replicas"]
     strategy = spec.get("updateStrategy", {})

@@ -176,7 +176,7 @@ TABLES = {
     "an Ingress, and load balancers that hide or keep the source": (
         {
             "routing": {"traefik": None, "ingress": {"className": "nginx"}},
-            "networkPolicies": {"router": {"namespace": "ingress-nginx"}},
+            "networkPolicies": {"router": {"namespace": "ingress-nginx", "labels": None}},
             "paperclip": {"service": {"address": "198.51.100.3"}},
             "ruflo": {"shell": {"service": {"sourceRanges": None}}},
         },
@@ -313,7 +313,10 @@ def test_a_private_network_is_left_out_in_a_way_that_the_api_server_takes(privat
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"routing": None}, "networkPolicies.router: the route does not show"),
+        (
+            {"routing": None, "networkPolicies": {"router": None}},
+            "networkPolicies.router: the route does not show",
+        ),
         (
             {"backup": None, "paperclip": {"database": {"external": {"secret": "db"}}}},
             "networkPolicies.database: an external database's address",
@@ -332,8 +335,8 @@ def test_a_private_network_is_left_out_in_a_way_that_the_api_server_takes(privat
         ),
         ({"paperclip": {"network": {"internet": False}}}, "networkPolicies.uploads: .* closed"),
         ({"networkPolicies": None, "ruflo": {"network": {}}}, "ruflo.network: has no effect"),
-        ({"networkPolicies": {"router": {"labels": {"a": "b"}}}}, "labels go with namespace"),
-        ({"networkPolicies": {"router": {}}}, "set exactly one of namespace, network, anywhere"),
+        ({"networkPolicies": {"backup": {"labels": {"a": "b"}}}}, "labels go with namespace"),
+        ({"networkPolicies": {"backup": {}}}, "set exactly one of namespace, network, anywhere"),
         ({"backup": {"endpoint": "http://s3:99999"}}, "backup.endpoint: expected a host"),
         ({"ruflo": {"service": {"sourceRanges": ["10.0.0.0/8"]}}}, "sourceRanges needs an address"),
     ],
