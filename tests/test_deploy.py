@@ -24,6 +24,12 @@ def claim_uids(sandbox):
     }
 
 
+def refused_claims(result, claims):
+    """The engine may stop at whichever claim it comes to first."""
+    errors = [line for line in result.output.splitlines() if "error" in line]
+    return {claim for claim in claims if any(claim in line for line in errors)}
+
+
 def test_frank_comes_up_healthy(frank, sandbox):
     ready = {
         pod["metadata"]["labels"]["app.kubernetes.io/name"]: [
@@ -81,25 +87,27 @@ def test_destroy_refuses_to_delete_a_claim(frank, sandbox):
     before = claim_uids(sandbox)
     result = frank.fork().pulumi("destroy", "--yes", check=False)
     assert result.returncode != 0
-    assert "paperclip-data" in result.output
+    assert refused_claims(result, before)
     assert "protected" in result.output
     assert claim_uids(sandbox) == before
 
 
 @pytest.mark.parametrize(
-    ("change", "claim"),
+    ("change", "prefix"),
     [
-        (lambda config: config.pop("agent-stack:ruflo"), "ruflo-workspace"),
-        (lambda config: config["agent-stack:cluster"].update(storageClass="x"), "paperclip-data"),
+        (lambda config: config.pop("agent-stack:ruflo"), "ruflo-"),
+        (lambda config: config["agent-stack:cluster"].update(storageClass="x"), ""),
     ],
     ids=["dropping an application", "changing the storage class"],
 )
-def test_an_edit_that_would_delete_a_claim_is_refused(frank, sandbox, change, claim):
+def test_an_edit_that_would_delete_a_claim_is_refused(frank, sandbox, change, prefix):
     before, program = claim_uids(sandbox), frank.fork()
     program.edit(change)
     result = program.pulumi("up", "--yes", check=False)
     assert result.returncode != 0
-    assert any(claim in line and "error" in line for line in result.output.splitlines())
+    refused = refused_claims(result, before)
+    assert refused
+    assert all(claim.startswith(prefix) for claim in refused)
     assert "protect" in result.output
     assert claim_uids(sandbox) == before
 

@@ -10,12 +10,14 @@ from typing import Any
 
 from ..changes.report import Subject
 from ..engine.arguments import without_reserved
+from ..engine.events import FIELD_MANAGER
 from ..engine.process import Pulumi
-from ..errors import Failure
+from ..errors import BadInput, Failure
 from ..pack import pack_variables, runnable_pack
 from .survey import Recorded, subject_of
 
-_MANAGER = "__fieldManager"
+# The first release whose import file takes an object's inputs and outputs.
+_IMPORTS_AS_GIVEN = (3, 254)
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,11 @@ class State:
     @property
     def objects(self) -> dict[Subject, Recorded]:
         return {
-            subject_of(it["inputs"]): Recorded(it["urn"], it["inputs"], it["outputs"][_MANAGER])
+            subject_of(it["inputs"]): Recorded(
+                it["urn"], it["inputs"], it["outputs"][FIELD_MANAGER]
+            )
             for it in self._section("resources")
-            if _MANAGER in it.get("outputs", {}) and "metadata" in it.get("inputs", {})
+            if FIELD_MANAGER in it.get("outputs", {}) and "metadata" in it.get("inputs", {})
         }
 
     @property
@@ -45,6 +49,14 @@ class State:
 class Engine(Pulumi):
     def state(self) -> State:
         return State(self.export() or {})
+
+    def require_import(self) -> None:
+        if (version := self.version()) and version < _IMPORTS_AS_GIVEN:
+            found, needed = (".".join(map(str, it)) for it in (version, _IMPORTS_AS_GIVEN))
+            raise BadInput(
+                f"importing objects needs Pulumi {needed} or newer, and the one on the PATH is"
+                f" {found}. Nothing was changed"
+            )
 
     def forget_pending(self, state: State) -> None:
         """Pulumi drops unfinished operations from a state that it is given back."""

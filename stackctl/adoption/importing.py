@@ -16,6 +16,7 @@ from ..changes.redaction import redacted
 from ..changes.replacement import replacing_fields
 from ..changes.report import Subject
 from ..changes.spelling import as_json_data
+from ..engine.events import FIELD_MANAGER
 from ..manifests import KubeObject
 from ..program import Resource
 from .comparison import as_deployed
@@ -46,7 +47,7 @@ def import_file(survey: Survey, subjects: Iterable[Subject]) -> dict[str, Any]:
             id="/".join(filter(None, (subject.namespace, subject.name))),
             provider=provider.urn,
             inputs=inputs,
-            outputs=inputs | {"__inputs": inputs, "__fieldManager": MANAGER},
+            outputs=inputs | {"__inputs": inputs, FIELD_MANAGER: MANAGER},
         )
     return {"resources": list(entries.values())}
 

@@ -4,18 +4,14 @@ Server-side apply removes a field only if the applier alone owned it. So once ev
 fields are Pulumi's, its next apply meets no conflict, and drops whatever the stack does not set.
 """
 
-import copy
-from collections.abc import Iterable
 from typing import Any
 
+from ..engine.ownership import CREATOR, FieldSet, Owner, applier, is_creator, owners, union
 from ..manifests import KubeObject
-
-FieldSet = dict[str, Any]
-"""The `fieldsV1` of an entry of `managedFields`."""
 
 MANAGER = "pulumi-kubernetes-adopted"
 _ARGO = "argocd"
-_DEPLOYERS = (_ARGO, "kubectl", "helm", "before-first-apply", "pulumi-kubernetes")
+_DEPLOYERS = (_ARGO, "kubectl", "helm", "before-first-apply", CREATOR)
 _ROLLING_UPDATE: FieldSet = {
     "f:spec": {"f:strategy": {"f:rollingUpdate": {"f:maxSurge": {}, "f:maxUnavailable": {}}}}
 }
@@ -42,7 +38,10 @@ LASTING_SPEC = {
 
 def rivals(live: KubeObject, wanted: KubeObject, manager: str) -> set[str]:
     """The managers that have fields to give up."""
-    names = {entry["manager"] for entry in _entries(live) if _is_deployer(entry)}
+    names = {entry["manager"] for entry in owners(live) if _is_deployer(entry)}
+    if manager != MANAGER and any(map(is_creator, owners(live))):
+        # The state says that this stack created it, which the provider does under another name.
+        names = names - {CREATOR} | {manager}
     # Once Pulumi has an object, an edit by hand is drift, and no reason to adopt it again.
     if manager in names and not any(name.startswith(_ARGO) for name in names):
         names.clear()
@@ -51,7 +50,7 @@ def rivals(live: KubeObject, wanted: KubeObject, manager: str) -> set[str]:
 
 
 def deployed_fields(live: KubeObject) -> FieldSet:
-    fields = _union(entry["fieldsV1"] for entry in _entries(live) if _is_deployer(entry))
+    fields = union(entry["fieldsV1"] for entry in owners(live) if _is_deployer(entry))
     spec = dict.fromkeys(LASTING_SPEC.get(live["kind"], ()))
     return _without(fields, {"metadata": _LASTING_METADATA, "spec": spec})
 
@@ -61,49 +60,27 @@ def leaves_rolling_update(live: KubeObject, wanted: KubeObject) -> bool:
     return "rollingUpdate" in was and now.get("type") == "Recreate"
 
 
-def handed_over(live: KubeObject, wanted: KubeObject, manager: str) -> list[dict[str, Any]]:
+def handed_over(live: KubeObject, wanted: KubeObject, manager: str) -> list[Owner]:
     """The new `managedFields`. Controllers keep their fields, but for those that the stack sets."""
     fields = deployed_fields(live)
     if leaves_rolling_update(live, wanted):
         # The server's defaults have no owner, and it refuses Recreate while they are there.
-        fields = _union([fields, _ROLLING_UPDATE])
-    ours = {
-        "manager": manager,
-        "operation": "Apply",
-        "apiVersion": live["apiVersion"],
-        "fieldsType": "FieldsV1",
-        "fieldsV1": fields,
-    }
+        fields = union([fields, _ROLLING_UPDATE])
+    ours = applier(manager, live, fields)
     return [ours, *(_yielding(entry, wanted) for entry in _controllers(live))]
 
 
-def _yielding(entry: dict[str, Any], wanted: KubeObject) -> dict[str, Any]:
+def _yielding(entry: Owner, wanted: KubeObject) -> Owner:
     """A StatefulSet's controller owns the size of the claim that it made, and blocks its growth."""
     return entry | {"fieldsV1": _without(entry["fieldsV1"], wanted)}
 
 
-def _controllers(live: KubeObject) -> list[dict[str, Any]]:
-    return [entry for entry in _entries(live) if not _is_deployer(entry)]
+def _controllers(live: KubeObject) -> list[Owner]:
+    return [entry for entry in owners(live) if not _is_deployer(entry)]
 
 
-def _entries(live: KubeObject) -> list[dict[str, Any]]:
-    return [it for it in live["metadata"].get("managedFields") or () if "fieldsV1" in it]
-
-
-def _is_deployer(entry: dict[str, Any]) -> bool:
+def _is_deployer(entry: Owner) -> bool:
     return entry.get("manager", "").startswith(_DEPLOYERS) and entry.get("subresource") != "status"
-
-
-def _union(sets: Iterable[FieldSet]) -> FieldSet:
-    united: FieldSet = {}
-    for fields in sets:
-        for key, inner in fields.items():
-            if key not in united or united[key] == inner:
-                united[key] = copy.deepcopy(inner)
-            else:
-                # An empty set stands for the field itself, which is `.` once it has children.
-                united[key] = _union(it or {".": {}} for it in (united[key], inner))
-    return united
 
 
 def _without(fields: FieldSet, manifest: dict[str, Any]) -> FieldSet:

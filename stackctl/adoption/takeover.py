@@ -1,12 +1,14 @@
 """Carries out a plan. Each step leaves a trace by which the next run knows to skip it."""
 
 from collections.abc import Callable
+from functools import partial
 
 from policies import kinds
 
 from ..changes.impact import listing
 from ..changes.report import Subject
-from ..cluster import Cluster, Refused, wait_for
+from ..cluster import Cluster
+from ..engine.ownership import set_owners
 from ..errors import Failure
 from ..manifests import KubeObject
 from ..terminal import progress
@@ -14,9 +16,6 @@ from .engine import Engine, State
 from .importing import import_file
 from .ownership import MANAGER, handed_over
 from .planning import Plan
-
-_CONFLICT = 409
-_RETRY_SECONDS = 20
 
 
 def take_over(
@@ -33,7 +32,8 @@ def take_over(
         _check_import(plan, engine)
     for subject, manager in plan.handed_over.items():
         progress(f"Handing {subject} over")
-        _hand_over(cluster, survey.declared[subject].inputs, manager)
+        wanted = survey.declared[subject].inputs
+        set_owners(cluster, wanted, partial(handed_over, wanted=wanted, manager=manager))
     deploy()
     if changed := [it for it in _holding_data(plan) if not _is_intact(cluster, survey.live[it])]:
         raise Failure(f"the deploy is done, but {listing(map(str, changed))} did not stay the same")
@@ -47,25 +47,6 @@ def _check_import(plan: Plan, engine: Engine) -> None:
             "this Pulumi did not import the objects as they were given, so do not run `up`."
             " Upgrade it, run `pulumi state delete --all --force`, and run this again"
         )
-
-
-def _hand_over(cluster: Cluster, wanted: KubeObject, manager: str) -> None:
-    def attempt() -> bool:
-        if (live := cluster.live(wanted)) is None:
-            raise Failure(f"{wanted['kind']} {wanted['metadata']['name']} has just been deleted")
-        metadata = {
-            "resourceVersion": live["metadata"]["resourceVersion"],
-            "managedFields": handed_over(live, wanted, manager),
-        }
-        try:
-            cluster.patch(live, {"metadata": metadata})
-        except Refused as error:
-            if error.status != _CONFLICT:
-                raise
-            return False
-        return True
-
-    wait_for(attempt, "a moment at which no controller writes to it", _RETRY_SECONDS)
 
 
 def _holding_data(plan: Plan) -> list[Subject]:

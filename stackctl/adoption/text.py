@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ..changes import Impact
 from ..changes.formats.wording import field_lines
 from ..changes.impact import listing
+from ..engine.ownership import CREATOR
 from ..terminal import count, printable
 from .argo import owner_of
 from .ownership import leaves_rolling_update, rivals
@@ -40,7 +41,10 @@ def _steps(plan: Plan) -> Iterator[str]:
         live, wanted = survey.live[subject], survey.declared[subject].inputs
         rolls = leaves_rolling_update(live, wanted)
         also = ", with the RollingUpdate defaults that block Recreate" if rolls else ""
-        yield f"Take {subject} from {listing(rivals(live, wanted, manager))}{also}."
+        if all(it.startswith(CREATOR) for it in rivals(live, wanted, manager)):
+            yield f"Resume managing {subject}, which Pulumi made and this stack's state lacked."
+        else:
+            yield f"Take {subject} from {listing(rivals(live, wanted, manager))}{also}."
 
 
 def _changes(plan: Plan) -> Iterator[str]:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..changes.steps import PROVIDER_TYPE
+from ..engine.events import FIELD_MANAGER
+from ..engine.ownership import is_pulumis
 from ..errors import Failure
 from ..manifests import KubeObject
 from ..program import Resource
@@ -51,7 +53,7 @@ def reclaim(
             outcomes[name] = "does not exist, so `up` will create it"
         elif manager := _pulumis_manager(live):
             # Under a new manager, the next edit would conflict with the old one's fields.
-            outputs = {"__fieldManager": manager}
+            outputs = {FIELD_MANAGER: manager}
             resources.append(entry | {"id": _object_id(entry), "outputs": outputs})
             known.add(entry["urn"])
             outcomes[name] = "reclaimed"
@@ -62,8 +64,7 @@ def reclaim(
 
 def _pulumis_manager(live: KubeObject) -> str | None:
     managers = sorted(live["metadata"].get("managedFields", []), key=lambda m: m.get("time", ""))
-    names = (each.get("manager", "") for each in reversed(managers))
-    return next((name for name in names if name.startswith("pulumi-kubernetes")), None)
+    return next((each["manager"] for each in reversed(managers) if is_pulumis(each)), None)
 
 
 def _entry(resource: Resource, provider: Entry) -> Entry:

@@ -10,6 +10,8 @@ from .impact import Effect
 
 PROVIDER = "Provider.pulumi.com"
 PROVIDER_TYPE = "pulumi:providers:kubernetes"
+PULUMI_API = "pulumi.com/v1"
+"""The `apiVersion` given to a resource that is no Kubernetes object."""
 
 
 class Action(StrEnum):
@@ -43,11 +45,15 @@ def provider_manifest(name: str, settings: Manifest) -> Manifest:
     """Pulumi's Kubernetes provider in an object's shape, so that it can have a step."""
     metadata = {"name": name}
     return {
-        "apiVersion": "pulumi.com/v1",
+        "apiVersion": PULUMI_API,
         "kind": "Provider",
         "metadata": metadata,
         "spec": settings,
     }
+
+
+def is_kubernetes_object(manifest: Manifest) -> bool:
+    return manifest.get("apiVersion") not in (None, PULUMI_API)
 
 
 def is_provider(manifest: Manifest | None) -> bool:

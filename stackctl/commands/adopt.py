@@ -15,6 +15,7 @@ from ..adoption.text import as_text
 from ..changes import read_token
 from ..changes.arguments import add_accept_argument
 from ..checking import add_policy_argument, load_policy
+from ..engine.ownership import finish_handovers
 from ..live import LiveStack
 from ..stacks import add_stack_arguments
 from ..terminal import count
@@ -66,6 +67,9 @@ def run(args: argparse.Namespace) -> int:
         return 0
 
     plan = plan_adoption(survey, consent, config)
+    if plan.imported:
+        # Before the plan, whose commands would take the objects from Argo CD for nothing.
+        engine.require_import()
     sys.stdout.write(as_text(plan))
     if plan.refusals:
         print(f"{count(len(plan.refusals), 'refusal')}. Nothing was changed.")
@@ -74,6 +78,7 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.flush()
         deploy = partial(engine.up, args.policy_pack, args.policy_config)
         take_over(plan, stack.cluster, engine, state, deploy)
+        finish_handovers(engine, stack)
         print("Adopted. Every claim and write-once Secret is the one that was there before.")
     elif plan.sealed or plan.imported or plan.handed_over or plan.changes:
         print("Nothing stands in the way. Add --apply to carry this out.")

@@ -4,12 +4,14 @@ import argparse
 
 from ..backups.hold import POINT
 from ..backups.upgrades import save_before_upgrade
+from ..engine.ownership import finish_handovers
 from ..engine.process import Stopped
-from ..engine.session import add_session_arguments, open_session
+from ..engine.root_cause import explain_failure
+from ..engine.session import Session, add_session_arguments, open_session
 from ..errors import Failure
 from ..fixes import Fixes
 from ..live import LiveStack
-from ..terminal import ask, require_terminal
+from ..terminal import ask, progress, require_terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         require_terminal()
     with open_session(args) as session:
         _refuse_during_restore(session.stack)
-        _, status = session.review()
+        _, status = session.review(read_only=False)
         if status:
             raise Stopped("nothing was deployed", status)
         if not (args.yes or _is_confirmed(session.stack)):
@@ -36,8 +38,18 @@ def run(args: argparse.Namespace) -> int:
         if not args.skip_backup:
             _back_up(session.stack)
         if status := session.deployment.update():
-            raise Stopped("the deploy did not finish; Pulumi says why above", status)
+            who = "the doctor" if explain_failure(session.stack) else "Pulumi"
+            raise Stopped(f"the deploy did not finish; {who} says why above", status)
+        _hand_over_new_objects(session)
     return 0
+
+
+def _hand_over_new_objects(session: Session) -> None:
+    """A later plain `pulumi up` then previews them correctly too."""
+    try:
+        finish_handovers(session.deployment.pulumi, session.stack)
+    except Failure as failure:
+        progress(f"The deploy is done, and the next one finishes the handover: {failure}")
 
 
 def _refuse_during_restore(stack: LiveStack) -> None:

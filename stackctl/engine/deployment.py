@@ -15,6 +15,10 @@ from .arguments import for_preview, without_reserved
 from .events import Entry, Transcript, read_events, read_state
 from .process import Pulumi
 
+# The provider takes anything but "true" for false. The SDK would copy "false" into the provider's
+# settings, where it would show as a change.
+_CLIENT_SIDE = {"PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY": "no"}
+
 
 @dataclass(frozen=True)
 class Preview:
@@ -32,10 +36,13 @@ class Deployment:
     pack: Path
     plan: IO[str]
 
-    def preview(self) -> Preview:
+    def preview(self, *, client_side: bool = False) -> Preview:
+        """With `client_side`, the dry runs are patches, to which field managers do not matter."""
+        variables = _CLIENT_SIDE if client_side else {}
         with _nameless_file() as log:
             files = (f"--event-log={_path(log)}", f"--save-plan={_path(self.plan)}")
-            status = self._run("preview", *files, *for_preview(self.arguments), also_open=[log])
+            arguments = (*files, *for_preview(self.arguments))
+            status = self._run("preview", *arguments, also_open=[log], **variables)
             log.seek(0)
             transcript = read_events(log)
         if status == 0 and transcript.has_summary:
@@ -49,15 +56,18 @@ class Deployment:
             "up", "--yes", "--skip-preview", f"--plan={_path(self.plan)}", *self.arguments
         )
 
-    def _run(self, command: str, *arguments: str, also_open: Sequence[IO[str]] = ()) -> int:
+    def _run(
+        self, command: str, *arguments: str, also_open: Sequence[IO[str]] = (), **variables: str
+    ) -> int:
+        # There is no --event-log without PULUMI_DEBUG_COMMANDS.
+        variables |= {"PULUMI_DEBUG_COMMANDS": "true", **self.variables}
         return self.pulumi.stream(
             command,
             "--refresh",  # In a preview, this leaves the state as it is.
             f"--policy-pack={self.pack}",
             *self.pulumi.config_file,
             *arguments,
-            # There is no --event-log without it.
-            env=without_reserved(os.environ) | {"PULUMI_DEBUG_COMMANDS": "true", **self.variables},
+            env=without_reserved(os.environ) | variables,
             pass_fds=[file.fileno() for file in (self.plan, *also_open)],
         )
 

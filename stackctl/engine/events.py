@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 
 from policies.fields import Manifest
 
-from ..changes.steps import PROVIDER_TYPE, provider_manifest
+from ..changes.steps import PROVIDER_TYPE, PULUMI_API, provider_manifest
 from ..checking import mark_unknowns
+
+FIELD_MANAGER = "__fieldManager"
+"""The output in which the provider records an object's field manager."""
 
 _COLOUR = re.compile(r"<\{%.*?%\}>")
 _REMOVING = ("delete", "discard")
@@ -25,6 +28,8 @@ class Entry(NamedTuple):
     retain_on_delete: bool
     provider: str
     """Its provider's URN."""
+    manager: str
+    """The field manager under which the provider updates it. Only the state has this."""
 
 
 class Operation(NamedTuple):
@@ -98,6 +103,7 @@ def _entry(resource: dict[str, Any] | None) -> Entry | None:
         resource.get("protect", False),
         resource.get("retainOnDelete", False),
         resource.get("provider", "").rpartition("::")[0],
+        (resource.get("outputs") or {}).get(FIELD_MANAGER, ""),
     )
 
 
@@ -117,7 +123,7 @@ def _manifest(urn: str, type_: str, inputs: dict[str, Any]) -> Manifest:
     if type_.startswith("kubernetes:") and {"kind", "metadata"} <= inputs.keys():
         return inputs
     # No Kubernetes object. It is listed, but not its inputs: which are secret is unknown here.
-    return {"apiVersion": "pulumi.com/v1", "kind": type_, "metadata": {"name": name}}
+    return {"apiVersion": PULUMI_API, "kind": type_, "metadata": {"name": name}}
 
 
 def _message(urn: str | None, text: str) -> Message:

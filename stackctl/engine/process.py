@@ -1,6 +1,7 @@
 """The `pulumi` on the PATH, with the user's own login, for one stack."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -43,6 +44,12 @@ class Pulumi:
         file = self.stack_file
         return () if file.is_in_usual_place else ("--config-file", str(file.path.resolve()))
 
+    def version(self) -> tuple[int, ...]:
+        """Such as `(3, 125, 0)`. Empty for a development build, which names none."""
+        printed = self._call(["pulumi", "version"], stdout=subprocess.PIPE).stdout
+        found = re.match(r"v?(\d+)\.(\d+)\.(\d+)", printed)
+        return tuple(map(int, found.groups())) if found else ()
+
     def export(self) -> dict[str, Any] | None:
         """The state, or None if the backend has no such stack."""
         done = self._run("stack", "export", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
@@ -54,10 +61,13 @@ class Pulumi:
         """Gives the exit status. All that Pulumi prints is progress, and goes to stderr."""
         return self._run(*arguments, stdout=sys.stderr, **options).returncode
 
-    def _run(
-        self, *arguments: str, input: str = "", **options: Any
-    ) -> subprocess.CompletedProcess[str]:
+    def _run(self, *arguments: str, **options: Any) -> subprocess.CompletedProcess[str]:
         command = ["pulumi", *arguments, "--stack", self.stack, "--non-interactive"]
+        return self._call(command, **options)
+
+    def _call(
+        self, command: list[str], input: str = "", **options: Any
+    ) -> subprocess.CompletedProcess[str]:
         try:
             process = subprocess.Popen(
                 command,

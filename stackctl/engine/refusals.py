@@ -1,10 +1,13 @@
 """The errors of a preview that are some object's own: protection, and the API server's dry run."""
 
 import re
+from collections.abc import Iterable
 
 from ..changes import Effect, Impact
 from ..changes.impact import listing
 from ..doctor.redaction import redact
+
+EXISTS = "It exists already, and is not in this stack's state"
 
 _PROTECTION = re.compile(r"marked for protection|because it is protected")
 _RIVAL = re.compile(r'conflicts? with "([^"]+)"')
@@ -26,12 +29,7 @@ def is_protection(error: str) -> bool:
 
 def refusal(error: str) -> Effect | None:
     if rivals := _RIVAL.findall(error):
-        return Effect(
-            Impact.REJECTED,
-            f"The API server refuses to overwrite what {listing(rivals)} set; put that value in"
-            " the stack file, or overwrite it with PULUMI_K8S_ENABLE_PATCH_FORCE=true and then"
-            " deploy once more without that.",
-        )
+        return conflict(rivals)
     if _MEETS_OLD_OBJECT.search(error):
         return Effect(
             Impact.REJECTED,
@@ -40,6 +38,15 @@ def refusal(error: str) -> Effect | None:
     if (refused := _REFUSED.search(error)) and _VERDICT.search(refused[1]):
         return Effect(Impact.REJECTED, f"The API server's dry run says: {safe(refused[1])}.")
     return None
+
+
+def conflict(rivals: Iterable[str]) -> Effect:
+    return Effect(
+        Impact.REJECTED,
+        f"The API server refuses to overwrite what {listing(rivals)} set; put that value in"
+        " the stack file, or overwrite it with PULUMI_K8S_ENABLE_PATCH_FORCE=true and then"
+        " deploy once more without that.",
+    )
 
 
 def safe(error: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 
 from policies.config import Config
@@ -14,30 +14,42 @@ from ..changes.versions import Version
 from .deployment import Preview
 from .drift import drift
 from .events import Transcript
-from .refusals import is_protection, refusal, safe
+from .refusals import EXISTS, is_protection, refusal, safe
 from .steps import steps_of
 
 _FAILED = (
     "Pulumi's preview failed, so nothing can be deployed, whatever is accepted. Any step that it"
-    " did not reach is foretold here as `stackctl diff` would."
+    " did not reach is predicted here as `stackctl diff` would."
+)
+_WOULD_CREATE = (
+    "Pulumi would create an object that exists, so nothing can be deployed, whatever is accepted."
+    " From version 4.29 its provider fails half-way on that, and earlier ones take the object over."
 )
 # What the engine adds to any failure as it shuts down.
 _ECHO = re.compile(r"^preview failed$|context canceled$|^Resource monitor has terminated")
 
 
 def review_preview(
-    preview: Preview, wanted: Version, config: Config, accepted: Collection[str] = ()
+    preview: Preview,
+    wanted: Version,
+    config: Config,
+    accepted: Collection[str] = (),
+    inspect: Callable[[Step], Iterable[Effect]] = lambda _: (),
 ) -> Report:
+    """`inspect` gives what the cluster itself says about a step."""
     transcript = preview.transcript
     steps = steps_of(transcript, wanted.declared, preview.state)
-    steps = list(_with_live_facts(steps, transcript))
+    steps = list(_with_live_facts(steps, transcript, inspect))
     report = review(steps, config, accepted=accepted, held=wanted.held, place=wanted.place)
-    if not preview.exit_status:
-        return report
-    return replace(report, failures=[_FAILED, *dict.fromkeys(_untold(transcript, report))])
+    failures = [_FAILED, *_untold(transcript, report)] if preview.exit_status else []
+    if any(note.reason.startswith(EXISTS) for step in steps for note in step.notes):
+        failures.append(_WOULD_CREATE)
+    return replace(report, failures=list(dict.fromkeys(failures)))
 
 
-def _with_live_facts(steps: list[Step], transcript: Transcript) -> Iterator[Step]:
+def _with_live_facts(
+    steps: list[Step], transcript: Transcript, inspect: Callable[[Step], Iterable[Effect]]
+) -> Iterator[Step]:
     drifted = {
         _identity(it.old.manifest): (it.old.manifest, effect)
         for it in transcript.refreshed
@@ -52,7 +64,7 @@ def _with_live_facts(steps: list[Step], transcript: Transcript) -> Iterator[Step
     for step in steps:
         identity = _identity(step.old or step.new or {})
         _, effect = drifted.pop(identity, (None, None))
-        notes: list[Effect | None] = [effect, *map(refusal, errors[identity])]
+        notes: list[Effect | None] = [effect, *map(refusal, errors[identity]), *inspect(step)]
         yield replace(
             step,
             notes=(*step.notes, *filter(None, notes)),

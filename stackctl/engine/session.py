@@ -17,9 +17,14 @@ from ..checking import add_policy_argument, load_policy
 from ..live import LiveStack
 from ..pack import pack_variables
 from ..stacks import add_stack_arguments
+from ..terminal import progress
 from .arguments import checked
 from .deployment import Deployment, open_deployment
+from .events import Transcript
+from .inspection import Inspection
+from .ownership import awaits_handover, finish_handovers
 from .process import Cancelled, Pulumi, Stopped
+from .refusals import refusal
 from .reviewing import review_preview
 
 
@@ -42,14 +47,29 @@ class Session:
     accepted: set[str]
     format: str
 
-    def review(self) -> tuple[Report, int]:
-        """Previews, and prints the report. The exit status is 0 if nothing is in the way."""
+    def review(self, *, read_only: bool = True) -> tuple[Report, int]:
+        """Previews, and prints the report. The exit status is 0 if nothing is in the way.
+
+        Only a review that is not read-only leaves a plan that can be deployed.
+        """
+        if not read_only:
+            finish_handovers(self.deployment.pulumi, self.stack)
         preview = self.deployment.preview()
-        wanted = version_of(self.stack.rendering)
-        report = review_preview(preview, wanted, self.config, self.accepted)
+        if read_only and self._may_be_a_false_refusal(preview.transcript):
+            progress("That dry run may have kept fields that the stack dropped. Trying another.")
+            preview = self.deployment.preview(client_side=True)
+        wanted, inspect = version_of(self.stack.rendering), Inspection(self.stack).effects
+        report = review_preview(preview, wanted, self.config, self.accepted, inspect)
         sys.stdout.write(FORMATS[self.format](report))
         sys.stdout.flush()
-        return report, 1 if report.unaccepted else preview.exit_status
+        return report, 1 if report.unaccepted else preview.exit_status or int(report.blocks)
+
+    def _may_be_a_false_refusal(self, transcript: Transcript) -> bool:
+        """Whether the dry run refused the update of an object that awaits its handover."""
+        refused = {urn for urn, text in transcript.errors if refusal(text)}
+        updates = (it for urn, it in transcript.registered.items() if urn in refused)
+        objects = (it.old.manifest for it in updates if it.old and it.op == "update")
+        return any(map(awaits_handover, map(self.stack.cluster.live, objects)))
 
 
 @contextmanager

@@ -17,6 +17,11 @@ from stackctl.sandbox.folder import Sandbox
 
 PROJECT = Path(__file__).parents[2]
 POLICY_PACK = ("--policy-pack", str(PROJECT / "policies"))
+# Up to 4.28 the provider creates an object by server-side apply, and from 4.29 by a plain create.
+PROVIDERS = {
+    "4.28": {"PULUMI_K8S_UPSERT_EXISTING_OBJECTS": "true"},
+    "4.29": {"PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY": "false"},
+}
 _serial = itertools.count(1)
 
 
@@ -162,9 +167,25 @@ class Program:
         shutil.copytree(self.folder, twin.folder, ignore=skipped, dirs_exist_ok=True)
         return twin
 
-    def pulumi(self, *arguments, check=True, timeout=240):
+    def enter(self, patch):
+        """Lets `stackctl.cli.main` run on this program, until the MonkeyPatch is undone."""
+        for name, value in self.env.items():
+            patch.setenv(name, value)
+        patch.chdir(self.folder)
+
+    def pulumi(self, *arguments, check=True, timeout=240, **variables):
         command = ["pulumi", *arguments, "--non-interactive", "--color=never"]
-        return run(command, self.env, self.folder, check=check, timeout=timeout)
+        return run(command, self.env | variables, self.folder, check=check, timeout=timeout)
+
+    def first_up(self, provider):
+        """Leaves objects owned as one of `PROVIDERS` would, whichever provider is installed."""
+        self.pulumi("up", "--yes", "--skip-preview", **PROVIDERS[provider])
+        (file,) = self.backend.glob(f".pulumi/stacks/*/{self.stack}.json")
+        state = json.loads(file.read_text())
+        for resource in state["checkpoint"]["latest"]["resources"]:
+            _remove_traces_of_emulation(resource.get("inputs", {}), resource.get("outputs", {}))
+        file.write_text(json.dumps(state))
+        file.with_name(f"{file.name}.attrs").unlink(missing_ok=True)
 
     def up(self, *arguments, check=True):
         """One pass, with no preview before it. Add `*POLICY_PACK` to attach the policies."""
@@ -172,3 +193,17 @@ class Program:
 
     def preview(self, *arguments, check=True):
         return self.pulumi("preview", *arguments, check=check)
+
+
+def _remove_traces_of_emulation(inputs, outputs):
+    for side in (inputs, outputs, outputs.get("__inputs", {})):
+        # The SDK has copied the variable into the provider's settings.
+        side.pop("enableServerSideApply", None)
+        side.pop("upsertExistingObjects", None)
+        metadata = side.get("metadata", {})
+        labels = metadata.get("labels", {})
+        if labels.pop("app.kubernetes.io/managed-by", None) and not labels:
+            del metadata["labels"]
+    # 4.29 records the manager for its updates, which is not the one that it creates under.
+    if outputs.get("__fieldManager") == "pulumi-kubernetes":
+        outputs["__fieldManager"] = "pulumi-kubernetes-0123abcd"

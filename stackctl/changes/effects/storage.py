@@ -32,7 +32,10 @@ def claim(edit: Edit) -> Iterator[Effect]:
     elif edit.action is Action.REPLACE:
         yield Effect(Impact.DATA_LOSS, f"The claim is replaced by an empty one{_cause(edit)}.")
     elif edit.old and edit.new and edit.touches("spec.resources.requests.storage"):
-        yield _resize(edit, edit.old, edit.new)
+        effect = _resize(edit, edit.old, edit.new)
+        # A live preview may know that the claim does not grow after all.
+        if effect.impact.blocks or all(it.impact is not Impact.REJECTED for it in edit.step.notes):
+            yield effect
 
 
 def _cause(edit: Edit) -> str:

@@ -55,3 +55,10 @@ def test_a_later_edit_by_hand_is_no_rival_but_argo_cd_is():
     assert rivals(live("Service", ours, edited), {}, MANAGER) == set()
     synced = live("Service", ours, entry("argocd-controller", SIZE))
     assert rivals(synced, {}, MANAGER) == {"argocd-controller"}
+
+
+def test_what_the_provider_created_is_pulumis_before_its_first_update():
+    created = live("Service", entry("pulumi-kubernetes", SIZE, operation="Update"))
+    assert rivals(created, {}, "pulumi-kubernetes-0123abcd") == set()
+    # An import's manager has no fields until they are handed over.
+    assert rivals(created, {}, MANAGER) == {"pulumi-kubernetes"}

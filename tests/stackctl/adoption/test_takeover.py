@@ -66,9 +66,7 @@ def printed(label, text):
 @pytest.fixture
 def project(fresh_sandbox, monkeypatch):
     project = fresh_sandbox.project("frank")
-    monkeypatch.chdir(project.folder)
-    for name, value in project.env.items():
-        monkeypatch.setenv(name, value)
+    project.enter(monkeypatch)
     return project
 
 

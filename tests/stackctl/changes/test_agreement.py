@@ -39,7 +39,11 @@ PROGRAM = """
     import pulumi_kubernetes as k8s
     from pydantic.alias_generators import to_snake
 
-    provider = k8s.Provider("cluster", context="frank", enable_config_map_mutable=True)
+    # The upsert makes every provider version create by server-side apply, which leaves an object
+    # owned as it is after any update.
+    provider = k8s.Provider(
+        "cluster", context="frank", enable_config_map_mutable=True, upsert_existing_objects=True
+    )
     for name, manifest, options in json.loads(Path("objects.json").read_text()):
         group = k8s.apps if manifest["apiVersion"] == "apps/v1" else k8s.core
         options["aliases"] = [pulumi.Alias(name=it) for it in options.get("aliases", [])]

@@ -13,24 +13,18 @@ from stackctl.backups.hold import POINT, Hold
 from stackctl.cli import main
 from stackctl.cluster import Cluster
 from tests.support.recordings import NEW_IMAGE, edited
-from tests.support.sandbox import Result, wait_for
+from tests.support.sandbox import wait_for
 
 NAMESPACE = "previewed"
 KEYS = {name: {"existing": "backup"} for name in ("password", "accessKeyId", "secretAccessKey")}
 UPGRADE = {"paperclip": {"image": NEW_IMAGE}, "backup": {"bucket": "backups", **KEYS}}
 
 
-def enter(patch, program):
-    for name, value in program.env.items():
-        patch.setenv(name, value)
-    patch.chdir(program.folder)
-
-
 @pytest.fixture(scope="module")
 def deployed(sandbox):
     program = edited(sandbox.project("dev"), paperclip={"namespace": NAMESPACE})
     with pytest.MonkeyPatch.context() as patch:
-        enter(patch, program)
+        program.enter(patch)
         assert main(["up", "--stack", "dev", "--yes"]) == 0
     return program
 
@@ -38,17 +32,22 @@ def deployed(sandbox):
 @pytest.fixture
 def dev(deployed, monkeypatch):
     program = deployed.fork()
-    enter(monkeypatch, program)
+    program.enter(monkeypatch)
     return program
 
 
 @pytest.fixture
-def stackctl(dev, capfd):
-    def run(command, *arguments):
-        capfd.readouterr()
-        return Result(main([command, "--stack", "dev", *arguments]), *capfd.readouterr())
+def stackctl(dev, stackctl):
+    return stackctl
 
-    return run
+
+@pytest.fixture
+def unschedulable(sandbox, dev):
+    """Settings whose rollout never ends. The pod runs again after the test."""
+    yield edited(dev, paperclip={"nodeSelector": {"no": "node"}})
+    anywhere = json.dumps({"spec": {"template": {"spec": {"nodeSelector": None}}}})
+    sandbox.kubectl("-n", NAMESPACE, "patch", "deployment/paperclip", "--patch", anywhere)
+    sandbox.kubectl("-n", NAMESPACE, "rollout", "status", "deployment/paperclip", "--timeout=60s")
 
 
 @pytest.fixture
@@ -134,27 +133,34 @@ def test_up_waits_for_a_restore(stackctl):
     assert "stackctl restore --app paperclip --stack dev" in done.stderr
 
 
-def test_drift_fails_a_check_and_a_conflict_blocks_up(sandbox, deployed, dev, stackctl, unchanged):
+def test_drift_fails_a_check(sandbox, deployed, dev, stackctl):
     def set_url(value):
         patch = json.dumps({"data": {"PAPERCLIP_PUBLIC_URL": value}})
         sandbox.kubectl("-n", NAMESPACE, "patch", "configmap/paperclip-config", "--patch", patch)
 
     set_url(None)
-    checked = stackctl("preview", "--expect-no-changes")
+    try:
+        checked = stackctl("preview", "--expect-no-changes")
+    finally:
+        set_url("http://localhost:3100")
     assert (checked.returncode, checked.stdout[:2]) == (1, "OK")
     assert "Drift: data.PAPERCLIP_PUBLIC_URL changed" in checked.stdout
-
-    set_url("http://by-hand.example.test")
-    edited(dev, paperclip={"graceSeconds": 7})
-    blocked = stackctl("up", "--yes")
-    set_url("http://localhost:3100")
-    assert blocked.returncode == 1
-    assert "refuses to overwrite what kubectl-patch set" in blocked.stdout
     assert state(dev) == state(deployed)
 
 
-def test_ctrl_c_cancels_once_and_leaves_no_lock(dev):
-    edited(dev, paperclip={"nodeSelector": {"no": "node"}})  # The rollout never ends.
+def test_a_failed_deploy_ends_with_the_doctors_root_cause(unschedulable, stackctl):
+    impatient = {"metadata": {"annotations": {"pulumi.com/timeoutSeconds": "3"}}}
+    edited(unschedulable, patches={"Deployment/paperclip": impatient})
+    done = stackctl("up", "--yes", "--format=json")
+    assert done.returncode
+    assert not json.loads(done.stdout)["blocked"]
+    diagnosis = done.stderr.partition("`stackctl doctor --stack dev` finds:")[2]
+    assert f"Deployment {NAMESPACE}/paperclip" in diagnosis
+    assert "node" in diagnosis
+    assert done.stderr.endswith("the doctor says why above\n")
+
+
+def test_ctrl_c_cancels_once_and_leaves_no_lock(dev, unschedulable):
     log = dev.folder / "log"
     command = [sys.executable, "-m", "stackctl", "up", "--stack", "dev", "--yes"]
     with log.open("w") as output:

@@ -1,0 +1,38 @@
+"""A stack that the released version deployed is upgraded with nothing replaced or deleted.
+
+tests/stackctl/changes/test_agreement.py holds the prediction used here to the real engine.
+"""
+
+import shutil
+
+import pytest
+
+from stackctl.changes import plan, review
+from tests.support.released import declared, released
+from tests.support.stacks import ROOT
+
+STACKS = ("dev", "frank", "production", "staging")
+
+
+def obstacles(old, new):
+    return [
+        f"{change.subject} ({change.action}): {change.reason}"
+        for change in review(plan(old, new)).changes
+        if change.action not in ("create", "update", "same") or change.impact.blocks
+    ]
+
+
+@pytest.mark.parametrize("stack", STACKS)
+def test_with_the_stack_file_of_the_release(stack, tmp_path):
+    text, old = released(stack)
+    for name in ("Pulumi.yaml", "__main__.py"):
+        shutil.copy(ROOT / name, tmp_path)
+    file = tmp_path / f"Pulumi.{stack}.yaml"
+    file.write_text(text)
+    assert obstacles(old, declared(file)) == []
+
+
+@pytest.mark.parametrize("stack", STACKS)
+def test_with_todays_stack_file(stack):
+    _, old = released(stack)
+    assert obstacles(old, declared(ROOT / f"Pulumi.{stack}.yaml")) == []
