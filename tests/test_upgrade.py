@@ -12,11 +12,17 @@ from tests.support.released import declared, released
 from tests.support.stacks import ROOT
 
 STACKS = ("dev", "frank", "production", "staging")
+# The example's own settings now put the routes beside their Services, where Traefik serves them.
+EDITED = {
+    "production": [
+        f"replace IngressRoute traefik-system/{name}: exposure" for name in ("paperclip", "ruflo")
+    ]
+}
 
 
 def obstacles(old, new):
     return [
-        f"{change.subject} ({change.action}): {change.reason}"
+        f"{change.action} {change.subject}: {change.impact}"
         for change in review(plan(old, new)).changes
         if change.action not in ("create", "update", "same") or change.impact.blocks
     ]
@@ -35,4 +41,4 @@ def test_with_the_stack_file_of_the_release(stack, tmp_path):
 @pytest.mark.parametrize("stack", STACKS)
 def test_with_todays_stack_file(stack):
     _, old = released(stack)
-    assert obstacles(old, declared(ROOT / f"Pulumi.{stack}.yaml")) == []
+    assert obstacles(old, declared(ROOT / f"Pulumi.{stack}.yaml")) == EDITED.get(stack, [])

@@ -13,6 +13,8 @@ from .containers import processes_of
 PASSWORD = "RESTIC_PASSWORD"
 _REPOSITORY = "RESTIC_REPOSITORY"
 _RETENTION = ("KEEP_DAYS", "KEEP_WEEKS", "KEEP_MONTHS")
+# Ruflo's state file has this name only while it is being written, so no restore needs it.
+_TRANSIENT = {"ruvocal.rvf.json.draft"}
 
 
 def restore_points(edit: Edit) -> Iterator[Effect]:
@@ -32,7 +34,7 @@ def restore_points(edit: Edit) -> Iterator[Effect]:
     elif lowered := [name for name in _RETENTION if _count(now, name) < _count(was, name)]:
         reason = f"With a lower {listing(lowered)}, the next backup prunes restore points."
         yield Effect(Impact.DATA_LOSS, reason)
-    if left_out := _excluded(now) - _excluded(was):
+    if left_out := _excluded(now) - _excluded(was) - _TRANSIENT:
         reason = f"Backups leave out {listing(left_out)}, and the points that hold it will expire."
         yield Effect(Impact.DATA_LOSS, reason)
 
