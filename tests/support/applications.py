@@ -9,9 +9,9 @@ from pathlib import Path
 from signal import SIGHUP
 from typing import NamedTuple
 
-from stackctl.sandbox.runner import probes
+from stackctl.sandbox.runner import images, probes
 from stackctl.sandbox.runner.containers import Pod
-from stackctl.sandbox.runner.images import IMAGES
+from stackctl.sandbox.runner.ports import Reservations
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.sandbox import wait_for
@@ -35,8 +35,9 @@ class Node:
     def __init__(self, folder, rendered, secrets, programs):
         self.folder, self.rendered, self.secrets = folder, rendered, secrets
         self.search_path = os.pathsep.join([*map(str, programs), os.defpath])
-        self.images, self.buckets, self.addresses = dict(IMAGES), folder / "buckets", {}
-        self._pods = {}
+        self.images = images.IMAGES | {"paperclip": images.Paperclip(keeps_public_url=True)}
+        self.buckets, self.addresses = folder / "buckets", {}
+        self._pods, self._ports = {}, Reservations()
 
     def pod(self, template, claim_templates=None):
         """A new pod, which takes the place of the last one with the same labels."""
@@ -48,7 +49,7 @@ class Node:
         labels = template["metadata"]["labels"]
         name = "-".join(labels[f"app.kubernetes.io/{key}"] for key in ("name", "component"))
         if earlier := self._pods.get(name):
-            earlier.remove()
+            earlier.volumes.remove()
         self._pods[name] = Pod(self, template | {"spec": spec}, self.folder / name)
         return self._pods[name]
 
@@ -67,8 +68,8 @@ class Node:
             text = text.replace(address, loopback)
         return text
 
-    def public_url(self, pod):
-        return None
+    def local_port(self, pod, declared):
+        return self._ports[str(pod["metadata"]["labels"]), declared]
 
 
 def new_node(folder, rendered, programs=(), **more_secrets):

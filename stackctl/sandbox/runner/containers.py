@@ -11,7 +11,7 @@ from signal import SIGHUP
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
-from . import ports, variables
+from . import variables
 from .images import Image, image_name
 from .node import Node, Object
 from .volumes import Volumes, delete_folder
@@ -34,7 +34,7 @@ class Outcome:
 
 
 class Pod:
-    """Making one fills its folder afresh, and reserves a loopback port for each of its own."""
+    """Making one fills its folder afresh, and gives it a loopback port for each of its own."""
 
     def __init__(self, node: Node, manifest: Object, folder: Path) -> None:
         self.node, self.manifest, self.folder = node, manifest, folder
@@ -44,9 +44,8 @@ class Pod:
         specs = [*self.spec.get("initContainers", []), *self.spec["containers"]]
         self.containers = [Container(self, spec) for spec in specs]
         declared = [port for spec in specs for port in spec.get("ports", [])]
-        self._reserved = {int(port["containerPort"]): ports.reserve() for port in declared}
         self._ports: dict[int | str, int] = {
-            port[field]: self._reserved[port["containerPort"]].getsockname()[1]
+            port[field]: node.local_port(manifest, int(port["containerPort"]))
             for port in declared
             for field in port.keys() & {"name", "containerPort"}
         }
@@ -57,11 +56,6 @@ class Pod:
     def port(self, declared: int | str) -> int | None:
         """The local port for one that the pod declares, given by name or by number."""
         return self._ports.get(int(declared) if str(declared).isdecimal() else declared)
-
-    def remove(self) -> None:
-        self.volumes.remove()
-        for held in self._reserved.values():
-            held.close()
 
 
 @dataclass(frozen=True)

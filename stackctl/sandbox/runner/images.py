@@ -75,12 +75,19 @@ class Paperclip(Image):
     )
     folder_variables = (*Image.folder_variables, "PAPERCLIP_HOME", "PAPERCLIP_CONFIG")
 
+    def __init__(self, keeps_public_url: bool = False) -> None:
+        """Keeping the public URL is for a caller that puts a proxy of its own in front."""
+        self._keeps_public_url = keeps_public_url
+
     def entrypoint(self, container: "Container", args: list[str]) -> list[str]:
         return args or ["node", str(paperclip_packages() / "@paperclipai/server/dist/index.js")]
 
     def overrides(self, container: "Container", env: Mapping[str, str]) -> dict[str, str]:
-        url = container.pod.node.public_url(container.pod.manifest)
-        return {"HOST": LOOPBACK} | ({"PAPERCLIP_PUBLIC_URL": url} if url else {})
+        local = {"HOST": LOOPBACK}
+        if "PAPERCLIP_PUBLIC_URL" in env and not self._keeps_public_url:
+            # Paperclip accepts logins from a loopback origin only if it has the server's own port.
+            local["PAPERCLIP_PUBLIC_URL"] = f"http://{LOOPBACK}:{env['PORT']}"
+        return local
 
     def prepare(self, container: "Container") -> None:
         """The image has the CLI as source for tsx to run. The package has the same CLI, built."""

@@ -33,8 +33,8 @@ class Node(Protocol):
     def local_addresses(self, text: str) -> str:
         """The text, with a loopback address in place of each Service's."""
 
-    def public_url(self, pod: Object) -> str | None:
-        """The loopback URL at which a browser reaches this pod and its successors."""
+    def local_port(self, pod: Object, declared: int) -> int:
+        """A loopback port that is kept free for one of the pod's container ports."""
 
 
 def read_source(node: Node, kind: str, reference: Object) -> Mapping[str, bytes]:

@@ -2,18 +2,24 @@
 
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 
 from ..control_plane import LOOPBACK
 
 
-def reserve() -> socket.socket:
-    """Hold a free port, so that it is given to nobody else. A server can still listen on it."""
-    held = socket.socket()
-    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    held.bind((LOOPBACK, 0))
-    return held
+class Reservations(dict[Hashable, int]):
+    """Gives each key a loopback port, which is then given to nobody else."""
+
+    def __init__(self) -> None:
+        self._held: list[socket.socket] = []
+
+    def __missing__(self, key: Hashable) -> int:
+        # Bound but not listening, so a server can still listen on it.
+        self._held.append(held := socket.socket())
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind((LOOPBACK, 0))
+        return self.setdefault(key, held.getsockname()[1])
 
 
 def forward(target: Callable[[], int | None]) -> int:

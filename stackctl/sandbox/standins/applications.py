@@ -1,10 +1,10 @@
 """The pods whose programs really run, when the sandbox is started with `--applications`."""
 
 import base64
+import itertools
 import os
 import re
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 
 from ...toolchain.cache import ensure
@@ -36,6 +36,7 @@ class Applications:
         self._pods: dict[str, Pod] = {}
         self._supervisors: dict[str, dict[str, Supervisor]] = {}
         self._forwarded: dict[tuple[str, ...], int] = {}
+        self._reserved = ports.Reservations()
         self._published = ""
 
     def has_program(self, container: Object) -> bool:
@@ -65,7 +66,7 @@ class Applications:
             return False
         self._supervisors.pop(uid, None)
         if pod := self._pods.pop(uid, None):
-            pod.remove()
+            pod.volumes.remove()
         return True
 
     def collect_garbage(self) -> None:
@@ -106,59 +107,45 @@ class Applications:
         """A lasting loopback address for a Service's port. The Service need not exist yet."""
 
         def target() -> int | None:
-            spec = (self.cluster.get("Service", name, namespace) or {}).get("spec", {})
-            wanted = [it["targetPort"] for it in spec.get("ports", []) if it["port"] == int(port)]
-            if not wanted or not (selector := spec.get("selector", {}).items()):
-                return None
-            return self._ready_port(
-                namespace, lambda it: selector <= it["metadata"].get("labels", {}).items(), *wanted
-            )
+            with self.cluster.lock:
+                return self._endpoint(name, namespace, int(port))
 
-        return self._forward((namespace, name, port), target)
+        with self.cluster.lock:
+            if (key := (namespace, name, port)) not in self._forwarded:
+                self._forwarded[key] = ports.forward(target)
+            return f"{LOOPBACK}:{self._forwarded[key]}"
 
-    def workload_url(self, pod: Object) -> str | None:
-        """A lasting URL for the first port of a workload's ready pod."""
-        namespace, workload = pod["metadata"]["namespace"], pods.workload(pod)
-        declared = [port for it in pod["spec"]["containers"] for port in it.get("ports", [])]
-        if not workload or not declared:
-            return None
-        port = declared[0].get("name") or declared[0]["containerPort"]
-        target = partial(
-            self._ready_port, namespace, lambda it: pods.workload(it) == workload, port
-        )
-        return f"http://{self._forward((namespace, workload), target)}"
+    def local_port(self, pod: Object, declared: int) -> int:
+        """A pod takes over the ports of the one it replaces, so that Paperclip's URL lasts."""
+        owner = pod["metadata"]["namespace"], pods.workload(pod) or pod["metadata"]["name"]
+        taken = {running.port(declared) for running in self._pods.values()}
+        choices = (self._reserved[owner, declared, number] for number in itertools.count())
+        return next(port for port in choices if port not in taken)
 
     def publish_urls(self) -> None:
         """Write down where a browser finds each Paperclip that is ready."""
         urls = "".join(
-            f"{url}\n"
+            f"http://{LOOPBACK}:{container.pod.port(port['containerPort'])}\n"
             for pod in filter(pods.ready, self.cluster.all("Pod"))
             for supervisor in self.supervisors(pod).values()
-            if supervisor.container.image is self.images.get("paperclip")
-            and not supervisor.ended
-            and (url := self.workload_url(pod))
+            if isinstance((container := supervisor.container).image, images.Paperclip)
+            for port in container.spec.get("ports", [])[:1]
         )
         if urls != self._published:
             write_whole(self.sandbox.urls, urls)
             self._published = urls
 
-    def _forward(self, key: tuple[str, ...], target: Callable[[], int | None]) -> str:
-        def locked_target() -> int | None:
-            with self.cluster.lock:
-                return target()
-
-        with self.cluster.lock:
-            if key not in self._forwarded:
-                self._forwarded[key] = ports.forward(locked_target)
-            return f"{LOOPBACK}:{self._forwarded[key]}"
-
-    def _ready_port(
-        self, namespace: str, selects: Callable[[Object], bool], port: int | str
-    ) -> int | None:
-        for pod in self.cluster.all("Pod"):
-            is_candidate = pod["metadata"]["namespace"] == namespace and pods.ready(pod)
-            if is_candidate and selects(pod) and pod["metadata"]["uid"] in self._pods:
-                return self._pods[pod["metadata"]["uid"]].port(port)
+    def _endpoint(self, name: str, namespace: str, port: int) -> int | None:
+        """The local port of a ready pod behind a Service's port, if there is one."""
+        spec = (self.cluster.get("Service", name, namespace) or {}).get("spec", {})
+        targets = [it["targetPort"] for it in spec.get("ports", []) if it["port"] == port]
+        selector = spec.get("selector", {}).items()
+        for pod in filter(pods.ready, self.cluster.all("Pod")):
+            metadata = pod["metadata"]
+            is_selected = selector and selector <= metadata.get("labels", {}).items()
+            running = self._pods.get(metadata["uid"])
+            if targets and running and is_selected and metadata["namespace"] == namespace:
+                return running.port(targets[0])
         return None
 
 
@@ -189,5 +176,5 @@ class _Node:
     def local_addresses(self, text: str) -> str:
         return _SERVICE.sub(lambda it: self._applications.service_address(*it.groups()), text)
 
-    def public_url(self, pod: Object) -> str | None:
-        return self._applications.workload_url(pod)
+    def local_port(self, pod: Object, declared: int) -> int:
+        return self._applications.local_port(pod, declared)

@@ -86,7 +86,7 @@ def test_a_claim_below_the_working_folder_is_no_link_and_is_given_back(node, new
     pod = new_pod("find . -type f", pod=mounting(), volumeMounts=mounts, workingDir="/work")
     assert pod.container("app").run().stdout == "./volumes/data/file\n"
     assert (kept / "file").read_text() == "kept"
-    pod.remove()
+    pod.volumes.remove()
     assert (kept.is_symlink(), (kept / "file").read_text()) == (False, "kept")
     assert not pod.folder.exists()
 
