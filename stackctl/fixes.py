@@ -46,6 +46,24 @@ class Fixes:
     def deploy(self, *options: str) -> str:
         return self._pulumi("up", "--policy-pack", "policies", *options)
 
+    def deploy_only(self, rendered: KubeObject) -> str:
+        """A first deploy of one object. Pulumi needs its provider and its parents named too."""
+        by_urn = {each.urn: each for each in self.rendering.resources}
+        chain = [self.rendering.resource_of(rendered)]
+        while (parent := by_urn.get(chain[-1].parent)) and parent.parent:
+            chain.append(parent)
+        urns = filter(None, (chain[0].provider, *(each.urn for each in reversed(chain))))
+        return self.deploy(*(word for urn in urns for word in ("--target", urn)))
+
+    def reclaim(self) -> str:
+        """Frees the lock of a killed `up`, and puts what it made in the state."""
+        export, load = (self._pulumi("stack", verb) for verb in ("export", "import"))
+        return steps(
+            self._pulumi("cancel", "--yes"),
+            f"{export} | {self.stackctl('backend', 'reclaim')} | {load}",
+            self._pulumi("refresh"),
+        )
+
     def change(self, setting: str, value: object) -> str:
         key = f"{self.rendering.stack_file.project}:{setting}"
         return steps(self._pulumi("config", "set", "--path", key, str(value)), self.deploy())

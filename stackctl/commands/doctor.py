@@ -2,9 +2,11 @@
 
 import argparse
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from ..checking import uncollected
-from ..stacks import add_stack_arguments
+from ..stack_state import read_state
+from ..stacks import add_stack_arguments, find_stack
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,13 +16,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    stack_file = find_stack(args.stack, args.config)
     # Most of the run is these imports, which the collector would only slow down.
-    with uncollected():
+    with uncollected(), ThreadPoolExecutor(1) as meanwhile:
+        state = meanwhile.submit(read_state, stack_file)
         from ..doctor import diagnose
         from ..doctor.report import FORMATS
         from ..live import LiveStack
+        from ..program import render
 
-        stack = LiveStack.open(args)
-    findings = diagnose(stack.rendering, stack.cluster)
+        stack = LiveStack.of(render(stack_file))
+    findings = diagnose(stack.rendering, stack.cluster, state.result())
     sys.stdout.write(FORMATS[args.format](findings))
     return int(any(each.status == "failed" for each in findings))

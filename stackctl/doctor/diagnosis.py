@@ -7,8 +7,9 @@ from typing import Any
 from ..cluster import POD, SECRET, Cluster, Forbidden, Kind, Refused, Unreachable
 from ..fixes import note
 from ..program import Rendering
-from .checks import CHECKS, PREREQUISITES
-from .findings import Check, Finding, fold
+from ..stack_state import State
+from .checks import BEFORE_A_DEPLOY, CHECKS
+from .findings import Check, Effect, Finding, Stage, fold
 from .questions import Listing, Question
 from .snapshot import ENDPOINT_SLICE, EVENT, NODE, STORAGE_CLASS, Snapshot, Unasked, Unknowable
 
@@ -17,15 +18,16 @@ Ask = Callable[[Collection[Question[Any]]], Answers]
 _AT_ONCE = 8
 
 
-def diagnose(rendering: Rendering, cluster: Cluster) -> list[Finding]:
-    return examine(Snapshot(rendering), lambda questions: put_all(questions, cluster))
+def diagnose(rendering: Rendering, cluster: Cluster, state: State | None = None) -> list[Finding]:
+    """The root causes, in the order to fix them. Only with `state` is a killed `up` found."""
+    return examine(Snapshot(rendering, state=state), lambda questions: put_all(questions, cluster))
 
 
 def examine(snapshot: Snapshot, ask: Ask) -> list[Finding]:
     """Fills the snapshot: first the lists, then whatever the checks turn out to need."""
     snapshot.answers.update(ask(_listings(snapshot)))
     if not _is_deployed(snapshot):
-        return fold([*_run(PREREQUISITES, snapshot, ask), _nothing_deployed(snapshot)])
+        return fold([*_run(BEFORE_A_DEPLOY, snapshot, ask), _nothing_deployed(snapshot)])
     return fold(_run(CHECKS, snapshot, ask))
 
 
@@ -68,9 +70,10 @@ def _is_deployed(snapshot: Snapshot) -> bool:
 
 
 def _nothing_deployed(snapshot: Snapshot) -> Finding:
-    stack = f"Stack {snapshot.rendering.stack_file.name}"
+    stack, deploy = snapshot.stack_label, snapshot.fixes.deploy()
     cause = "Nothing is deployed yet, so only the prerequisites were checked."
-    return Finding("not-deployed", stack, "warning", cause, snapshot.fixes.deploy())
+    follows = [Effect("absent", stack)]
+    return Finding("not-deployed", stack, "warning", cause, deploy, (), follows, Stage.DEPLOY)
 
 
 def _run(checks: Iterable[Check[Any]], snapshot: Snapshot, ask: Ask) -> list[Finding]:

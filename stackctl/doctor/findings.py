@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
 from ..manifests import KubeObject
@@ -26,6 +27,23 @@ class Effect(NamedTuple):
     field: str = ""
 
 
+class Stage(IntEnum):
+    """When a fix can work. It may rely on those of the stages before it."""
+
+    STATE = auto()
+    """Pulumi's state, which every deploy starts from."""
+    CLUSTER = auto()
+    """What the cluster must offer, such as an API or a namespace."""
+    RESTORE = auto()
+    """An unfinished restore, whose application a deploy would start on half of its data."""
+    SECRETS = auto()
+    """What a new pod waits for."""
+    EDITS = auto()
+    """Hand edits, with which a plain deploy would conflict."""
+    REPAIR = auto()
+    DEPLOY = auto()
+
+
 @dataclass(frozen=True)
 class Finding:
     id: str
@@ -37,6 +55,7 @@ class Finding:
     explains: Collection[Effect] = ()
     follows: Collection[Effect] = ()
     """If another finding explains any of these, this one is its symptom."""
+    stage: Stage = Stage.REPAIR
 
 
 @dataclass(frozen=True)
@@ -58,7 +77,7 @@ def named(kind: str, name: str, namespace: str | None = None) -> str:
 
 
 def fold(findings: Iterable[Finding]) -> list[Finding]:
-    """Leaves the root causes, each as grave as its worst symptom, and worst first."""
+    """Leaves the root causes, each as grave as its worst symptom, in the order to fix them."""
     distinct = list({(it.id, it.object, it.cause): it for it in findings}.values())
     symptoms = {id(it): _symptoms(it, distinct) for it in distinct}
     # Two findings that explain each other both stay, so a mistake in a check hides nothing.
@@ -69,7 +88,20 @@ def fold(findings: Iterable[Finding]) -> list[Finding]:
         if cause not in symptoms[id(symptom)]
     }
     roots = [_with_symptoms(it, symptoms[id(it)]) for it in distinct if id(it) not in folded]
-    return sorted(roots, key=lambda it: WORST_FIRST.index(it.status))
+    return _in_working_order(roots)
+
+
+def _in_working_order(findings: Sequence[Finding]) -> list[Finding]:
+    """Worst first and then by stage, but no failure's deploy comes before a fix that it needs."""
+    deploys = (it.stage for it in findings if it.status == "failed" and "pulumi up" in it.fix)
+    last_deploy = max(deploys, default=min(Stage))
+
+    def place(finding: Finding) -> tuple[int, Stage, int]:
+        severity = WORST_FIRST.index(finding.status)
+        is_needed = finding.status == "warning" and finding.stage < last_deploy
+        return 0 if is_needed else severity, finding.stage, severity
+
+    return sorted(findings, key=place)
 
 
 def _symptoms(cause: Finding, findings: Sequence[Finding]) -> list[Finding]:

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar, cast
 
 from ..cluster import SECRET, Forbidden, Kind, NotFound, Refused
-from ..fixes import Fixes
+from ..fixes import Fixes, note, steps
 from ..manifests import KubeObject
 from ..program import Rendering
-from .findings import label
+from ..stack_state import State
+from .findings import label, named
 from .questions import Listing, Question
 from .redaction import redact, secret_values
 
@@ -38,6 +39,12 @@ class Snapshot:
     rendering: Rendering
     answers: dict[Question[Any], Any] = field(default_factory=dict)
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    state: State | None = None
+    """Pulumi's state, if it was read."""
+
+    @property
+    def stack_label(self) -> str:
+        return f"Stack {self.rendering.stack_file.name}"
 
     @property
     def fixes(self) -> Fixes:
@@ -71,6 +78,24 @@ class Snapshot:
         with contextlib.suppress(NotFound):
             return self.ask(Listing(kind, namespace if kind.namespaced else None))
         return []
+
+    def require_served(self, obj: KubeObject) -> None:
+        """For checks that leave a missing API to the one that reports it."""
+        try:
+            self.ask(Listing(Kind.of(obj), obj["metadata"].get("namespace")))
+        except NotFound:
+            raise Unknowable from None
+
+    def make_namespace(self, name: str) -> str:
+        """The fix that must come before anything is put in a namespace. Empty if there is none."""
+        if self.get(NAMESPACE, name):
+            return ""
+        if own := dict(self.rendered("Namespace")).get(named("Namespace", name)):
+            why = note("Let Pulumi make the namespace: a deploy refuses one that is made by hand.")
+            return steps(why, self.fixes.deploy_only(own))
+        # A namespace that the stack only borrows has a finding of its own, which comes earlier.
+        is_borrowed = any(it["metadata"].get("namespace") == name for _, it in self.rendered())
+        return "" if is_borrowed else self.fixes.kubectl("create", "namespace", name)
 
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> KubeObject | None:
         return next(

@@ -1,4 +1,4 @@
-"""What a stack expects to find on frank's cluster: nodes, storage classes and namespaces."""
+"""What a stack expects to find on frank's cluster: nodes, classes, namespaces and controllers."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,12 @@ from .control_plane import LOOPBACK
 
 STORAGE_DRIVER = "storage.sandbox.test"
 NAMESPACES = ("traefik-system", "external-secrets")
+_TRAEFIK_FLAGS = [
+    "--providers.kubernetescrd",
+    "--providers.kubernetescrd.allowCrossNamespace=true",
+    "--certificatesresolvers.cloudflare.acme.dnschallenge.provider=cloudflare",
+    "--certificatesresolvers.letsencrypt.acme.tlschallenge=true",
+]
 
 
 class Machine(NamedTuple):
@@ -38,7 +44,34 @@ def objects(kubelet_port: int) -> list[dict[str, Any]]:
         _storage_class("longhorn-gpu-local"),
         _storage_class("local-path")
         | {"allowVolumeExpansion": False, "volumeBindingMode": "WaitForFirstConsumer"},
+        {
+            "apiVersion": "networking.k8s.io/v1",
+            "kind": "IngressClass",
+            "metadata": {
+                "name": "traefik",
+                "annotations": {"ingressclass.kubernetes.io/is-default-class": "true"},
+            },
+            "spec": {"controller": "traefik.io/ingress-controller"},
+        },
+        _placeholder("external-secrets", "external-secrets", "v0.19.2", []),
+        _placeholder("traefik", "traefik-system", "v3.7.1", _TRAEFIK_FLAGS),
     ]
+
+
+def _placeholder(name: str, namespace: str, tag: str, flags: list[str]) -> dict[str, Any]:
+    """A controller's Deployment with no pod, from which the doctor reads its version and flags."""
+    labels = {"app.kubernetes.io/name": f"{name}-placeholder"}
+    container = {"name": name, "image": f"sandbox.test/{name}:{tag}", "args": flags}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": f"{name}-placeholder", "namespace": namespace},
+        "spec": {
+            "replicas": 0,
+            "selector": {"matchLabels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}},
+        },
+    }
 
 
 def _node(name: str, machine: Machine, kubelet_port: int) -> dict[str, Any]:

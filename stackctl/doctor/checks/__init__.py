@@ -11,10 +11,14 @@ from . import (
     drift,
     events,
     evicted,
+    external_secrets_version,
     grace_period_expired,
     hermes,
+    ingress,
+    interrupted_deploy,
     lb_ip_unassigned,
     litellm_key,
+    litellm_models,
     missing_secret,
     multi_attach,
     no_endpoints,
@@ -25,11 +29,19 @@ from . import (
     restore_unfinished,
     rotated_secret,
     secret_not_synced,
+    traefik,
     volume,
 )
 
-PREREQUISITES = prerequisites.CHECKS
+PREREQUISITES = (
+    *prerequisites.CHECKS,
+    external_secrets_version.CHECK,
+    *ingress.CHECKS,
+    traefik.CHECK,
+)
+BEFORE_A_DEPLOY = (interrupted_deploy.CHECK, *PREREQUISITES, missing_secret.CHECK)
 CHECKS: tuple[Check[Any], ...] = (
+    interrupted_deploy.CHECK,
     *PREREQUISITES,
     not_deployed.CHECK,
     restore_unfinished.CHECK,
@@ -45,6 +57,7 @@ CHECKS: tuple[Check[Any], ...] = (
     database_not_ready.CHECK,
     crash_loop.CHECK,
     litellm_key.CHECK,
+    litellm_models.CHECK,
     lb_ip_unassigned.CHECK,
     no_endpoints.CHECK,
     agent_runs.CHECK,

@@ -24,6 +24,10 @@ _NO_DATABASE = re.compile(
     r"|(?:ENOTFOUND|EAI_AGAIN) \S*postgres|database system is (?:starting up|shutting down)"
 )
 _NO_SPACE = re.compile("No space left on device|ENOSPC")
+_DAMAGED_STATE = re.compile(r"Ruflo's state file is damaged.*RUFLO_SET_ASIDE to (damaged-\d+)")
+_RELOADING = re.compile("failed to load them earlier. Restarting")
+# Node ends a crash with a stack and its own version, so the last line seldom has the cause.
+_ERROR = re.compile(r"Error(?: \[\w+\])?: |\b(?:ERROR|FATAL|PANIC)\b")
 
 
 def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
@@ -48,7 +52,12 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
             ID, container.label, container.gravity, cause, fix, container.outage, follows
         )
 
-    if said := logged(_NOT_PID_1):
+    if logged(_RELOADING) and not container.is_down:
+        return  # Ruflo restarted itself on purpose, once LiteLLM was back.
+    if damage := _DAMAGED_STATE.search(text):
+        why = "Its state file is damaged, and it will not start over with an empty history."
+        yield found(why, _replace_state(container, damage[1], snapshot))
+    elif said := logged(_NOT_PID_1):
         yield found(f"s6 is not PID 1: {said}.", _give_s6_pid_1(container, snapshot))
     elif probe := _failed_probe(container, snapshot):
         yield found(*probe)
@@ -121,6 +130,21 @@ def _give_s6_pid_1(container: Container, snapshot: Snapshot) -> str:
     )
 
 
+def _replace_state(container: Container, file_mark: str, snapshot: Snapshot) -> str:
+    """Only one of the two ways is a command, so that pasting it never gives up the history."""
+    section, fixes = container.workload.section, snapshot.fixes
+    start_empty = fixes.change(f"{section}.env.RUFLO_SET_ASIDE", file_mark)
+    return steps(
+        note("To start with no history, and keep the damaged file on the volume:"),
+        *map(note, start_empty.splitlines()),
+        *(
+            (note("To get the history back:"), fixes.stackctl("restore", "--app", section))
+            if snapshot.rendering.stack_file.settings.get("backup")
+            else (note("The stack has no backups to get the history back from."),)
+        ),
+    )
+
+
 def _grow_a_volume(container: Container, snapshot: Snapshot) -> str:
     return steps(
         note(f"Raise the size of its volume under {container.workload.section}, then:"),
@@ -134,8 +158,13 @@ def _last_words(
     is_killed = container.last_end.get("exitCode") == 137
     killed = "Any SIGKILL gives 137, and nothing on record says who sent it. " if is_killed else ""
     if lines:
-        said = snapshot.quote_log(lines[0], container.workload.namespace)
-        return f"{killed}Its log ends: {said}."
+        namespace, error = (
+            container.workload.namespace,
+            next(filter(_ERROR.search, lines), lines[0]),
+        )
+        last_error = f"Its last error was {snapshot.quote_log(error, namespace)}. "
+        ending = snapshot.quote_log(lines[0], namespace)
+        return f"{killed}{last_error if error != lines[0] else ''}Its log ends: {ending}."
     if isinstance(log, Refused):
         return f"{killed}Its log cannot be read: {snapshot.quote(str(log))}."
     return f"{killed}Its log is empty."

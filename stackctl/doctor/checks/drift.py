@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...fixes import note, steps
 from ...manifests import KubeObject
 from ..differences import PULUMI, Difference, differences, stoppage, summary
-from ..findings import Check, Effect, Finding, label
+from ..findings import Check, Effect, Finding, Stage, label
 from ..snapshot import Snapshot
 
 ID = "drift"
@@ -25,6 +25,7 @@ def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
         explains=stoppage(rendered, edits),
         # Another check may say what the edit broke, but must not hide a second edit.
         follows=[Effect("edited", label(rendered), *areas)] if len(areas) == 1 else [],
+        stage=Stage.EDITS,
     )
 
 

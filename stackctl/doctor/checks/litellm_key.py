@@ -15,10 +15,10 @@ REFUSED = re.compile(
     r".*(?:litellm|models|proxy server token|AuthenticationError|Authentication Error)",
     re.IGNORECASE,
 )
-_RECENT_SECONDS = 600
+RECENT_SECONDS = 600
 
 
-def _clients(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
+def clients(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
     for _, workload in workloads(snapshot):
         server = workload.rendered["spec"]["template"]["spec"]["containers"][0]
         if any(each["name"] == "LITELLM_BASE_URL" for each in server.get("env", [])):
@@ -28,7 +28,7 @@ def _clients(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
 def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
     if not container.is_running:
         raise Unknowable
-    lines = reversed(container.recent_log(_RECENT_SECONDS).splitlines())
+    lines = reversed(container.recent_log(RECENT_SECONDS).splitlines())
     if line := next(filter(REFUSED.search, lines), ""):
         yield refusal(container, snapshot.quote_log(line, container.workload.namespace))
 
@@ -59,4 +59,4 @@ def refusal(container: Container, said: str) -> Finding:
     )
 
 
-CHECK = Check(ID, _clients, examine, "Its recent log shows no 401 from LiteLLM.")
+CHECK = Check(ID, clients, examine, "Its recent log shows no 401 from LiteLLM.")

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from policies.pods.references import Reference
+
 from ...cluster import SECRET
 from ...fixes import note, steps
 from ...manifests import KubeObject
-from ..findings import Check, Effect, Finding, label, named
+from ..findings import Check, Effect, Finding, Stage, label, named
 from ..snapshot import Snapshot, Unknowable
 from ..stores import maker_of, resync
 from ..workloads import references, users
@@ -37,8 +39,24 @@ def holds_ssh_keys(name: str, namespace: str, snapshot: Snapshot) -> bool:
     )
 
 
+def _future_uses(
+    name: str, namespace: str, snapshot: Snapshot
+) -> list[tuple[KubeObject, Reference]]:
+    """The rendered workloads that name a Secret which no deploy will make."""
+    is_rendered = named("Secret", name, namespace) in dict(snapshot.rendered("Secret"))
+    if is_rendered or maker_of(name, namespace, snapshot):
+        return []
+    return [
+        (obj, reference)
+        for _, obj in snapshot.rendered("Deployment", "StatefulSet", "CronJob")
+        if obj["metadata"]["namespace"] == namespace
+        for reference in references(obj)
+        if (reference.kind, reference.name) == ("Secret", name)
+    ]
+
+
 def examine(place: tuple[str, str], snapshot: Snapshot) -> Iterator[Finding]:
-    if not (uses := users("Secret", *place, snapshot)):
+    if not (uses := [*users("Secret", *place, snapshot), *_future_uses(*place, snapshot)]):
         raise Unknowable
     secret = snapshot.get(SECRET, *place)
     held = set((secret or {}).get("data") or ())
@@ -64,6 +82,7 @@ def examine(place: tuple[str, str], snapshot: Snapshot) -> Iterator[Finding]:
         _fix(*place, keys, secret, snapshot),
         explains=[Effect("unusable", subject), *(Effect("unstarted", name) for name in blocked)],
         follows=[Effect("absent", subject)],
+        stage=Stage.SECRETS,
     )
 
 
@@ -80,6 +99,7 @@ def _fix(
     merge = f"{create} --dry-run=client -o yaml | {kubectl('apply', '--server-side', '-f', '-')}"
     return steps(
         note(_WRITE_ONCE) if maker else "",
+        snapshot.make_namespace(namespace),
         note("Put each value in a file named after its key, then:"),
         merge if secret else create,
     )

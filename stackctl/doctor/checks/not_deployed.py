@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from ...fixes import note, steps
 from ...manifests import KubeObject
 from ..differences import differences, stoppage, summary
-from ..findings import Check, Effect, Finding, label, named
+from ..findings import Check, Effect, Finding, Stage, label, named
 from ..snapshot import Snapshot
 from ..stores import target_of
 from ..workloads import Workload, users
 
 ID = "not-deployed"
 _SERVING = ("Deployment", "StatefulSet", "Service", "Ingress", "IngressRoute", "HTTPRoute")
-_EMPTY_AGAIN = "If this held data, deploying makes it anew and empty: restore a backup afterwards."
+EMPTY_AGAIN = "If this held data, deploying makes it anew and empty: restore a backup afterwards."
+_PERHAPS_KILLED = "After a killed `up`, first run `stackctl backend reclaim`: see docs/recovery.md."
 
 
 def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
@@ -28,6 +29,7 @@ def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
             + (" A field that was removed by hand looks the same." if is_unowned else ""),
             snapshot.fixes.deploy("--refresh"),
             explains=stoppage(rendered, waiting),
+            stage=Stage.DEPLOY,
         )
 
 
@@ -46,12 +48,17 @@ def _absent(obj: KubeObject, snapshot: Snapshot) -> Finding:
         label(obj),
         "failed" if kind in _SERVING else "warning",
         "It is in the stack and not in the cluster: not deployed yet, or deleted.",
-        steps(note(_EMPTY_AGAIN) if holds_data else "", snapshot.fixes.deploy("--refresh")),
+        steps(
+            note(EMPTY_AGAIN) if holds_data else "",
+            note(_PERHAPS_KILLED) if snapshot.state is None else "",
+            snapshot.fixes.deploy("--refresh"),
+        ),
         explains=effects,
         follows=[
             Effect("absent", label(obj)),
             Effect("absent", named("Namespace", namespace or "")),
         ],
+        stage=Stage.DEPLOY,
     )
 
 

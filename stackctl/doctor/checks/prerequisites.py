@@ -13,19 +13,20 @@ from policies.pods.placement import matching_nodes, untolerated
 from ...cluster import SECRET, Kind, NotFound, condition, is_ready
 from ...fixes import amount, note, steps
 from ...manifests import KubeObject
-from ..findings import Check, Effect, Finding, Status, label, named
+from ..findings import Check, Effect, Finding, Stage, Status, label, named
 from ..questions import Listing, Lookup
 from ..snapshot import NAMESPACE, NODE, STORAGE_CLASS, Snapshot
 from ..stores import Store, stores
 from ..workloads import Workload, size, workloads
 
 ID = "prerequisites"
-_found = partial(Finding, ID)
+OLDEST_EXTERNAL_SECRETS = "0.19.2"
+unmet = partial(Finding, ID, stage=Stage.CLUSTER)
 _DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 _INSTALLED_BY = {
     "cilium.io": "Cilium",
-    "external-secrets.io": "External Secrets 0.19.2 or newer",
-    "generators.external-secrets.io": "External Secrets 0.19.2 or newer",
+    "external-secrets.io": f"External Secrets {OLDEST_EXTERNAL_SECRETS} or newer",
+    "generators.external-secrets.io": f"External Secrets {OLDEST_EXTERNAL_SECRETS} or newer",
     "traefik.io": "Traefik's CRDs",
     "gateway.networking.k8s.io": "the Gateway API's CRDs",
     "monitoring.coreos.com": "the Prometheus Operator's CRDs",
@@ -50,7 +51,7 @@ def _api(objects: list[KubeObject], snapshot: Snapshot) -> Iterator[Finding]:
     if unserved:
         api = objects[0]["apiVersion"]
         group, kinds = api.partition("/")[0], sorted({obj["kind"] for obj in unserved})
-        yield _found(
+        yield unmet(
             f"API {api}",
             "failed",
             f"The cluster does not serve {', '.join(kinds)} in {api}.",
@@ -70,7 +71,7 @@ def _borrowed_namespaces(snapshot: Snapshot) -> list[tuple[str, str]]:
 
 def _namespace(name: str, snapshot: Snapshot) -> Iterator[Finding]:
     if not snapshot.get(NAMESPACE, name):
-        yield _found(
+        yield unmet(
             named("Namespace", name),
             "failed",
             "The stack puts objects in this namespace and does not create it, but it is missing.",
@@ -98,7 +99,7 @@ def _storage_class(claims: list[KubeObject], snapshot: Snapshot) -> Iterator[Fin
         return
     if unbound := [it for it in claims if not (snapshot.live(it) or it)["spec"].get("volumeName")]:
         lack = f"storage class {wanted}" if wanted else "default storage class"
-        yield _found(
+        yield unmet(
             _class_label(claims[0]),
             "failed",
             f"The cluster has no {lack}. It has: {', '.join(offered) or 'none'}.",
@@ -113,7 +114,7 @@ def _storage_class(claims: list[KubeObject], snapshot: Snapshot) -> Iterator[Fin
 def _store(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
     live, rendered = store.live(snapshot), dict(snapshot.rendered()).get(store.label)
     if not live and not rendered:
-        yield _found(
+        yield unmet(
             store.label,
             "failed",
             "The stack reads from this secret store and does not create it, but it is missing.",
@@ -121,7 +122,7 @@ def _store(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
             explains=[Effect("unusable", store.label)],
         )
     elif live and not is_ready(live) and not store.has_readers(snapshot):
-        yield _found(store.label, "failed", *store.outage(live, snapshot))
+        yield unmet(store.label, "failed", *store.outage(live, snapshot))
     elif rendered and not live:
         yield from _store_login(snapshot)
 
@@ -131,12 +132,13 @@ def _store_login(snapshot: Snapshot) -> Iterator[Finding]:
     login = (settings.get("infisical") or {}).get("credentials") or {}
     name, namespace = login.get("secret"), login.get("namespace")
     if name and namespace and not snapshot.ask(Lookup(SECRET, name, namespace)):
+        create = ("-n", namespace, "create", "secret", "generic", name)
         files = ("--from-file=clientId", "--from-file=clientSecret")
-        yield _found(
+        yield unmet(
             named("Secret", name, namespace),
             "warning",
             "The secret store will sign in with this Secret, which is missing.",
-            snapshot.fixes.kubectl("-n", namespace, "create", "secret", "generic", name, *files),
+            steps(snapshot.make_namespace(namespace), snapshot.fixes.kubectl(*create, *files)),
         )
 
 
@@ -153,7 +155,7 @@ def _node(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
     mismatch = f"none matches {pin or 'its node affinity'}"
     is_running = bool(snapshot.live(workload.rendered)) and workload.is_ready
     status: Status = "warning" if is_running else "failed"
-    yield _found(
+    yield unmet(
         workload.label,
         status,
         f"No node can take its pod: {listed or mismatch}.",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...backups.hold import OVERWRITING, POINT
 from ...fixes import note, steps
 from ...manifests import KubeObject
-from ..findings import Check, Effect, Finding, label
+from ..findings import Check, Effect, Finding, Stage, label
 from ..snapshot import Snapshot
 
 ID = "restore-unfinished"
@@ -27,6 +27,7 @@ def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
             snapshot.fixes.stackctl("restore", "--app", rendered["metadata"]["name"]),
         ),
         explains=[Effect("unstarted", name), Effect("edited", name, "spec.replicas")],
+        stage=Stage.RESTORE,
     )
 
 

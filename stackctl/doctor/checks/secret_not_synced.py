@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...cluster import SECRET, Forbidden, condition, is_ready
 from ...fixes import note, steps
 from ...manifests import KubeObject
-from ..findings import Check, Effect, Finding, label, named
+from ..findings import Check, Effect, Finding, Stage, label, named
 from ..snapshot import Snapshot
 from ..stores import Store, resync, target_of
 
@@ -21,7 +21,8 @@ def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
         yield _failure(external, store, snapshot)
     if store and (live := store.live(snapshot)) and not is_ready(live):
         unusable = [Effect("unusable", store.label)]
-        yield Finding(ID, store.label, "failed", *store.outage(live, snapshot), explains=unusable)
+        outage = store.outage(live, snapshot)
+        yield Finding(ID, store.label, "failed", *outage, explains=unusable, stage=Stage.CLUSTER)
 
 
 def _failure(external: KubeObject, store: Store | None, snapshot: Snapshot) -> Finding:
@@ -48,6 +49,7 @@ def _failure(external: KubeObject, store: Store | None, snapshot: Snapshot) -> F
         ),
         explains=[Effect("absent", named("Secret", name, namespace))],
         follows=[Effect("unusable", store.label)] if store else [],
+        stage=Stage.SECRETS,
     )
 
 

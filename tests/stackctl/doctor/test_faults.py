@@ -112,7 +112,7 @@ def settled(names, site, deadline):
 
 
 def test_a_healthy_stack_passes_every_check(ward):
-    turned_off = ("backup", "hermes-install", "hermes-sessions")
+    turned_off = ("backup", "hermes-install", "hermes-sessions", "interrupted-deploy")
     passed = {(check.id, "ok") for check in CHECKS if check.id not in turned_off}
     assert {(it.id, it.status) for it in ward.findings[()]} == passed
 
@@ -132,6 +132,7 @@ def test_every_pair_of_faults_that_touch_different_objects_gives_both_causes(war
     kinds = ("Node", "StorageClass", "Namespace", "CiliumLoadBalancerIPPool")
     shared = [it for it in ward.after if it["kind"] in kinds]
     shared = [it for it in shared if "site" not in it["metadata"]["name"]]
+    shared += [it for it in ward.after if it["metadata"]["name"].endswith("-placeholder")]
     sites = {name: ward.sites[name,] for name, fault in FAULTS.items() if not fault.settings}
     changed = {
         name: wards.changes(
@@ -222,6 +223,16 @@ def test_both_faults_of_hermes_are_named_together(ward, monkeypatch):
     site, other = (ward.sites[name,] for name in names)
     monkeypatch.setattr(site, "containers", site.containers | other.containers)
     assert verdicts(diagnose(site.rendering, ward.cluster), site) == expected(names)
+
+
+def test_ruflo_restarting_itself_for_the_model_list_is_no_crash(ward):
+    site = ward.sites["liveness_kill",]
+    said = "LiteLLM lists models, but this server failed to load them earlier. Restarting."
+    site.crash("ruflo", "ruflo", said, code=0, reason="Completed")
+    site.set_container(
+        "ruflo", "ruflo", ready=True, state={"running": {"startedAt": ago(seconds=0)}}
+    )
+    assert verdicts(settled((), site, time.monotonic() + 30), site) == []
 
 
 def test_a_backup_that_succeeded_since_is_fine(ward):
@@ -346,7 +357,7 @@ def test_before_a_first_deploy_only_prerequisites_are_checked(
     findings = diagnose(site.rendering, ward.cluster)
     failures = [it for it in verdicts(findings, site) if it.startswith("failed")]
     assert failures == [f"failed prerequisites {verdict}"] * bool(verdict)
-    assert {it.id for it in findings} == {"prerequisites", "not-deployed"}
+    assert {it.id for it in findings} == {"prerequisites", "missing-secret", "not-deployed"}
     assert evidence in as_text(findings)
 
 

@@ -11,6 +11,10 @@ from tests.support.sandbox import condition, wait_for
 
 STORE = "ClusterSecretStore/store-TAG"
 OWN_NODES = {"ruflo": {"nodeSelector": {"zone": "TAG"}, "tolerations": [{"key": "TAG"}]}}
+TORN = (
+    "Ruflo's state file is damaged (it is empty). Run stackctl restore, or set"
+    " ruflo.env.RUFLO_SET_ASIDE to damaged-1798000000000 to start with no history."
+)
 FAULTS = {}
 
 
@@ -123,8 +127,36 @@ def litellm_key_rotated(site):
 
 @fault("failed litellm-key Deployment ruflo ruflo", "401", "stackctl resync ruflo-llm")
 def litellm_key_revoked(site):
-    site.containers.logs["ruflo"] = "Failed to fetch models: 401 Unauthorized\n"
+    site.containers.logs["ruflo"] = (
+        "Failed to fetch models: 401 Unauthorized\nFailed to load models from OpenAI base URL\n"
+    )
     needs_running(site, "ruflo")
+
+
+@fault("failed litellm-models Deployment ruflo ruflo", "answer 500", "litellmUrl")
+def litellm_down(site):
+    site.containers.logs["ruflo"] = "Failed to load models from OpenAI base URL\n"
+    needs_running(site, "ruflo")
+
+
+@fault(
+    "failed crash-loop Deployment ruflo ruflo",
+    "state file is damaged",
+    "# pulumi config set --path agent-stack:ruflo.env.RUFLO_SET_ASIDE damaged-1798000000000",
+    "\n    stackctl restore --app ruflo",
+    settings=BACKUP,
+)
+def state_file_torn(site):
+    site.crash("ruflo", "ruflo", TORN)
+
+
+@fault(
+    "failed crash-loop Deployment paperclip paperclip",
+    'last error was "Error: PAPERCLIP_PUBLIC_URL is invalid"',
+)
+def node_throws(site):
+    stack = "Error: PAPERCLIP_PUBLIC_URL is invalid\n    at main (index.js:1:1)\n\nNode.js v24.16.0"
+    site.crash("paperclip", "paperclip", stack)
 
 
 @fault("failed crash-loop Deployment ruflo ruflo", "LiteLLM refuses", "stackctl resync ruflo-llm")

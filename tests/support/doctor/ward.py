@@ -132,6 +132,11 @@ class Recorded:
             if obj["kind"] == kind.name and namespace in (None, obj["metadata"].get("namespace"))
         ]
 
+    def get(self, kind, name, namespace=None):
+        return next(
+            (it for it in self.list(kind, namespace) if it["metadata"]["name"] == name), None
+        )
+
     def read(self, path, parameters=None):
         return self._containers.log(parameters["container"], parameters["previous"] == "true")
 

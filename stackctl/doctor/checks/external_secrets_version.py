@@ -1,0 +1,65 @@
+"""An External Secrets that serves the right API, but is too old to spare a write-once Secret."""
+
+import re
+from collections.abc import Iterator
+
+from policies.image_reference import parse_image
+
+from ...cluster import DEPLOYMENT
+from ...fixes import note, steps
+from ...manifests import KubeObject
+from ..controllers import Controller, controllers
+from ..findings import Check, Finding, label
+from ..snapshot import Snapshot
+from .prerequisites import ID, OLDEST_EXTERNAL_SECRETS, unmet
+
+_SUBJECT = "External Secrets"
+_VERSION = re.compile(r"v?(\d+)\.(\d+)\.(\d+)")
+
+
+def _externals(snapshot: Snapshot) -> list[tuple[str, list[KubeObject]]]:
+    rendered = [obj for _, obj in snapshot.rendered("ExternalSecret")]
+    return [(_SUBJECT, rendered)] if rendered else []
+
+
+def examine(externals: list[KubeObject], snapshot: Snapshot) -> Iterator[Finding]:
+    snapshot.require_served(externals[0])
+    found = controllers("external-secrets", snapshot, DEPLOYMENT)
+    known = [(version, each.workload) for each in found if (version := _version_of(each))]
+    need = f"The stack needs {OLDEST_EXTERNAL_SECRETS} or newer."
+    if known and (oldest := min(known, key=lambda it: it[0]))[0] < _parsed(OLDEST_EXTERNAL_SECRETS):
+        is_at_risk = any(it["spec"].get("refreshPolicy") == "CreatedOnce" for it in externals)
+        risk = " An older one can overwrite a write-once Secret, such as the database's password."
+        yield unmet(
+            _SUBJECT,
+            "failed" if is_at_risk else "warning",
+            f"{label(oldest[1])} runs version {'.'.join(map(str, oldest[0]))}. {need}"
+            + risk * is_at_risk,
+            note("Upgrade External Secrets before you deploy."),
+        )
+    elif not found or len(known) < len(found):
+        why = "neither its image nor its labels name one" if found else "no Deployment runs it"
+        yield unmet(
+            _SUBJECT,
+            "warning",
+            f"Its version was not checked, as {why}. {need}",
+            steps(
+                note("Find its controller, and check the version yourself:"),
+                snapshot.fixes.kubectl("get", "deployments", "--all-namespaces", "-o", "wide"),
+            ),
+        )
+
+
+def _version_of(controller: Controller) -> tuple[int, ...]:
+    """The label is the chart's version, so it counts only for an image that has no tag."""
+    labels = controller.workload["metadata"].get("labels", {})
+    tag = parse_image(controller.container.get("image", "")).tag
+    return _parsed(tag or labels.get("app.kubernetes.io/version", ""))
+
+
+def _parsed(text: str) -> tuple[int, ...]:
+    found = _VERSION.match(text)
+    return tuple(map(int, found.groups())) if found else ()
+
+
+CHECK = Check(ID, _externals, examine, f"It is {OLDEST_EXTERNAL_SECRETS} or newer.")

@@ -1,0 +1,70 @@
+"""An `up` that was killed, and left Pulumi's state behind the cluster."""
+
+from collections.abc import Iterator
+
+from ...fixes import note, steps
+from ...manifests import KubeObject
+from ...stack_state import State
+from ...terminal import count
+from ..differences import PULUMI
+from ..findings import Check, Effect, Finding, Stage
+from ..snapshot import Snapshot
+from . import not_deployed
+
+ID = "interrupted-deploy"
+
+
+def _state(snapshot: Snapshot) -> list[tuple[str, State]]:
+    return [(snapshot.stack_label, snapshot.state)] if snapshot.state is not None else []
+
+
+def examine(state: State, snapshot: Snapshot) -> Iterator[Finding]:
+    unrecorded = [name for name, obj in snapshot.rendered() if _is_unrecorded(obj, state, snapshot)]
+    if not (state.pending or unrecorded):
+        return
+    evidence = [f"has {count(state.pending, 'pending operation')}"] * bool(state.pending)
+    if unrecorded:
+        more = f" and {len(unrecorded) - 3} more" if len(unrecorded) > 3 else ""
+        evidence.append(f"lacks {', '.join(unrecorded[:3])}{more}, which Pulumi made")
+    stack, fixes = snapshot.stack_label, snapshot.fixes
+    yield Finding(
+        ID,
+        stack,
+        "failed" if state.pending else "warning",
+        f"Pulumi's state {' and '.join(evidence)}. Either an `up` was killed or is still running,"
+        " or this is not the latest state. Another `up` would fail on what exists, or take it over.",
+        steps(
+            note("Only if no `up` is running, and no other stack manages those objects:"),
+            fixes.reclaim(),
+        ),
+        stage=Stage.STATE,
+    )
+    absent = [name for name, obj in snapshot.rendered() if not snapshot.live(obj)]
+    yield Finding(
+        not_deployed.ID,
+        stack,
+        "warning",
+        "The last deploy has not finished.",
+        steps(
+            note(not_deployed.EMPTY_AGAIN) if _lost_data(state, snapshot) else "", fixes.deploy()
+        ),
+        explains=[Effect("absent", name) for name in (stack, *absent)],
+        stage=Stage.DEPLOY,
+    )
+
+
+def _is_unrecorded(obj: KubeObject, state: State, snapshot: Snapshot) -> bool:
+    live = snapshot.live(obj)
+    managers = live["metadata"].get("managedFields", []) if live else []
+    return not state.has(obj) and any(it["manager"].startswith(PULUMI) for it in managers)
+
+
+def _lost_data(state: State, snapshot: Snapshot) -> bool:
+    """Whether something that holds data was once deployed, and is gone."""
+    protected = (
+        it for it in snapshot.rendering.resources if it.protect and it.is_kubernetes_object
+    )
+    return any(state.has(it.inputs) and not snapshot.live(it.inputs) for it in protected)
+
+
+CHECK = Check(ID, _state, examine, "Pulumi's state has every object that Pulumi made.")

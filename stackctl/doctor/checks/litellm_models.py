@@ -1,0 +1,35 @@
+"""Ruflo could not load LiteLLM's model list. It stays Ready, and answers 500."""
+
+from collections.abc import Iterator
+
+from ...fixes import note, steps
+from ..findings import Check, Finding
+from ..snapshot import Snapshot, Unknowable
+from ..workloads import Container
+from .litellm_key import RECENT_SECONDS, REFUSED, clients
+
+ID = "litellm-models"
+_NO_MODELS = "Failed to load models from OpenAI base URL"
+
+
+def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
+    if not container.is_running:
+        raise Unknowable
+    log = container.recent_log(RECENT_SECONDS)
+    if any(map(REFUSED.search, log.splitlines())):
+        raise Unknowable  # The cause is the key, which has a check of its own.
+    if _NO_MODELS in log:
+        yield Finding(
+            ID,
+            container.label,
+            "failed",
+            "It could not load the model list from LiteLLM, so its pages answer 500 although the"
+            " pod is Ready. It restarts by itself once LiteLLM lists a model.",
+            steps(
+                note("Check that LiteLLM is up at litellmUrl, and has a model for this key."),
+                container.show_log(),
+            ),
+        )
+
+
+CHECK = Check(ID, clients, examine, "Its recent log shows no failure to load LiteLLM's models.")

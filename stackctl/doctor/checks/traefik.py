@@ -1,0 +1,92 @@
+"""What an IngressRoute needs of Traefik's own configuration."""
+
+from collections.abc import Iterator
+
+from ...cluster import DEPLOYMENT, Kind
+from ...fixes import note, steps
+from ...manifests import KubeObject
+from ..controllers import Controller, controllers
+from ..findings import Check, Finding, label
+from ..snapshot import Snapshot
+from .ingress import missing_certificate
+from .prerequisites import ID, unmet
+
+_DAEMON_SET = Kind("apps/v1", "DaemonSet")
+_PROVIDER = "providers.kubernetescrd"
+_CROSS_NAMESPACE = f"{_PROVIDER}.allowcrossnamespace"
+_TRUE = ("", "true", "t", "1")
+
+
+def examine(route: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+    snapshot.require_served(route)
+    tls = route["spec"].get("tls", {})
+    resolver, crosses = tls.get("certResolver"), _crosses_namespaces(route)
+    if resolver or crosses:
+        yield from _configuration(route, resolver, crosses, snapshot)
+    if not resolver:
+        namespace = route["metadata"]["namespace"]
+        yield from missing_certificate(tls.get("secretName"), namespace, snapshot)
+
+
+def _configuration(
+    route: KubeObject, resolver: str | None, crosses: bool, snapshot: Snapshot
+) -> Iterator[Finding]:
+    found = controllers("traefik", snapshot, DEPLOYMENT, _DAEMON_SET)
+    # Of several Traefiks, any one may be the one that serves the route.
+    options = [_options(each) for each in found]
+    if not options or not all(options):
+        needs = ["allowCrossNamespace"] * crosses + [f"the resolver {resolver}"] * bool(resolver)
+        why = "its options are not on its command line" if found else "no workload runs it"
+        cause = f"Traefik was not checked for {' or '.join(needs)}, as {why}."
+        yield unmet(label(route), "warning", cause, note("Look in its static configuration."))
+        return
+    show = snapshot.fixes.on(found[0].workload, "describe")
+    if crosses and not any(it.get(_CROSS_NAMESPACE) in _TRUE for it in options):
+        yield unmet(
+            label(route),
+            "failed",
+            "The route refers to another namespace, and Traefik runs without allowCrossNamespace,"
+            " so it answers 404.",
+            steps(
+                note(
+                    "Remove routing.traefik.namespace, and name middlewares as name or name@file."
+                ),
+                note("Or turn on providers.kubernetesCRD.allowCrossNamespace in Traefik:"),
+                show,
+            ),
+        )
+    keys = (key.split(".") for each in options for key in each)
+    offered = sorted({key[1] for key in keys if key[0] == "certificatesresolvers" and key[1:]})
+    if resolver and resolver.lower() not in offered:
+        yield unmet(
+            label(route),
+            "failed",
+            f"Traefik has no certificate resolver {resolver}, so the route gets no certificate."
+            f" It has: {', '.join(offered) or 'none'}.",
+            steps(note("Add it to Traefik, or correct routing.traefik.certResolver:"), show),
+        )
+
+
+def _crosses_namespaces(route: KubeObject) -> bool:
+    home = route["metadata"]["namespace"]
+    for rule in route["spec"].get("routes", []):
+        for reference in (*rule.get("services", []), *rule.get("middlewares", [])):
+            provider = reference.get("name", "").partition("@")[2]
+            is_elsewhere = not provider and reference.get("namespace", home) != home
+            if is_elsewhere or provider == "kubernetescrd":
+                return True
+    return False
+
+
+def _options(traefik: Controller) -> dict[str, str]:
+    """Its flags in lower case, as its Helm chart passes them. Empty if they may not be its whole
+    configuration: Traefik ignores flags when it has a file."""
+    words = (*traefik.container.get("command", []), *traefik.container.get("args", []))
+    flags = dict(word[2:].lower().partition("=")[::2] for word in words if word.startswith("--"))
+    is_whole = "configfile" not in flags and any(it.startswith(_PROVIDER) for it in flags)
+    return flags if is_whole else {}
+
+
+CHECK = Check(
+    ID, lambda it: it.rendered("IngressRoute"), examine, "Traefik has what the route asks of it."
+)
