@@ -29,7 +29,8 @@ def _ingress_class(ingress: KubeObject, snapshot: Snapshot) -> Iterator[Finding]
     yield unmet(
         named("IngressClass", wanted or "(default)"),
         "failed" if named_class else "warning",
-        f"The cluster has no {lack}, so {effect} the route. It has: {', '.join(offered) or 'none'}.",
+        f"The cluster has no {lack}, so {effect} the route."
+        f" It has: {', '.join(offered) or 'none'}.",
         steps(
             note("Install its controller, or set routing.ingress.className to one of these:"),
             snapshot.fixes.kubectl("get", "ingressclasses"),

@@ -32,7 +32,7 @@ def examine(state: State, snapshot: Snapshot) -> Iterator[Finding]:
         stack,
         "failed" if state.pending else "warning",
         f"Pulumi's state {' and '.join(evidence)}. Either an `up` was killed or is still running,"
-        " or this is not the latest state. Another `up` would fail on what exists, or take it over.",
+        " or this is not the latest state. A new `up` would fail on what exists, or take it over.",
         steps(
             note("Only if no `up` is running, and no other stack manages those objects:"),
             fixes.reclaim(),

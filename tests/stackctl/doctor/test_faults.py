@@ -370,10 +370,19 @@ def test_a_deployed_stack_with_no_node_and_no_class_has_those_two_causes(ward, t
 
 
 def test_a_missing_api_is_named_once(ward, tmp_path):
-    """It is the last test, as it takes every route away."""
-    ward.sandbox.kubectl("delete", "crd", "ingressroutes.traefik.io")
-    for site in ward.healthy, Site(200, tmp_path):
-        failed = [it for it in diagnose(site.rendering, ward.cluster) if it.status == "failed"]
-        assert [(it.id, it.object) for it in failed] == [
-            ("prerequisites", "API traefik.io/v1alpha1")
-        ]
+    def failures(site):
+        findings = diagnose(site.rendering, ward.cluster)
+        return [(it.id, it.object) for it in findings if it.status == "failed"]
+
+    def serve(is_served):
+        patch = [{"op": "replace", "path": "/spec/versions/0/served", "value": is_served}]
+        crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+        ward.cluster.patch(crd | {"metadata": {"name": "ingressroutes.traefik.io"}}, patch)
+        wait_for(lambda: bool(failures(ward.healthy)) != is_served)
+
+    try:
+        serve(False)
+        for site in ward.healthy, Site(200, tmp_path):
+            assert failures(site) == [("prerequisites", "API traefik.io/v1alpha1")]
+    finally:
+        serve(True)

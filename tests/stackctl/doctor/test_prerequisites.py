@@ -1,15 +1,20 @@
 """What a first deploy needs, judged on the sandbox's own objects with some changed."""
 
-import copy
+import json
+import tempfile
+from functools import cache, partial
+from pathlib import Path
 
 import pytest
 
 from stackctl.doctor.diagnosis import examine
 from stackctl.doctor.report import as_text
 from stackctl.doctor.snapshot import Snapshot
+from stackctl.program import render
 from stackctl.sandbox import furniture
+from stackctl.stacks import find_stack
 from tests.support.doctor.ward import Recorded
-from tests.support.stacks import render_settings, render_stack, settings_of
+from tests.support.stacks import settings_of, write_stack
 
 HOST = {"route": {"host": "paperclip.example.test"}}
 ISSUER = "cert-manager.io/cluster-issuer"
@@ -42,8 +47,19 @@ def troubles(findings):
     return [f"{it.status} {it.object}" for it in findings if it.status != "ok"][:-1]
 
 
-def dev(**changes):
-    return render_settings(settings_of("dev", **changes))
+@cache
+def render_text(text):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "Pulumi.test.yaml")
+        write_stack(file, json.loads(text))
+        return render(find_stack(None, file))
+
+
+def render_stack(name, **changes):
+    return render_text(json.dumps(settings_of(name, **changes)))
+
+
+dev = partial(render_stack, "dev")
 
 
 @pytest.mark.parametrize("stack", ["dev", "frank", "production", "staging"])
@@ -70,9 +86,7 @@ def test_an_existing_secret_must_be_there_with_its_key(data, says):
 
 
 def test_a_borrowed_namespace_comes_before_its_secret_and_the_deploy_last():
-    settings = copy.deepcopy(AUTH)
-    settings["paperclip"]["createNamespace"] = False
-    text = as_text(diagnosis(dev(**settings)))
+    text = as_text(diagnosis(dev(paperclip=AUTH["paperclip"] | {"createNamespace": False})))
     steps = [f"create namespace {NAMESPACE}", "create secret generic mine", "pulumi up"]
     assert [text.count(step) for step in steps] == [1, 1, 1]
     assert sorted(steps, key=text.index) == steps
