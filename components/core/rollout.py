@@ -71,7 +71,7 @@ def _conditions(workload: Manifest) -> str:
     spec = workload["spec"]
     replicas = int(spec.get("replicas", 1))
     if not replicas:
-        # A Deployment counts a pod that is still stopping apart, and only from Kubernetes 1.35.
+        # `terminatingReplicas` counts a Deployment's stopping pods, from Kubernetes 1.35.
         return json.dumps([_NONE.format(count=it) for it in ("replicas", "terminatingReplicas")])
     # Without `replicas`, a rolling update's old pod would count as the available one.
     counts = ["updatedReplicas", "availableReplicas", "replicas"]

@@ -147,10 +147,10 @@ class NetworkPolicies(Component):
                 return
         if self.settings.database:
             yield rule_for(self.settings.database.on(port_of(url) if url else DATABASE_PORT))
+        elif database.settings.external:
+            self._ask_for("database", "an external database's address is inside its Secret")
         elif url and (place := locate(url, self.namespace)):
             yield rule_for(place)
-        elif database.settings.external and not url:
-            self._ask_for("database", "an external database's address is inside its Secret")
         else:
             self._ask_for("database", f"a patch changes {URL_VARIABLE}")
 

@@ -29,7 +29,7 @@ def _changes_image(wanted: KubeObject, live: KubeObject | None) -> bool:
 
 
 def server_image(workload: KubeObject) -> str:
-    """The server's image. If a patch renamed its container, that is the first but the sidecars."""
+    """The server's image. If a patch renamed its container, the first non-sidecar is taken."""
     containers = workload["spec"]["template"]["spec"]["containers"]
     servers = (each for each in containers if each["name"] not in _SIDECARS)
     named = (each for each in containers if each["name"] in _SERVERS)

@@ -155,6 +155,25 @@ def test_the_plan_names_what_differs_and_saying_no_changes_nothing(model):
     assert (model.data, model.held) == ("newer", {})
 
 
+def test_the_plan_names_the_folder_and_the_image_of_a_patched_pod():
+    mount = {"name": "data", "mountPath": "/paperclip", "subPath": "home"}
+    url = {"name": "DATABASE_URL", "value": "postgres://paperclip@db/paperclip"}
+    pod = {
+        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "mine"}}],
+        "containers": [
+            {"name": "paperclip", "$patch": "delete"},
+            {"name": "renamed", "image": "fork:1", "volumeMounts": [mount], "env": [url]},
+        ],
+    }
+    patches = {"Deployment/paperclip": {"spec": {"template": {"spec": pod}}}}
+    backup = {"bucket": "backups", **KEYS}
+    plans = []
+    model = Model(render_minimal(paperclip={"shell": {}}, backup=backup, patches=patches))
+    model.restore(confirm=plans.append)
+    assert "  the volume mine/home\n" in plans[0]
+    assert "this stack runs fork:1." in plans[0]
+
+
 @pytest.mark.parametrize(
     "failing", [{"verify": "fetch"}, {"before-restore": "dump-database"}, {"restore": "fetch"}]
 )
