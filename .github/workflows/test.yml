@@ -14,7 +14,8 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    # A cold run must take under 60. The rest is room, since a run that is cut short saves no cache.
+    timeout-minutes: 90
     permissions:
       contents: read
     steps:
@@ -30,6 +31,6 @@ jobs:
       - uses: actions/cache@v5
         with:
           path: ~/.cache/agent-stack
-          key: toolchain-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('stackctl/toolchain/*.py', 'requirements.txt') }}
+          key: toolchain-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('stackctl/toolchain/*.py', 'tests/support/install.py', 'tests/support/external_secrets.py', 'tests/support/ruflo_build.py', 'requirements.txt') }}
           restore-keys: toolchain-${{ runner.os }}-${{ runner.arch }}-
       - run: .ci/run

@@ -127,6 +127,16 @@ def test_a_deploy_uses_the_pulumi_that_is_tested():
     assert f"pulumi-version: {PULUMI_VERSION}\n" in TEXTS["live"]
 
 
+def test_the_cache_key_covers_every_file_that_defines_a_tool():
+    """A cache is saved only under a new key, so a tool that it misses is rebuilt on every run."""
+    patterns = re.findall(r"'([^']+)'", re.search(r"hashFiles\((.*)\)", TEXTS["test"])[1])
+    hashed = {path for pattern in patterns for path in ROOT.glob(pattern)}
+    sources = [*ROOT.glob("stackctl/**/*.py"), *ROOT.glob("tests/support/**/*.py")]
+    recipes = {path for path in sources if "= Tool(" in path.read_text()}
+    assert recipes
+    assert recipes - hashed == set()
+
+
 def test_the_kubeconfig_goes_to_a_private_file_and_no_further(tmp_path):
     kubeconfig, text = tmp_path / "kubeconfig", "token: '$(id)'\nuser: \"`id`\""
     script = JOBS["live.run"]["steps"][-1]["run"]

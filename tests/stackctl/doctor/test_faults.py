@@ -348,6 +348,26 @@ def test_only_a_failure_sets_the_exit_status(ward, capsys, name, status):
             "does not create it",
         ),
         ({"routing": {"traefik": {"namespace": "edge"}}}, "Namespace edge", "create namespace"),
+        (
+            {"routing": {"traefik": None, "ingress": {"className": "nginx"}}},
+            "IngressClass nginx",
+            "It has: traefik.",
+        ),
+        (
+            {
+                "routing": {
+                    "traefik": None,
+                    "ingress": {"annotations": {"cert-manager.io/cluster-issuer": "acme"}},
+                }
+            },
+            "ClusterIssuer acme",
+            "gets no certificate",
+        ),
+        (
+            {"routing": {"traefik": None, "gateway": {"name": "edge", "namespace": "default"}}},
+            "Gateway edge",
+            "routing.gateway",
+        ),
     ],
 )
 def test_before_a_first_deploy_only_prerequisites_are_checked(

@@ -1,0 +1,46 @@
+"""Pulumi's state beside the cluster. test_first_deploy.py kills a real `up`."""
+
+import pytest
+
+from stackctl.doctor.diagnosis import examine
+from stackctl.doctor.snapshot import Snapshot
+from stackctl.program import render
+from stackctl.sandbox import furniture
+from stackctl.stack_state import State, read_state
+from stackctl.stacks import find_stack
+from tests.support.doctor.ward import Recorded
+from tests.support.stacks import ROOT
+
+DEV = find_stack(None, ROOT / "Pulumi.dev.yaml")
+NAMESPACE = ("Namespace", None, "paperclip-system")
+
+
+@pytest.mark.parametrize(
+    ("manager", "state", "status"),
+    [
+        ("pulumi-kubernetes", State(frozenset([NAMESPACE]), 0), "ok"),
+        ("pulumi-kubernetes", State(frozenset([NAMESPACE]), 1), "failed"),
+        ("pulumi-kubernetes", State(frozenset(), 0), "warning"),
+        ("kubectl-create", State(frozenset(), 0), "ok"),
+        ("pulumi-kubernetes", None, None),
+    ],
+)
+def test_reclaim_is_named_for_what_pulumi_began_or_forgot(manager, state, status):
+    metadata = {"name": NAMESPACE[2], "managedFields": [{"manager": manager}]}
+    cluster = Recorded([*furniture.objects(0), {"kind": "Namespace", "metadata": metadata}], None)
+    findings = examine(Snapshot(render(DEV), state=state), cluster.ask)
+    assert [it.status for it in findings if it.id == "interrupted-deploy"] == [status] * bool(
+        status
+    )
+    fixes = [it.fix for it in findings if it.fix]
+    assert ("backend reclaim" in fixes[0]) == (status in ("failed", "warning"))
+    assert ["pulumi up" in fix for fix in fixes] == [*[False] * (len(fixes) - 1), True]
+
+
+@pytest.mark.parametrize("script", [None, "exit 255", "echo not json"])
+def test_a_state_that_cannot_be_read_is_no_error(tmp_path, monkeypatch, script):
+    if script:
+        (tmp_path / "pulumi").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "pulumi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert read_state(DEV) is None
