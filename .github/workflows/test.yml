@@ -31,6 +31,6 @@ jobs:
       - uses: actions/cache@v5
         with:
           path: ~/.cache/agent-stack
-          key: toolchain-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('stackctl/toolchain/*.py', 'tests/support/install.py', 'tests/support/external_secrets.py', 'tests/support/ruflo_build.py', 'requirements.txt') }}
+          key: toolchain-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('stackctl/toolchain/*.py', 'tests/support/*.py', 'requirements.txt') }}
           restore-keys: toolchain-${{ runner.os }}-${{ runner.arch }}-
       - run: .ci/run
