@@ -162,6 +162,7 @@ def test_the_plan_names_the_folder_and_the_image_of_a_patched_pod():
         "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "mine"}}],
         "containers": [
             {"name": "paperclip", "$patch": "delete"},
+            {"name": "paperclip-shell", "volumeMounts": [mount]},
             {"name": "renamed", "image": "fork:1", "volumeMounts": [mount], "env": [url]},
         ],
     }
