@@ -35,7 +35,7 @@ class Node:
     def __init__(self, folder, rendered, secrets, programs):
         self.folder, self.rendered, self.secrets = folder, rendered, secrets
         self.search_path = os.pathsep.join([*map(str, programs), os.defpath])
-        self.images = images.IMAGES | {"paperclip": images.Paperclip(keeps_public_url=True)}
+        self.images = images.IMAGES | {"paperclip": images.Paperclip(keeps_host_names=True)}
         self.buckets, self.addresses = folder / "buckets", {}
         self._pods, self._ports = {}, Reservations()
 

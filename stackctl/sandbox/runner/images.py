@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 TOOLS = (tools.POSTGRESQL, tools.RESTIC, tools.PAPERCLIP)
 LOOPBACK_ONLY = Path(__file__).with_name("loopback-only.cjs")
+_LOCAL_NAMES = (LOOPBACK, "localhost")
 _POSTGRES_ENTRYPOINT = Path(__file__).with_name("postgres-entrypoint.sh")
 
 
@@ -70,21 +71,27 @@ class Paperclip(Image):
             "NODE_ENV": "production",
             "PAPERCLIP_CONFIG": "/paperclip/instances/default/config.json",
             "PAPERCLIP_DEPLOYMENT_MODE": "authenticated",
+            "PAPERCLIP_HOME": "/paperclip",
             "PORT": "3100",
         }
     )
     folder_variables = (*Image.folder_variables, "PAPERCLIP_HOME", "PAPERCLIP_CONFIG")
 
-    def __init__(self, keeps_public_url: bool = False) -> None:
-        """Keeping the public URL is for a caller that puts a proxy of its own in front."""
-        self._keeps_public_url = keeps_public_url
+    def __init__(self, keeps_host_names: bool = False) -> None:
+        """Keeping the stack's host names is for a caller that puts a proxy of its own in front."""
+        self._keeps_host_names = keeps_host_names
 
     def entrypoint(self, container: "Container", args: list[str]) -> list[str]:
         return args or ["node", str(paperclip_packages() / "@paperclipai/server/dist/index.js")]
 
     def overrides(self, container: "Container", env: Mapping[str, str]) -> dict[str, str]:
         local = {"HOST": LOOPBACK}
-        if "PAPERCLIP_PUBLIC_URL" in env and not self._keeps_public_url:
+        if self._keeps_host_names:
+            return local
+        # Agents are told these names as ways back to the server, and they belong to a real one.
+        allowed = env.get("PAPERCLIP_ALLOWED_HOSTNAMES", "").split(",")
+        local["PAPERCLIP_ALLOWED_HOSTNAMES"] = ",".join(it for it in allowed if it in _LOCAL_NAMES)
+        if "PAPERCLIP_PUBLIC_URL" in env:
             # Paperclip accepts logins from a loopback origin only if it has the server's own port.
             local["PAPERCLIP_PUBLIC_URL"] = f"http://{LOOPBACK}:{env['PORT']}"
         return local
@@ -144,7 +151,7 @@ class Restic(Image):
         """A folder stands in for any bucket that is not on loopback."""
         place = env.get("RESTIC_REPOSITORY", "").removeprefix("s3:")
         url = urlsplit(place if "://" in place else f"//{place}")
-        if url.hostname in (None, LOOPBACK, "localhost"):
+        if url.hostname in (None, *_LOCAL_NAMES):
             return {}
         name = re.sub(r"[^\w.-]+", "_", f"{url.hostname}{url.path}")
         return {"RESTIC_REPOSITORY": str(container.pod.node.buckets / name)}

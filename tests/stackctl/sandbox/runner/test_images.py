@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from stackctl.sandbox.runner.images import image_name
+from stackctl.sandbox.runner.images import IMAGES, image_name
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 
@@ -32,6 +32,19 @@ def test_a_folder_stands_in_for_a_bucket_elsewhere(node, new_pod, repository, st
     env = [{"name": "RESTIC_REPOSITORY", "value": repository}]
     used = new_pod(image="restic/restic", env=env).container("app").env["RESTIC_REPOSITORY"]
     assert used == repository if stays else used.rpartition("/")[0] == str(node.buckets)
+
+
+def test_paperclip_is_told_of_no_address_but_its_own(node, new_pod):
+    node.images = IMAGES
+    given = {
+        "HOST": "0.0.0.0",
+        "PAPERCLIP_PUBLIC_URL": "https://real.example.test",
+        "PAPERCLIP_ALLOWED_HOSTNAMES": "real.example.test,localhost",
+    }
+    env = [{"name": name, "value": value} for name, value in given.items()]
+    pod = new_pod(image="paperclip:1", env=env, ports=[{"containerPort": 3100}])
+    local = [pod.container("app").env[name] for name in given]
+    assert local == ["127.0.0.1", f"http://127.0.0.1:{pod.port(3100)}", "localhost"]
 
 
 def test_bitnamis_postgresql_fails_outside_group_0(new_pod):
