@@ -162,6 +162,7 @@ class Application(Component):
         database: Postgres | None = None,
         keys: Keys | None = None,
         exclude: Sequence[str] = (),
+        json_file: str | None = None,
     ) -> Backup | None:
         """It follows the pod as patched, so it comes after the Deployment."""
         if not self.site.backup:
@@ -174,6 +175,7 @@ class Application(Component):
             database=database,
             keys=keys,
             exclude=exclude,
+            json_file=json_file,
             site=self.site,
             opts=self.child_options(),
         )

@@ -63,7 +63,8 @@ class RufloSettings(ApplicationSettings):
     reserved_secrets = ("backup", "llm", "shell-alerts", "shell-ssh-keys")
 
     image: Image = f"ghcr.io/derio-net/ruflo-server:{AGENT_IMAGES_TAG}"
-    """Uploads need a build from 2026-06-04 or later."""
+    """It must have upstream's `/app/entrypoint.sh`. Uploads need a build from 2026-06-04 or
+    later."""
     llm: RufloLlm
     """How it signs in to LiteLLM."""
     service: ServiceSettings = ServiceSettings()
@@ -85,6 +86,11 @@ class RufloSettings(ApplicationSettings):
 
 
 class Ruflo(Application):
+    """Ruflo's chat UI and its shell, in one pod. It needs `site.litellm_url`.
+
+    The server starts through `scripts/ruflo/start.sh`, which guards its state file.
+    """
+
     def __init__(
         self,
         name: str,
@@ -122,7 +128,9 @@ class Ruflo(Application):
             self.shell.join(pod, mounts=[workspace], env=llm_env, env_from=llm_env_from)
         # Two servers would overwrite each other's state file.
         self.deployment = self._declare_deployment(pod)
-        self.backup = self._declare_backup(pod, exclude=[f"{_STATE_FILE}.draft"])
+        self.backup = self._declare_backup(
+            pod, exclude=[f"{_STATE_FILE}.draft"], json_file=f"data/{_STATE_FILE}"
+        )
         self._declare_network_policies(pod, {"litellm": site.litellm_url})
         self._declare_monitoring()
         self.register_outputs({"url": self.url, "namespace": namespace})

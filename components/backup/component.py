@@ -40,7 +40,7 @@ class Backup(Component):
 
     Declare it after the pod's mounts and before its Deployment, to which it adds an affinity.
     It is a CronJob, and the PodTemplates `<name>-list`, `-verify` and `-restore`, from which
-    `stackctl` makes Jobs.
+    `stackctl` makes Jobs. `json_file`, as volume and path, is not saved unless it is whole JSON.
     """
 
     def __init__(
@@ -53,6 +53,7 @@ class Backup(Component):
         database: Postgres | None = None,
         keys: Keys | None = None,
         exclude: Sequence[str] = (),
+        json_file: str | None = None,
         site: Site | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
@@ -64,6 +65,7 @@ class Backup(Component):
         self.labels = {**pod.labels, "app.kubernetes.io/component": "backup"}
         self._covered, self._database, self._keys = pod, database, keys or Keys()
         self._connection = _connection(pod.patched) if database else None
+        self._json_file = json_file and self._folders.locate(json_file)
         self._exclude = [*_CACHES, *exclude, *settings.exclude]
         sources = {"RESTIC_PASSWORD": settings.password, **settings.credentials}
         self._credentials = declare_secret(self, name, sources, namespace=namespace)
@@ -199,6 +201,7 @@ class Backup(Component):
             DATABASE="yes" if self._database else None,
             KEYS=" ".join(keys.secrets) or None,
             MASTER_KEY_FILE=keys.master_key_file and self._folders.locate(keys.master_key_file),
+            JSON_FILE=self._json_file,
             **(env or {}),
         )
         secrets = [

@@ -108,7 +108,8 @@ KUBE_LINTER = Tool(
     ),
 )
 
-RESTIC = Tool("restic", (Conda(("restic=0.18.1",)),))
+# restic's image has jq too.
+RESTIC = Tool("restic", (Conda(("restic=0.18.1", "jq")),))
 
 OPENSSH = Tool("openssh", (Conda(("openssh>=9.8,<11",)),))
 

@@ -85,6 +85,19 @@ def test_empty_volumes_are_no_restore_point(ruflo):
     assert "volumes are empty" in ruflo.refuse("save")
 
 
+def test_a_torn_state_file_stops_the_backup_but_not_the_restore_that_cures_it(ruflo):
+    state, whole = ruflo.volume / "ruvocal.rvf.json", '{"collections":{}}'
+    write(state, whole)
+    point = ruflo.save()
+    for length in (0, 15, len(whole) - 1):
+        write(state, whole[:length])
+        assert "data/ruvocal.rvf.json is not whole JSON" in ruflo.refuse("save")
+    assert ruflo.points() == [point]
+    ruflo.save("before-restore")
+    ruflo.succeed("restore", POINT=point)
+    assert state.read_text() == whole
+
+
 def test_format_1_as_documented_is_restored(store, bucket, tmp_path):
     """Made without the backup's scripts, so that it stays format 1 whatever becomes of them."""
     instance = Instance(tmp_path, store, bucket)

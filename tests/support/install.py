@@ -7,6 +7,7 @@ from stackctl.toolchain import engine, tools
 from stackctl.toolchain.cache import ensure, side_by_side
 from stackctl.toolchain.sources import Unavailable
 from tests.support.external_secrets import EXTERNAL_SECRETS
+from tests.support.ruflo_build import RUFLO
 
 APPLICATIONS = [tools.POSTGRESQL, tools.PAPERCLIP, tools.RESTIC]
 OTHERS = [
@@ -18,6 +19,7 @@ OTHERS = [
     tools.ACTIONLINT,
     tools.PROMTOOL,
     EXTERNAL_SECRETS,
+    RUFLO,
 ]
 
 

@@ -5,13 +5,12 @@ import shutil
 import subprocess
 import tarfile
 from dataclasses import dataclass
-from pathlib import Path
 
+from stackctl.sandbox.runner.images import LOOPBACK_ONLY
 from stackctl.toolchain.cache import Tool
 from stackctl.toolchain.sources import Conda, Unavailable
 from tests.support.gateway import Gateway
 
-LOOPBACK_ONLY = Path(__file__).with_name("loopback-only.cjs")
 _SOURCE = "package/src/ruvocal/"
 _QUIET = ("--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier")
 

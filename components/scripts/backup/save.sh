@@ -10,6 +10,16 @@ elif [ "$REASON" != before-restore ]; then
   [ -n "$(find volumes -name lost+found -prune -o -type f -print | head -1)" ] ||
     fail "the volumes are empty, so nothing was saved"
 fi
+# Before a restore it is saved as it is, or the damage would block its own cure.
+if [ -f "volumes/${JSON_FILE:-}" ] && [ "$REASON" != before-restore ]; then
+  if command -v jq >/dev/null; then
+    # As a stream, so that a large file needs little memory. jq's message could quote the file.
+    jq -en --stream 'reduce inputs as $_ (false; true)' "volumes/$JSON_FILE" >/dev/null 2>&1 ||
+      fail "$JSON_FILE is not whole JSON, so nothing was saved: see docs/operations.md"
+  else
+    echo "warning: this image has no jq, so $JSON_FILE is saved unchecked" >&2
+  fi
+fi
 
 printf '%s\n' "format=$FORMAT" "image=$IMAGE" "volumes=$VOLUMES" >point/about
 mkdir -p -m 700 point/keys

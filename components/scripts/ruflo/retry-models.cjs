@@ -29,7 +29,10 @@ async function loadModels() {
 
 async function restartIfStuck() {
   if ((await loadModels()).status < 500) return;
-  console.error("LiteLLM lists models, but this server failed to load them earlier. Restarting.");
+  // As the log's last line, where people look for the cause of a restart.
+  process.on("exit", () =>
+    console.error("Restarting: LiteLLM lists models, but Ruflo failed to load them earlier."),
+  );
   process.kill(process.pid, "SIGTERM");
 }
 
