@@ -34,7 +34,7 @@ spec:
 ## Known limits
 
 Who owns the live block is not read. The switch goes through if your own earlier apply set both of
-its fields, and with a client-side `kubectl apply`.
+its fields, and with a client-side `kubectl apply`, which is Argo CD's default.
 """
 
 from collections.abc import Iterator
@@ -64,7 +64,8 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
         yield Problem(
             "warning",
             "switches to Recreate while the live Deployment has a rollingUpdate block. Server-side "
-            "apply can leave the block in place, and the API server then refuses the change.",
+            "apply can leave the block in place, and the API server then refuses the change. "
+            "Client-side apply is not affected.",
             f"Clear it first with `kubectl patch deployment` and -p '{_CLEAR}'.",
             strategy,
         )

@@ -14,9 +14,10 @@ with no `strategy` does a RollingUpdate, which creates the new pod while the old
 All three are errors. Zero replicas is judged as one. These pass: Recreate or a StatefulSet at one
 replica, `volumeClaimTemplates`, `ephemeral` volumes, ReadWriteMany, and ReadOnlyMany used read-only.
 
-The API server can refuse to switch a live Deployment to Recreate while it holds the defaulted
-`rollingUpdate` block. First deploy `maxSurge: 0` and `maxUnavailable: 1` with a waiver, then
-Recreate without it.
+Under server-side apply, which Pulumi uses, the API server can refuse to switch a live Deployment
+to Recreate while it holds the defaulted `rollingUpdate` block. First deploy `maxSurge: 0` and
+`maxUnavailable: 1` with a waiver, then Recreate without it. Client-side `kubectl apply`, which is
+Argo CD's default, makes the switch in one step.
 
 Pulumi does not wait for a Recreate rollout by itself. Add the annotation that
 [recreate-without-wait](recreate-without-wait.md) gives, or a failed rollout will pass for a good one.

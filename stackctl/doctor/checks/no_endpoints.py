@@ -30,7 +30,8 @@ def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _unready(container: Container, services: list[KubeObject]) -> Finding:
     workload = container.workload
-    names = " or ".join(service["metadata"]["name"] for service in services)
+    cut_off = [it for it in services if not it["spec"].get("publishNotReadyAddresses")]
+    names = " or ".join(service["metadata"]["name"] for service in cut_off or services)
     effect = "A rollout is stuck" if workload.is_ready else f"Nothing answers at {names} (502)"
     # Paperclip's health check asks its database.
     database = [workload.without_database] if container.variable("DATABASE_URL") else []

@@ -338,7 +338,7 @@ def address_taken(site):
     site.deploy("Service/ruflo-shell", {})
 
 
-@fault("failed no-endpoints Deployment ruflo", "ruflo-web", "502", "statuscode: 500")
+@fault("failed no-endpoints Deployment ruflo", "at ruflo-web (502)", "statuscode: 500")
 def readiness_fails(site):
     fail_readiness(site, "ruflo", "ruflo", "HTTP probe failed with statuscode: 500")
 
