@@ -42,11 +42,14 @@ def stackctl(dev, stackctl):
 
 
 @pytest.fixture
-def unschedulable(sandbox, dev):
-    """Settings whose rollout never ends. The pod runs again after the test."""
+def unschedulable(sandbox, deployed, dev):
+    """Settings whose rollout never ends. The Deployment is put back after the test."""
     yield edited(dev, paperclip={"nodeSelector": {"no": "node"}})
-    anywhere = json.dumps({"spec": {"template": {"spec": {"nodeSelector": None}}}})
-    sandbox.kubectl("-n", NAMESPACE, "patch", "deployment/paperclip", "--patch", anywhere)
+    resources = json.loads(state(deployed))["checkpoint"]["latest"]["resources"]
+    (recorded,) = (it for it in resources if it["type"].endswith(":Deployment"))
+    as_pulumi = f"--field-manager={recorded['outputs']['__fieldManager']}"
+    manifest = json.dumps(recorded["inputs"])
+    sandbox.kubectl("apply", "--server-side", as_pulumi, "-f-", input=manifest)
     sandbox.kubectl("-n", NAMESPACE, "rollout", "status", "deployment/paperclip", "--timeout=60s")
 
 
