@@ -1,6 +1,6 @@
 """One host name routed to one Service: by Traefik, an Ingress or the Gateway API."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -168,7 +168,11 @@ def _in_other_namespaces(route: Manifest) -> Iterator[str]:
     home = route["metadata"]["namespace"]
     for rule in route["spec"].get("routes", ()):
         for kind in ("service", "middleware"):
-            for reference in rule.get(f"{kind}s", ()):
+            listed = rule.get(f"{kind}s")
+            # A patch may have added anything here, which only the CRD can judge.
+            for reference in listed if isinstance(listed, list) else ():
+                if not isinstance(reference, Mapping):
+                    continue
                 name, _, provider = str(reference.get("name")).partition("@")
                 namespace = reference.get("namespace", home)
                 if provider == "kubernetescrd":

@@ -15,7 +15,7 @@ KeyPath = tuple[str | int, ...]
 
 _ATTRIBUTES = ("type", "items", "description", "secret", "default", "value")
 _TYPES = ("string", "integer", "boolean", "array", "object")
-_STEP = re.compile(r'(?:^|\.)([^.\[\]]+)|\[([0-9]+)\]|\[("(?:[^"\\]|\\["\\])*")\]')
+_STEP = re.compile(r'(?:^|\.)([^.\[\]]+)|\[(0|[1-9][0-9]{0,3})\]|\[("(?:[^"\\]|\\["\\])*")\]')
 _INTEGER = re.compile(r"[-+]?[0-9]{1,19}")
 _UNSET = object()
 
@@ -118,10 +118,8 @@ def _fits(value: Any, declared: dict[str, Any]) -> bool:
 
 def _get(value: Any, path: KeyPath) -> Any:
     for key in path:
-        keys = range(len(value)) if isinstance(value, list) else value
-        if not isinstance(value, dict | list) or key not in keys:
-            return _UNSET
-        value = value[key]
+        members = dict(enumerate(value)) if isinstance(value, list) else value
+        value = members.get(key, _UNSET) if isinstance(members, dict) else _UNSET
     return value
 
 
@@ -143,7 +141,7 @@ def _with(container: Any, path: KeyPath, value: Any) -> Any:
     if isinstance(key, str) and isinstance(container, dict | None):
         return (container or {}) | {key: _with((container or {}).get(key), rest, value)}
     if isinstance(key, int) and isinstance(container, list | None):
-        items = container or []
+        items = [None] * key if container is None else container
         if key <= len(items):
             old = items[key] if key < len(items) else None
             return [*items[:key], _with(old, rest, value), *items[key + 1 :]]

@@ -9,6 +9,7 @@ from contextlib import suppress
 from decimal import Decimal
 from ipaddress import ip_network
 from typing import Any
+from zoneinfo import available_timezones
 
 from .manifests import Manifest
 from .problems import Problem
@@ -19,11 +20,13 @@ from .scalars import (
     LABEL_KEY,
     LABEL_VALUE,
     OBJECT_NAME,
+    Shape,
     check_annotation_size,
 )
 
 Check = Callable[[Any], object]
 """Raises `ValueError` with the cause."""
+Rule = Callable[[Manifest], Iterator[Problem]]
 
 QUANTITIES = frozenset({"limits", "requests", "overhead", "sizeLimit", "divisor"})
 """Fields that the SDK declares as text, and that take a number too."""
@@ -32,7 +35,7 @@ _QUANTITY = re.compile(
     r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|([eE][-+]?[0-9]{1,3}))?"
 )
 _PORT_NAME = re.compile(r"(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(?:-[a-z0-9]+)*")
-_HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc")
+_SECURITY_LEVELS = ("privileged", "baseline", "restricted")
 
 
 def violations(type_name: str, value: Manifest) -> Iterator[Problem]:
@@ -98,6 +101,21 @@ def _optional_port(port: int | str) -> None:
         _port(port)
 
 
+def _file_mode(mode: int) -> None:
+    if not 0 <= mode <= 0o777:
+        raise ValueError("expected a mode from 0 to 0777, with the leading 0 that makes it octal")
+
+
+def _host(host: str) -> None:
+    OBJECT_NAME.check(host.removeprefix("*."))
+
+
+def _time_zone(name: str) -> None:
+    # A machine with no time zone database cannot tell.
+    if (known := available_timezones()) and name not in known:
+        raise ValueError("expected a time zone, such as Europe/Berlin")
+
+
 def _amount(quantity: Any) -> Decimal:
     if not (found := _QUANTITY.fullmatch(str(quantity).strip())):
         raise ValueError("expected a quantity, such as 500m, 2 or 512Mi")
@@ -120,12 +138,18 @@ def _network(network: str) -> None:
 
 _labels = _each(LABEL_VALUE.check, LABEL_KEY.check)
 _protocol = _one_of("TCP", "UDP", "SCTP")
+_named: dict[str, Check] = {"name": OBJECT_NAME.check}
+_ids: dict[str, Check] = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), _not_negative)
+_schedule = Shape(r"@.+|\s*(?:\S+\s+){4}\S+\s*", "five cron fields, such as '17 3 * * *'")
 _amounts = {"limits": _each(_amount), "requests": _each(_amount)}
 _PROBE_NUMBERS = ("initialDelaySeconds", "periodSeconds", "timeoutSeconds", "failureThreshold")
 
 _FIELDS: dict[str, dict[str, Check]] = {
     "ConfigMap": {"data": _each(str, DATA_KEY.check)},
+    "ConfigMapEnvSource": _named,
+    "ConfigMapVolumeSource": {"defaultMode": _file_mode},
     "Container": {
+        "terminationMessagePolicy": _one_of("File", "FallbackToLogsOnError"),
         "name": LABEL.check,
         "imagePullPolicy": _one_of("Always", "IfNotPresent", "Never"),
     },
@@ -135,14 +159,22 @@ _FIELDS: dict[str, dict[str, Check]] = {
         "name": _port,
         "protocol": _protocol,
     },
-    "CronJobSpec": {"concurrencyPolicy": _one_of("Allow", "Forbid", "Replace")},
-    "DeploymentSpec": {"replicas": _not_negative},
+    "CronJobSpec": {
+        "concurrencyPolicy": _one_of("Allow", "Forbid", "Replace"),
+        "schedule": _schedule.check,
+        "timeZone": _time_zone,
+    },
+    "DeploymentSpec": {"replicas": _not_negative, "progressDeadlineSeconds": _not_negative},
     "DeploymentStrategy": {"type": _one_of("Recreate", "RollingUpdate")},
     "EmptyDirVolumeSource": {"sizeLimit": _amount},
     "HTTPGetAction": {"port": _port, "scheme": _one_of("HTTP", "HTTPS")},
     "HTTPIngressPath": {"pathType": _one_of("Exact", "Prefix", "ImplementationSpecific")},
+    "IngressRule": {"host": _host},
+    "IngressServiceBackend": {"name": LABEL.check},
+    "IngressTLS": {"hosts": _each(_host), "secretName": OBJECT_NAME.check},
     "IngressSpec": {"ingressClassName": OBJECT_NAME.check},
-    "JobSpec": {"backoffLimit": _not_negative},
+    "JobSpec": {"backoffLimit": _not_negative, "activeDeadlineSeconds": _not_negative},
+    "KeyToPath": {"mode": _file_mode},
     "LabelSelector": {"matchLabels": _labels},
     "LabelSelectorRequirement": {
         "key": LABEL_KEY.check,
@@ -164,6 +196,8 @@ _FIELDS: dict[str, dict[str, Check]] = {
         "storageClassName": OBJECT_NAME.check,
         "volumeMode": _one_of("Filesystem", "Block"),
     },
+    "PodAffinityTerm": {"topologyKey": LABEL_KEY.check, "namespaces": _each(LABEL.check)},
+    "PodSecurityContext": _ids | {"fsGroupChangePolicy": _one_of("Always", "OnRootMismatch")},
     "PodSpec": {
         "dnsPolicy": _one_of("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),
         "hostname": LABEL.check,
@@ -176,10 +210,15 @@ _FIELDS: dict[str, dict[str, Check]] = {
         "subdomain": LABEL.check,
     },
     "Probe": dict.fromkeys(_PROBE_NUMBERS, _not_negative),
+    "ResourceFieldSelector": {"divisor": _amount},
     "ResourceRequirements": _amounts,
+    "SeccompProfile": {"type": _one_of("RuntimeDefault", "Localhost", "Unconfined")},
+    "SecretEnvSource": _named,
+    "SecretVolumeSource": {"defaultMode": _file_mode},
+    "ServiceBackendPort": {"name": _port, "number": _optional_port},
     "SecretKeySelector": {"name": OBJECT_NAME.check, "key": DATA_KEY.check},
     "ConfigMapKeySelector": {"name": OBJECT_NAME.check, "key": DATA_KEY.check},
-    "SecurityContext": {"runAsUser": _not_negative, "runAsGroup": _not_negative},
+    "SecurityContext": _ids,
     "ServicePort": {
         "name": LABEL.check,
         "nodePort": _optional_port,
@@ -194,7 +233,7 @@ _FIELDS: dict[str, dict[str, Check]] = {
         "sessionAffinity": _one_of("None", "ClientIP"),
         "type": _one_of("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),
     },
-    "StatefulSetSpec": {"replicas": _not_negative},
+    "StatefulSetSpec": {"replicas": _not_negative, "serviceName": LABEL.check},
     "TCPSocketAction": {"port": _port},
     "Toleration": {
         "effect": _one_of("NoSchedule", "PreferNoSchedule", "NoExecute"),
@@ -208,16 +247,16 @@ _FIELDS: dict[str, dict[str, Check]] = {
 
 # The published schema calls these optional, or lets them be empty.
 _NEEDED = {
-    "Container": ("name", "image"),
-    "EnvVar": ("name",),
+    "Container": ("image",),
+    **dict.fromkeys(("ConfigMapEnvSource", "ConfigMapKeySelector"), ("name",)),
+    **dict.fromkeys(("ConfigMapVolumeSource", "SecretEnvSource", "SecretKeySelector"), ("name",)),
+    "ExecAction": ("command",),
+    "IngressServiceBackend": ("port",),
     "JobTemplateSpec": ("spec",),
     "PersistentVolumeClaimSpec": ("accessModes", "resources"),
-    "PersistentVolumeClaimVolumeSource": ("claimName",),
-    "PodSpec": ("containers",),
     "PodTemplate": ("template",),
     "PodTemplateSpec": ("spec",),
-    "Volume": ("name",),
-    "VolumeMount": ("name", "mountPath"),
+    "SecretVolumeSource": ("secretName",),
 }
 
 
@@ -231,14 +270,44 @@ def _variable(variable: Manifest) -> Iterator[Problem]:
     yield from _at_most_one(variable, ["value", "valueFrom"])
 
 
-def _one_source(value: Manifest) -> Iterator[Problem]:
-    yield from _at_most_one(value, [key for key in value if key not in ("name", "prefix")])
+def _volume(volume: Manifest) -> Iterator[Problem]:
+    yield from _at_most_one(volume, [key for key in volume if key != "name"])
 
 
-def _probe(probe: Manifest) -> Iterator[Problem]:
-    yield from _at_most_one(probe, list(_HANDLERS))
-    if not probe.keys() & _HANDLERS:
-        yield Problem((), f"needs one of {', '.join(_HANDLERS)}")
+def _exactly_one(*keys: str) -> Rule:
+    def rule(value: Manifest) -> Iterator[Problem]:
+        yield from _at_most_one(value, list(keys))
+        if not value.keys() & keys:
+            yield Problem((), f"needs one of {', '.join(keys)}")
+
+    return rule
+
+
+def _at_least_one(*keys: str) -> Rule:
+    def rule(value: Manifest) -> Iterator[Problem]:
+        if all(value.get(key, []) == [] for key in keys):
+            yield Problem((), f"needs one of {', '.join(keys)}")
+
+    return rule
+
+
+def _container(container: Manifest) -> Iterator[Problem]:
+    yield from _repeated_ports(container.get("ports", []), "containerPort")
+
+
+def _repeated_ports(ports: list[Manifest], key: str) -> Iterator[Problem]:
+    numbers = [(port[key], port.get("protocol") or "TCP") for port in ports]
+    for index, number in enumerate(numbers):
+        if number in numbers[:index]:
+            yield Problem(("ports", index, key), "another port in the list has this number")
+
+
+def _namespace(namespace: Manifest) -> Iterator[Problem]:
+    for mode in ("enforce", "audit", "warn"):
+        label = f"pod-security.kubernetes.io/{mode}"
+        if namespace["metadata"].get("labels", {}).get(label, "baseline") not in _SECURITY_LEVELS:
+            cause = f"expected one of {', '.join(_SECURITY_LEVELS)}"
+            yield Problem(("metadata", "labels", label), cause)
 
 
 def _resources(resources: Manifest) -> Iterator[Problem]:
@@ -270,10 +339,8 @@ def _service(spec: Manifest) -> Iterator[Problem]:
     ports, kind = spec.get("ports", []), spec.get("type") or "ClusterIP"
     if not ports and kind != "ExternalName" and spec.get("clusterIP") != "None":
         yield Problem(("ports",), "needs at least one item")
-    numbers = [(port["port"], port.get("protocol") or "TCP") for port in ports]
+    yield from _repeated_ports(ports, "port")
     for index, port in enumerate(ports):
-        if numbers[index] in numbers[:index]:
-            yield Problem(("ports", index, "port"), "another port of the Service has this number")
         if port.get("nodePort") and kind == "ClusterIP":
             yield Problem(("ports", index, "nodePort"), "needs type NodePort or LoadBalancer")
     if spec.get("loadBalancerSourceRanges") and kind != "LoadBalancer":
@@ -297,7 +364,7 @@ def _pod(spec: Manifest, claim_templates: list[Manifest]) -> Iterator[Problem]:
                     yield Problem(("volumes",), cause)
 
 
-def _with_template(*restart_policies: str) -> Callable[[Manifest], Iterator[Problem]]:
+def _with_template(*restart_policies: str) -> Rule:
     def rule(owner: Manifest) -> Iterator[Problem]:
         pod = owner["template"]["spec"]
         for path, cause in _pod(pod, owner.get("volumeClaimTemplates", [])):
@@ -320,20 +387,28 @@ def _workload(spec: Manifest) -> Iterator[Problem]:
             yield Problem((), cause)
 
 
-_BETWEEN_FIELDS: dict[str, Callable[[Manifest], Iterator[Problem]]] = {
+_BETWEEN_FIELDS: dict[str, Rule] = {
+    "Container": _container,
     "DeploymentSpec": _workload,
-    "EnvFromSource": _one_source,
+    "EnvFromSource": _exactly_one("configMapRef", "secretRef"),
     "EnvVar": _variable,
-    "EnvVarSource": _one_source,
+    "EnvVarSource": _exactly_one(
+        "configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"
+    ),
+    "IngressBackend": _exactly_one("service", "resource"),
+    "IngressSpec": _at_least_one("rules", "defaultBackend"),
     "JobSpec": _with_template("Never", "OnFailure"),
     "LabelSelectorRequirement": _requirement,
+    "Namespace": _namespace,
+    "NetworkPolicyPeer": _at_least_one("podSelector", "namespaceSelector", "ipBlock"),
     "NodeSelectorRequirement": _requirement,
     "PersistentVolumeClaimSpec": _claim,
     "PodTemplate": _with_template("Always", "Never", "OnFailure"),
-    "Probe": _probe,
+    "Probe": _exactly_one("exec", "httpGet", "tcpSocket", "grpc"),
     "ResourceRequirements": _resources,
+    "ServiceBackendPort": _exactly_one("name", "number"),
     "ServiceSpec": _service,
     "StatefulSetSpec": _workload,
     "Toleration": _toleration,
-    "Volume": _one_source,
+    "Volume": _volume,
 }

@@ -1,6 +1,7 @@
 """The escape hatch: a partial manifest merged into a named object before Pulumi sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from .manifests import Manifest
@@ -24,6 +25,7 @@ class Patches:
         self._by_target = dict(by_target or {})
         self._seen: list[str] = []
         self._problems: list[Problem] = []
+        self._is_cut_short = False
 
     def apply(self, original: Manifest) -> Manifest:
         target = f"{original['kind']}/{original['metadata']['name']}"
@@ -36,7 +38,7 @@ class Patches:
             _check_identity(original, patched, path)
             # The components go on to read the patched object, and the API server would refuse it
             # only halfway through a first deploy.
-            if problems := list(flaws(patched)):
+            if problems := list(flaws(patched, original)):
                 patch = self._by_target[target]
                 raise SettingsError(
                     Problem((*path, *_as_in_patch(place, patched, patch)), cause)
@@ -47,6 +49,16 @@ class Patches:
             return original
         return patched
 
+    @contextmanager
+    def declaring(self) -> Iterator[None]:
+        """Wraps the declarations. After an error, the objects still to come are not missed."""
+        try:
+            yield
+        except SettingsError as error:
+            self._problems += error.problems
+            self._is_cut_short = True
+            raise
+
     def check(self) -> None:
         """A patch that is silently ignored would look applied, so it is an error."""
         unused = [
@@ -55,7 +67,7 @@ class Patches:
                 f"no such object; {suggest(target, self._seen, listing='this stack has')}",
             )
             for target in self._by_target
-            if target not in self._seen
+            if target not in self._seen and not self._is_cut_short
         ]
         if self._problems or unused:
             raise SettingsError([*self._problems, *unused])

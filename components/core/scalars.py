@@ -54,9 +54,7 @@ LABEL = Shape(_LABEL, "up to 63 lower-case letters, digits and hyphens")
 OBJECT_NAME = Shape(
     _DNS_NAME, "a Kubernetes name: lower-case letters, digits, hyphens and dots", longest=253
 )
-DATA_KEY = Shape(
-    r"(?!\.\.|\.$)[-._A-Za-z0-9]{1,253}", "a Secret's key: letters, digits, '-', '_' and '.'"
-)
+DATA_KEY = Shape(r"(?!\.\.|\.$)[-._A-Za-z0-9]{1,253}", "a key of letters, digits, '-', '_' and '.'")
 LABEL_KEY = Shape(
     rf"(?:{_KEY_PREFIX})?{_LABEL_WORD}", "a label's key, such as kubernetes.io/hostname"
 )

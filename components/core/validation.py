@@ -1,7 +1,7 @@
 """Finds what is malformed in a patched object.
 
-The structure of a built-in kind is read from the classes of Pulumi's Kubernetes SDK. Of a custom
-kind, only the metadata is known.
+The structure of a built-in kind is read from the classes of Pulumi's Kubernetes SDK. A custom
+kind is compared with the object as it was before the patch.
 """
 
 import difflib
@@ -22,10 +22,24 @@ _EXPECTED = {str: "text", int: "a whole number", float: "a number", bool: "true 
 # Published as required, but the API server takes them as empty.
 _NOT_ENFORCED = {
     "HTTPHeader.value",
+    "NetworkPolicySpec.podSelector",
     "PreferredSchedulingTerm.preference",
     "SleepAction.seconds",
     "Sysctl.value",
 }
+# What the CRDs of the custom kinds that the components declare insist on.
+_REQUIRED_BY_CRD = {
+    "ClusterSecretStore": ("spec.provider",),
+    "ExternalSecret": ("spec.data.secretKey", "spec.data.remoteRef", "spec.data.remoteRef.key"),
+    "HTTPRoute": ("spec.parentRefs.name", "spec.rules.backendRefs.name"),
+    "IngressRoute": (
+        *("spec.routes", "spec.routes.match"),
+        *("spec.routes.services.name", "spec.routes.middlewares.name"),
+    ),
+    "PrometheusRule": ("spec.groups.name", "spec.groups.rules.expr"),
+    "ServiceMonitor": ("spec.endpoints", "spec.selector"),
+}
+_NUMBER_OR_TEXT = ("port", "targetPort", "expr")
 
 
 class _Structure(NamedTuple):
@@ -37,8 +51,8 @@ class _Structure(NamedTuple):
     """The SDK takes a field under its snake_case name too."""
 
 
-def flaws(obj: Manifest) -> Iterator[Problem]:
-    """Each path starts at the object."""
+def flaws(obj: Manifest, original: Manifest) -> Iterator[Problem]:
+    """`obj` is `original` as patched. Each path starts at the object."""
     if group := TYPED_GROUPS.get(obj["apiVersion"]):
         module = importlib.import_module(f"pulumi_kubernetes.{group}.v1.{obj['kind']}")
         kind = getattr(module, f"{obj['kind']}InitArgs")
@@ -47,6 +61,41 @@ def flaws(obj: Manifest) -> Iterator[Problem]:
         meta = importlib.import_module("pulumi_kubernetes.meta.v1")
         metadata = _as_sent(obj["metadata"], meta.ObjectMetaArgs)
         yield from _compare(metadata, meta.ObjectMetaArgs, ("metadata",))
+        required = _REQUIRED_BY_CRD.get(obj["kind"], ())
+        yield from _compare_with_example(obj.get("spec"), original.get("spec"), ("spec",), required)
+
+
+def _compare_with_example(
+    value: Any, example: Any, path: KeyPath, required: tuple[str, ...]
+) -> Iterator[Problem]:
+    if value is None or example is None or not _is_known([value, example]):
+        return
+    if isinstance(example, Mapping):
+        if not isinstance(value, Mapping):
+            yield Problem(path, "expected a mapping")
+            return
+        place = ".".join(key for key in path if isinstance(key, str))
+        for parent, _, key in (each.rpartition(".") for each in required):
+            if parent == place and value.get(key) is None:
+                yield Problem((*path, key), "required, but not set")
+        for key, inner in value.items():
+            if key == "matchLabels":
+                meta = importlib.import_module("pulumi_kubernetes.meta.v1")
+                yield from _compare({key: inner}, meta.LabelSelectorArgs, path)
+            else:
+                yield from _compare_with_example(inner, example.get(key), (*path, key), required)
+    elif isinstance(example, list | tuple):
+        if not isinstance(value, list | tuple):
+            yield Problem(path, "expected a list")
+            return
+        for index, inner in enumerate(value if example else ()):
+            if inner is None:
+                yield Problem((*path, index), "is empty")
+            yield from _compare_with_example(inner, example[0], (*path, index), required)
+    else:
+        kinds = (int, str) if path[-1] in _NUMBER_OR_TEXT else (type(example),)
+        if cause := _wrong_scalar(value, kinds, path):
+            yield Problem(path, cause)
 
 
 def _compare(value: Any, kind: Any, path: KeyPath) -> Iterator[Problem]:
@@ -80,13 +129,14 @@ def _compare_structure(value: Any, structure: _Structure, path: KeyPath) -> Iter
     problems = [
         Problem((*path, key), "required, but not set")
         for key in structure.required
-        if key not in value
+        if value.get(key) in (None, "", [])
     ]
     for key, inner in value.items():
         if key not in structure.fields:
             # Any other unknown field may belong to a Kubernetes that is newer than the SDK.
-            for meant in difflib.get_close_matches(str(key), structure.fields, 1, cutoff=0.85):
-                problems.append(Problem((*path, key), f"unknown key; did you mean {meant}?"))
+            names = {name.lower(): name for name in structure.fields}
+            for near in difflib.get_close_matches(key.lower(), names, 1, cutoff=0.85):
+                problems.append(Problem((*path, key), f"unknown key; did you mean {names[near]}?"))
         else:
             problems += _compare(inner, structure.fields[key], (*path, key))
     # The constraints rely on every value below having the right type.
@@ -121,7 +171,8 @@ def _as_sent(value: Any, kind: Any) -> Any:
     if not (isinstance(value, Mapping) and _is_structure(kind)):
         return value
     structure = _structure(kind)
-    named = {structure.python_names.get(k, k): it for k, it in value.items() if it is not None}
+    names = structure.python_names
+    named = {names.get(key, str(key)): it for key, it in value.items() if it is not None}
     return {key: _as_sent(inner, structure.fields.get(key)) for key, inner in named.items()}
 
 

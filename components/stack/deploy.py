@@ -19,6 +19,11 @@ from .settings import Cluster, StackSettings
 def deploy(settings: StackSettings) -> dict[str, str]:
     """Declares every resource, and returns the stack's outputs."""
     patches = Patches(settings.patches)
+    with patches.declaring():
+        return _declare(settings, patches)
+
+
+def _declare(settings: StackSettings, patches: Patches) -> dict[str, str]:
     opts = pulumi.ResourceOptions(providers=[_provider(settings.cluster, patches)])
     bare = Site(patches=patches)
     store, pool = settings.secret_store, settings.ip_pool

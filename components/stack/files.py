@@ -6,7 +6,9 @@ from typing import Any
 
 import pulumi
 import yaml
+from yaml.composer import Composer
 
+UNREADABLE = (OSError, ValueError, RecursionError, yaml.YAMLError)
 _MAX_BYTES = 2**20
 _NULL = "tag:yaml.org,2002:null"
 
@@ -17,7 +19,10 @@ class Unquoted(str):
 
 def stack_files(project_folder: Path) -> dict[str, Path]:
     """The project's stack files, by the names of their stacks."""
-    project = _load(project_folder / "Pulumi.yaml")
+    try:
+        project = _load(project_folder / "Pulumi.yaml")
+    except UNREADABLE:
+        project = {}
     moved = project.get("stackConfigDir", project.get("config"))
     folder = project_folder / moved if isinstance(moved, str) else project_folder
     return {it.stem.removeprefix("Pulumi."): it for it in sorted(folder.glob("Pulumi.*.yaml"))}
@@ -49,7 +54,8 @@ def _own_keys(document: dict[str, Any]) -> dict[str, Any]:
     config = document.get("config") or {}
     if isinstance(config, str):  # The old spelling of `stackConfigDir`.
         return {}
-    by_key = {key.removeprefix(f"{pulumi.get_project()}:"): value for key, value in config.items()}
+    prefix = f"{pulumi.get_project()}:"
+    by_key = {str(key).removeprefix(prefix): value for key, value in config.items()}
     return {key: value for key, value in by_key.items() if ":" not in key}
 
 
@@ -61,8 +67,14 @@ def _load(file: Path) -> dict[str, Any]:
     return next(yaml.load_all(file.read_bytes(), _Loader), None) or {}
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(Composer, yaml.CSafeLoader):
     """PyYAML would resolve scalars by other rules than Pulumi's, so this leaves them as text."""
+
+    def __init__(self, stream: bytes) -> None:
+        # libyaml parses, since it accepts the tabs that Pulumi does. Python composes, since in C
+        # deep nesting would overflow the stack.
+        yaml.CSafeLoader.__init__(self, stream)
+        Composer.__init__(self)
 
     def construct_object(self, node: Any, deep: bool = False) -> Any:
         if not isinstance(node, yaml.ScalarNode):

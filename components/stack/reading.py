@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import pulumi
-import yaml
 from pulumi.runtime import config as runtime_config
 from pydantic import ValidationError
 
@@ -16,7 +15,7 @@ from ..core.problems import Problem, SettingsError, problems_of
 from ..core.settings import FROM_A_FILE
 from .claims import claimed_twice
 from .consistency import inconsistencies
-from .files import stack_files, written_settings
+from .files import UNREADABLE, stack_files, written_settings
 from .settings import StackSettings
 from .spelling import misread
 
@@ -84,7 +83,7 @@ def _as_written(file: str | None) -> dict[str, Any] | None:
     try:
         path = Path(file) if file else stack_files(folder).get(pulumi.get_stack())
         return written_settings(path, folder) if path else None
-    except (OSError, ValueError, yaml.YAMLError):
+    except UNREADABLE:
         return None  # Pulumi has read the settings, so only their spelling goes unchecked.
 
 

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from components import parse_settings
+from components.core.patches import merge
 from components.stack.neighbours import clashes
 from stackctl.cli import main
 from tests.support.sandbox import POLICY_PACK, condition
@@ -131,6 +132,56 @@ def test_two_copies_of_frank_share_no_object_once_every_reported_clash_is_fixed(
     )
     assert found(twin) == []
     assert not identities(render_settings(twin)) & identities(render_stack("frank"))
+
+
+def test_a_route_that_something_else_owns_takes_no_name():
+    assert found(settings_of("staging", paperclip={"route": {"name": None, "manage": False}})) == []
+
+
+PRODUCTION = settings_of("production")
+OTHER_PASSWORD = {"password": {"store": "OTHER"}}
+AT_AWS = {"endpoint": None}
+IN_CLUSTER = {"endpoint": "http://minio.minio.svc:9000"}
+
+
+@pytest.mark.parametrize(
+    ("common", "changes", "clash"),
+    [
+        ({}, {}, False),
+        ({}, {"backup": OTHER_PASSWORD}, True),
+        ({}, {"backup": {"password": {"store": None, "existing": "mine"}}}, True),
+        ({}, {"backup": OTHER_PASSWORD | {"endpoint": "https://S3.example.test:443/"}}, True),
+        ({}, {"backup": OTHER_PASSWORD | {"prefix": "second"}}, False),
+        ({}, {"backup": OTHER_PASSWORD | {"bucket": "second"}}, False),
+        ({}, {"backup": OTHER_PASSWORD | {"endpoint": "https://s3.example.test:9000"}}, False),
+        ({}, {"secretStore": {"infisical": {"environment": "staging"}}}, True),
+        ({}, {"secretStore": {"name": "b", "infisical": {"credentials": {"secret": "b"}}}}, False),
+        ({}, {"secretStore": {"name": "b", "infisical": None}}, True),
+        ({}, {"secretStore": {"infisical": None}}, False),
+        ({"backup": AT_AWS}, {"backup": OTHER_PASSWORD | {"region": "eu-west-1"}}, True),
+        ({"backup": IN_CLUSTER}, {"backup": OTHER_PASSWORD}, False),
+    ],
+)
+def test_stacks_on_any_clusters_share_a_repository_only_under_one_password(common, changes, clash):
+    first = merge(PRODUCTION, common)
+    second = merge(first, {"cluster": {"context": "second"}} | changes)
+    for problems in (found(first, second), found(second, first)):
+        assert [each.partition(" s3:")[0] for each in problems] == [
+            "backup.password: both back up to"
+        ] * clash
+
+
+def test_each_application_has_a_repository_of_its_own():
+    paperclip = settings_of("production", ruflo=None, cluster={"context": "second"})
+    ruflo = settings_of("production", paperclip=None, backup=OTHER_PASSWORD)
+    assert found(paperclip, ruflo) == []
+
+
+def test_a_store_inside_the_cluster_is_shared_under_each_of_its_names():
+    first = settings_of("production", backup=IN_CLUSTER)
+    endpoint = {"endpoint": "http://minio.minio.svc.cluster.local:9000"}
+    second = settings_of("production", backup=endpoint | OTHER_PASSWORD)
+    assert found(first, second)[0].startswith("backup.password: both back up to")
 
 
 @pytest.fixture

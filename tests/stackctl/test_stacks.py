@@ -43,13 +43,14 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(stack, saved):
         ("config: [a]\n", "config: expected a mapping"),
         ("config: " + "[" * 500, "nested deeper"),
         ("#" * 2**21, "larger than the limit"),
+        (CLEAN + "  null: 1\n", "mine.yaml:4: null: unknown key"),
         ("", "cluster: required"),
         (CLEAN + "  agent-stak:ruflo: {}\n", "mine.yaml:4: .*did you mean agent-stack:ruflo"),
         (CLEAN + "  agent-stack:ruflo:\n", "mine.yaml:4: ruflo: is empty"),
         (CLEAN.replace("{}", "\n    volume:\n      size: 1GB"), "mine.yaml:5: paperclip.volume"),
         (CLEAN.replace("{}", "{authSecret: {secure: v1:abc}}"), "holds a `secure` value"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_file_gives_its_line_and_cause(stack, content, message):
     with pytest.raises(BadInput, match=message):

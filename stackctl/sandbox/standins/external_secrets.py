@@ -11,6 +11,11 @@ from .cluster import Cluster, Object, annotations, conditions, now
 from .secret_values import SyncError
 
 _SEED = secrets.token_bytes(32)
+_DATA_HASH = "reconcile.external-secrets.io/data-hash"
+
+
+class _OwnedByAnother(SyncError):
+    """Another ExternalSecret has the Secret."""
 
 
 def reconcile(cluster: Cluster) -> None:
@@ -41,20 +46,25 @@ def _sync(cluster: Cluster, external: Object) -> None:
     name = target.get("name", external["metadata"]["name"])
     secret = cluster.get("Secret", name, external["metadata"]["namespace"])
     once = spec.get("refreshPolicy") == "CreatedOnce"
-    # An orphan's Secret is not watched, so its loss goes unnoticed until the next refresh.
-    lost = secret is None and target.get("creationPolicy", "Owner") == "Owner"
+    # An orphan's Secret is not watched, so an edit or its loss goes unnoticed until a refresh.
+    is_intact = secret and annotations(secret).get(_DATA_HASH) == _hash(secret.get("data", {}))
+    lost = not is_intact and target.get("creationPolicy", "Owner") == "Owner"
     synced = status.get("syncedResourceVersion")
     if once and synced and not lost:
         return
+    message = "could not get secret data from provider"
     try:
-        data = secret_values.render(target.get("template", {}), _fetch(cluster, external))
+        values = _fetch(cluster, external)
+        message = "could not update secret"
+        data = secret_values.render(target.get("template", {}), values)
         healthy = any(c["status"] == "True" for c in status.get("conditions", []))
         if healthy and synced == _version(external) and not lost:
             return
         _write(cluster, external, name, secret, data)
     except SyncError as error:
         cluster.warn(external, "external-secrets", "UpdateFailed", str(error))
-        message = "could not get secret data from provider"
+        if isinstance(error, _OwnedByAnother):
+            message = "target is owned by another ExternalSecret"
         cluster.set_status(
             external, conditions=_ready(external, False, "SecretSyncedError", message)
         )
@@ -71,8 +81,12 @@ def _sync(cluster: Cluster, external: Object) -> None:
 def _version(external: Object) -> str:
     """Changes with the spec, a label or an annotation, which is how `force-sync` works."""
     metadata = external["metadata"]
-    text = json.dumps([metadata.get("labels"), metadata.get("annotations")], sort_keys=True)
-    return f"{metadata['generation']}-{hashlib.sha256(text.encode()).hexdigest()[:32]}"
+    marks = [metadata.get("labels"), metadata.get("annotations")]
+    return f"{metadata['generation']}-{_hash(marks)}"
+
+
+def _hash(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _fetch(cluster: Cluster, external: Object) -> dict[str, str]:
@@ -117,7 +131,7 @@ def _write(
     owners = secret["metadata"].get("ownerReferences", []) if secret else []
     others = [owner for owner in owners if owner["uid"] != uid]
     if policy == "Owner" and any(owner.get("controller") for owner in others):
-        raise SyncError(f'the Secret "{name}" is owned by another controller')
+        raise _OwnedByAnother(f'the Secret "{name}" is owned by another controller')
     owner = {
         "apiVersion": "external-secrets.io/v1",
         "kind": "ExternalSecret",
@@ -134,6 +148,8 @@ def _write(
         # The real one copies every annotation, so a forced sync always writes to the Secret.
         metadata["annotations"] = {"force-sync": request}
     encoded = {key: base64.b64encode(value.encode()).decode() for key, value in data.items()}
+    kept = secret.get("data", {}) if secret and target.get("immutable") else encoded
+    metadata["annotations"] = metadata.get("annotations", {}) | {_DATA_HASH: _hash(kept)}
     body: Object = {"metadata": metadata} | ({"immutable": True} if target.get("immutable") else {})
     if secret is None:
         cluster.create("Secret", body | {"type": template.get("type", "Opaque"), "data": encoded})

@@ -79,7 +79,9 @@ def render(template: Object, values: dict[str, str]) -> dict[str, str]:
     def evaluate(action: re.Match[str]) -> str:
         if not (lookup := _LOOKUP.fullmatch(action[1])):
             raise SyncError(f"the sandbox cannot evaluate the template {action[0]}")
-        if (key := lookup[1] or lookup[2]) not in values:
+        if not (key := lookup[1]):
+            return values.get(lookup[2], "")  # Go's `index` has no error for a missing key.
+        if key not in values:
             raise SyncError(f'unable to execute template: map has no entry for key "{key}"')
         return values[key]
 
