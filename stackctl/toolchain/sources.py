@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+import threading
 import urllib.request
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from ..errors import Failure
 PULUMI_MIRROR = "AGENT_STACK_PULUMI_MIRROR"
 PULUMI_DOWNLOADS = "https://get.pulumi.com/releases"
 SILENCE_SECONDS = 5
+# One build already uses every core, and several could exhaust the memory.
+_ONE_BUILD_AT_A_TIME = threading.Lock()
 
 
 class Unavailable(Failure):
@@ -115,7 +118,8 @@ class Go:
         # These programs mostly wait, so optimising them would only make the build slower.
         compiler = "-dwarf=false" if self.optimised else "-N -l -dwarf=false"
         flags = ["-trimpath", f"-gcflags=all={compiler}", "-ldflags", self.ldflags]
-        go(["build", *flags, "-o", str(prefix / "bin" / self.program), self.package], module)
+        with _ONE_BUILD_AT_A_TIME:
+            go(["build", *flags, "-o", str(prefix / "bin" / self.program), self.package], module)
 
 
 def go(arguments: Sequence[str], module: Path) -> str:
