@@ -6,7 +6,7 @@ import pytest
 
 from components.core.patches import merge
 from stackctl.changes import Action, Step, review
-from stackctl.cluster import Cluster, Refused
+from stackctl.cluster import Cluster, Forbidden, Refused
 from stackctl.engine.inspection import Inspection
 from stackctl.engine.ownership import CREATOR, after_handover, awaits_handover, set_owners
 from stackctl.live import LiveStack
@@ -125,3 +125,11 @@ def test_after_the_handover_the_api_server_itself_guards_a_hand_edit(created, cl
     with pytest.raises(Refused, match='conflict with "kubectl-set"'):
         cluster.apply(created, manager=manager)
     cluster.apply(merge(created, in_container(image="app:2", env=None)), manager=manager)
+
+
+def test_what_the_user_may_not_read_is_reported_as_unchecked(created, judged, monkeypatch):
+    def forbidden(*_):
+        raise Forbidden('cannot get resource "deployments"', 403)
+
+    monkeypatch.setattr(Cluster, "get", forbidden)
+    assert "could not be checked against the cluster" in reasons(judged(created, env(B="1")))
