@@ -54,8 +54,13 @@ def strategy(edit: Edit) -> Iterator[Effect]:
         # An apply removes the block only if an earlier apply set something in it.
         is_owned = live["rollingUpdate"]["maxSurge"] or live["rollingUpdate"]["maxUnavailable"]
         if live["type"].text() != "Recreate" and not is_owned:
-            yield Effect(
-                Impact.REJECTED,
+            reason = (
                 "The API server refuses Recreate while its own rollingUpdate defaults are there;"
-                " first deploy with maxSurge and maxUnavailable spelled out, then switch.",
+                " first deploy with maxSurge and maxUnavailable spelled out, then switch."
             )
+            if not edit.after.index.config.is_for_pulumi:
+                reason += (
+                    " That holds only under server-side apply: with client-side `kubectl apply`,"
+                    " which is Argo CD's default, one step works, so accept this."
+                )
+            yield Effect(Impact.REJECTED, reason)

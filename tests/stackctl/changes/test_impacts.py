@@ -4,6 +4,7 @@ import pytest
 
 from components.core.patches import merge
 from policies import UNKNOWN
+from policies.config import Config
 from stackctl.changes import Effect, Impact, Step, review
 from stackctl.changes.steps import Action
 from tests.support.changes import (
@@ -398,3 +399,8 @@ def test_a_note_from_the_live_cluster_counts_even_on_an_unchanged_object():
     report = review([Step(WEB, WEB, Action.SAME, notes=(conflict,))])
     assert [change.effects for change in report.changes] == [[conflict]]
     assert report.blocks
+
+
+def test_only_for_plain_manifests_does_the_switch_to_recreate_name_client_side_apply():
+    assert "client-side" in reasons(diff(WEB, RECREATED))
+    assert "client-side" not in reasons(diff(WEB, RECREATED, config=Config().for_pulumi()))
