@@ -1,8 +1,6 @@
 """The command lines of the real control plane. Everything listens on loopback only."""
 
 import secrets
-import socket
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,12 +45,6 @@ class Ports:
     api: int
     standins: int
     kubelet: int
-
-    @classmethod
-    def free(cls) -> "Ports":
-        with ExitStack() as held:
-            sockets = [held.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(5)]
-            return cls(*(each.getsockname()[1] for each in sockets))
 
 
 def configure(sandbox: Sandbox, programs: Path, ports: Ports) -> dict[str, list[str]]:

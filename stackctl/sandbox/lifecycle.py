@@ -8,6 +8,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from ..toolchain.cache import ensure, locked, progress, side_by_side
 from ..toolchain.files import write_whole
 from . import control_plane, crds, furniture, processes
 from .folder import Sandbox, path_without_sandboxes
+from .ports import Reservations
 from .runner import images
 from .runner.volumes import delete_folder
 
@@ -61,8 +64,10 @@ def start(
         _discard(sandbox)
         try:
             programs = _furnish_folder(sandbox, pulumi, applications)
-            with progress("Starting the sandbox (about 10 s)"):
-                _boot(sandbox, programs, definitions, owner)
+            with progress("Starting the sandbox (about 10 s)"), closing(Reservations()) as free:
+                names = [field.name for field in fields(control_plane.Ports)]
+                ports = control_plane.Ports(*(free[name] for name in names))
+                _boot(sandbox, programs, ports, definitions, owner)
         except BaseException:
             _discard(sandbox)
             raise
@@ -124,9 +129,12 @@ def _furnish_folder(sandbox: Sandbox, pulumi: Path | None, applications: bool) -
 
 
 def _boot(
-    sandbox: Sandbox, programs: Path, definitions: list[dict[str, Any]], owner: int | None
+    sandbox: Sandbox,
+    programs: Path,
+    ports: control_plane.Ports,
+    definitions: list[dict[str, Any]],
+    owner: int | None,
 ) -> None:
-    ports = control_plane.Ports.free()
     commands = control_plane.configure(sandbox, programs, ports)
     arguments = [sandbox.root, ports.standins, ports.kubelet, *([owner] if owner else [])]
     commands["standins"] = [*_python_module("standins"), *map(str, arguments)]

@@ -4,25 +4,24 @@ import http.client
 import json
 import os
 import secrets
-import socket
 from pathlib import Path
 from signal import SIGHUP
 from typing import NamedTuple
 
+from stackctl.sandbox.ports import Reservations
 from stackctl.sandbox.runner import images, probes
 from stackctl.sandbox.runner.containers import Pod
-from stackctl.sandbox.runner.ports import Reservations
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.sandbox import wait_for
 
 DATABASE = "paperclip-db-postgresql"
 BOOT_SECONDS = 300
+_RESERVED = Reservations()
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as held:
-        return held.getsockname()[1]
+    return _RESERVED[object()]
 
 
 class Node:

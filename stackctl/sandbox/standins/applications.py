@@ -9,9 +9,10 @@ from pathlib import Path
 
 from ...toolchain.cache import ensure
 from ...toolchain.files import write_whole
+from .. import ports
 from ..control_plane import LOOPBACK
 from ..folder import Sandbox, path_without_sandboxes
-from ..runner import images, ports
+from ..runner import images
 from ..runner.containers import Pod
 from ..runner.kubelet_api import Call, KubeletApi
 from ..runner.node import CannotStart

@@ -1,11 +1,11 @@
-"""Loopback ports for pods, and the forwarding that stands in for Services."""
+"""Loopback ports for servers that start later, and the forwarding that stands in for Services."""
 
 import socket
 import threading
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 
-from ..control_plane import LOOPBACK
+from .control_plane import LOOPBACK
 
 
 class Reservations(dict[Hashable, int]):
@@ -20,6 +20,10 @@ class Reservations(dict[Hashable, int]):
         held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         held.bind((LOOPBACK, 0))
         return self.setdefault(key, held.getsockname()[1])
+
+    def close(self) -> None:
+        for held in self._held:
+            held.close()
 
 
 def forward(target: Callable[[], int | None]) -> int:
