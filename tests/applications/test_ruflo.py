@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from stackctl.doctor.checks import crash_loop, litellm_models
 from stackctl.sandbox.runner.supervisor import Supervisor
 from tests.support.applications import BOOT_SECONDS
 from tests.support.gateway import Gateway
@@ -98,6 +99,7 @@ def test_a_page_that_failed_for_want_of_the_gateway_works_once_it_is_back(ruflo,
         assert ruflo.call("/").status == 500
         # The second call shows that the server has acted on the answer to the first.
         wait_for_calls(gateway, 2)
+        assert litellm_models._NO_MODELS in kubelet.log()
         assert ruflo.passes("readinessProbe")
         assert ruflo.passes("livenessProbe")
         assert kubelet.status["restartCount"] == 0
@@ -105,7 +107,8 @@ def test_a_page_that_failed_for_want_of_the_gateway_works_once_it_is_back(ruflo,
         wait_for(lambda: kubelet.status["restartCount"] and kubelet.status["ready"], 120)
         assert ruflo.call("/").status == 200
         assert kubelet.status["restartCount"] == 1
-        assert "failed to load them earlier" in kubelet.log(previous=True).splitlines()[-1]
+        assert kubelet.status["lastState"]["terminated"]["exitCode"] == 0
+        assert crash_loop._RELOADING.search(kubelet.log(previous=True).splitlines()[-1])
 
 
 def test_a_gateway_that_is_mended_before_the_first_page_costs_no_restart(ruflo, gateway):

@@ -29,9 +29,9 @@ async function loadModels() {
 
 async function restartIfStuck() {
   if ((await loadModels()).status < 500) return;
-  // As the log's last line, where people look for the cause of a restart.
+  // As the log's last line, where people and `stackctl doctor` look for the cause of a restart.
   process.on("exit", () =>
-    console.error("Restarting: LiteLLM lists models, but Ruflo failed to load them earlier."),
+    console.error("LiteLLM lists models, but this server failed to load them earlier. Restarting."),
   );
   process.kill(process.pid, "SIGTERM");
 }
