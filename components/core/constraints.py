@@ -187,6 +187,7 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "NodeSelectorRequirement": {
         "key": LABEL_KEY.check,
         "operator": _one_of("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"),
+        "values": _each(LABEL_VALUE.check),
     },
     "ObjectMeta": {"labels": _labels, "annotations": _annotations},
     "PersistentVolumeClaimSpec": {

@@ -174,21 +174,14 @@ def test_a_value_that_is_not_known_yet_and_a_field_from_the_future_pass():
 
 
 def test_the_api_server_refuses_and_accepts_the_same_patches(sandbox):
-    namespace = sandbox.namespace()
-    objects = []
-    for index, (target, patch, *_) in enumerate(WELL_FORMED + MALFORMED):
+    moved = {"metadata": {"namespace": sandbox.namespace()}}
+
+    def is_accepted(target, patch, *_):
         # The SDK would rename this field.
         patch = yaml.safe_load(patch.replace("priority_class_name", "priorityClassName"))
-        named = {"metadata": {"name": f"case-{index}", "namespace": namespace}}
-        objects.append(merge(merge(render_stack("production")[target], patch), named))
+        obj = merge(merge(render_stack("production")[target], patch), moved)
+        dry_run = ("apply", "--server-side", "--dry-run=server", "-f-")
+        return sandbox.kubectl(*dry_run, input=json.dumps(obj), check=False).returncode == 0
 
-    def accepted(some):
-        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": some})
-        dry_run = ("apply", "--server-side", "--dry-run=server", "-oname", "-f-")
-        output = sandbox.kubectl(*dry_run, input=listed, check=False).stdout
-        return [line.rpartition("/")[2] for line in output.splitlines()]
-
-    # kubectl gives up on a whole list that has metadata of the wrong type.
-    apart = [it for it in objects if 2 in it["metadata"].get("labels", {}).values()]
-    together = [it for it in objects if it not in apart]
-    assert accepted(together) + accepted(apart) == [f"case-{n}" for n in range(len(WELL_FORMED))]
+    assert [row for row in WELL_FORMED if not is_accepted(*row)] == []
+    assert [row for row in MALFORMED if is_accepted(*row)] == []
