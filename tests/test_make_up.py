@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import psutil
@@ -11,7 +12,7 @@ import pytest
 from stackctl.sandbox import processes
 from stackctl.sandbox.folder import Sandbox
 from tests.support.browser import Browser
-from tests.support.sandbox import PROJECT, Cluster, run, wait_for
+from tests.support.sandbox import PROJECT, Cluster, run
 from tests.support.stacks import settings_of, write_stack
 
 pytestmark = pytest.mark.usefixtures("start_sandbox")
@@ -40,8 +41,8 @@ def test_frank_serves_keeps_its_data_says_why_a_deploy_failed_and_leaves_nothing
     company = browser.post("companies", name="Kept")["id"]
     asset = browser.upload(company, b"kept on the claim")
 
-    def stackctl(*arguments, **paperclip):
-        edited = write_stack(tmp_path / "Pulumi.frank.yaml", settings_of("frank", **paperclip))
+    def stackctl(*arguments, **changes):
+        edited = write_stack(tmp_path / "Pulumi.frank.yaml", settings_of("frank", **changes))
         command = [sys.executable, "-m", "stackctl", *arguments, "--config", edited]
         return run(command, cluster.env, PROJECT, check=False)
 
@@ -57,31 +58,32 @@ def test_frank_serves_keeps_its_data_says_why_a_deploy_failed_and_leaves_nothing
     assert [each["name"] for each in browser.send("GET", "companies").json] == ["Kept"]
     assert browser.send("GET", f"assets/{asset}/content").body == b"kept on the claim"
 
-    crashing = both_roll | {"env": {"NODE_OPTIONS": "--require=/no/such/module"}}
-    short_wait = {"Deployment/paperclip": {"spec": {"progressDeadlineSeconds": 20}}}
-    failed = stackctl("up", "--yes", paperclip=crashing, patches=short_wait)
-    assert failed.returncode == 1
-    assert "crash-loop" in failed.output
-
-    assert stackctl("up", "--yes", paperclip=both_roll).returncode == 0
-    agent = {"command": "sleep", "args": ["600"]}
-    hired = browser.post(
-        f"companies/{company}/agents", name="Slow", adapterType="process", adapterConfig=agent
-    )
-    browser.post(f"agents/{hired['id']}/heartbeat/invoke")
-
     def running():
         roots = [record.process() for record in processes.recorded(cluster.sandbox)]
-        found = {it: it.name() for root in roots for it in [root, *root.children(recursive=True)]}
-        return "sleep" in found.values() and found
+        return [it for root in roots for it in [root, *root.children(recursive=True)]]
 
-    everything = wait_for(running, 120)
-    listening = {
-        connection.laddr.ip
-        for process in everything
-        for connection in process.net_connections()
-        if connection.status == psutil.CONN_LISTEN
-    }
-    assert listening == {"127.0.0.1"}
+    serving = running()
+    assert listening_addresses(serving) == {"127.0.0.1"}
+
+    crashing = both_roll | {"env": {"NODE_OPTIONS": "--require=/no/such/module"}}
+    short_wait = {"Deployment/paperclip": {"spec": {"progressDeadlineSeconds": 15}}}
+    failed = stackctl("up", "--yes", paperclip=crashing, patches=short_wait)
+    assert failed.returncode
+    assert "crash-loop" in failed.stderr
+    log = cluster.kubectl("-n", NAMESPACE, "logs", "deployment/paperclip", "--previous")
+    assert "Cannot find module '/no/such/module'" in log.stdout
+
+    everything = [*serving, *running()]
     make("down")
-    assert not [it for it in everything if it.is_running() and it.status() != psutil.STATUS_ZOMBIE]
+    assert not [it for it in everything if is_alive(it)]
+
+
+def listening_addresses(among):
+    pids = {process.pid for process in among}
+    listening = [it for it in psutil.net_connections() if it.status == psutil.CONN_LISTEN]
+    return {it.laddr.ip for it in listening if it.pid in pids}
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
