@@ -1,11 +1,14 @@
 """Pulumi's record of a stack, which alone shows that an `up` was killed."""
 
 import json
+import os
 import subprocess
+from pathlib import Path
 from typing import NamedTuple
 
 from .manifests import KubeObject
-from .stacks import StackFile
+from .pulumi_yaml import PulumiYaml
+from .stacks import PROJECT_FILE, StackFile
 
 _EXPORT_SECONDS = 10
 Identity = tuple[str, str | None, str]
@@ -25,12 +28,13 @@ class State(NamedTuple):
 
 def read_state(stack_file: StackFile) -> State | None:
     """Returns None without Pulumi, a login or the stack: the doctor needs none of them."""
-    if not stack_file.is_in_usual_place:
+    if not (stack_file.is_in_usual_place and _has_backend(stack_file)):
         return None
     try:
         done = subprocess.run(
             ["pulumi", "stack", "export", "--stack", stack_file.name, "--non-interactive"],
             cwd=stack_file.project_folder,
+            env=os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_EXPORT_SECONDS,
@@ -48,4 +52,14 @@ def read_state(stack_file: StackFile) -> State | None:
     return State(
         frozenset((kind, namespace or None, name) for kind, namespace, name in objects),
         len(deployment.get("pending_operations") or ()),
+    )
+
+
+def _has_backend(stack_file: StackFile) -> bool:
+    """With none chosen, Pulumi would turn to Pulumi Cloud."""
+    home = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi")
+    return (
+        any(map(os.environ.get, ("PULUMI_BACKEND_URL", "PULUMI_ACCESS_TOKEN")))
+        or (home / "credentials.json").is_file()
+        or "backend" in PulumiYaml(stack_file.path.with_name(PROJECT_FILE)).data
     )

@@ -193,7 +193,13 @@ def test_every_fix_is_valid_shell_and_names_the_stack_or_its_context(ward):
 
 
 @pytest.mark.parametrize(
-    "name", ["rolling_update_across_nodes", "s6_not_pid_1", "ssh_keys_rotated"]
+    "name",
+    [
+        "rolling_update_across_nodes",
+        "s6_not_pid_1",
+        "ssh_keys_rotated",
+        "database_setting_corrected",
+    ],
 )
 def test_a_pasted_fix_cures_the_fault(ward, name):
     site = ward.sites[name,]

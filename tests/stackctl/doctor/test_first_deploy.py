@@ -56,6 +56,8 @@ def test_the_fixes_work_in_the_order_printed(sandbox, monkeypatch, capsys):
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
 
+    # Reading the state takes no passphrase.
+    monkeypatch.delenv("PULUMI_CONFIG_PASSPHRASE_FILE")
     status, findings = doctor()
     ids = [it["id"] for it in findings]
     assert (status, ids[:2], ids[-1]) == (

@@ -44,3 +44,12 @@ def test_a_state_that_cannot_be_read_is_no_error(tmp_path, monkeypatch, script):
         (tmp_path / "pulumi").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert read_state(DEV) is None
+
+
+def test_pulumi_is_not_run_without_a_login(tmp_path, monkeypatch):
+    (tmp_path / "pulumi").write_text("#!/bin/sh\necho '{\"deployment\": null}'\n")
+    (tmp_path / "pulumi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert read_state(DEV) == State(frozenset(), 0)
+    monkeypatch.delenv("PULUMI_BACKEND_URL")
+    assert read_state(DEV) is None

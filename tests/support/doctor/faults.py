@@ -208,6 +208,13 @@ def database_down(site):
     lose_database(site)
 
 
+@fault(f"failed outdated-pod StatefulSet {DATABASE}", f"delete pod/{DATABASE}-0")
+def database_setting_corrected(site):
+    site.deploy(f"StatefulSet/{DATABASE}", pod_spec(schedulerName="absent"))
+    wait_for(lambda: site.pod(DATABASE)["spec"]["schedulerName"] == "absent")
+    site.deploy(f"StatefulSet/{DATABASE}", {})
+
+
 @fault("failed database-not-ready Deployment paperclip", "ECONNREFUSED", "network policy")
 def database_unreachable(site):
     site.crash("paperclip", "paperclip", "Error: connect ECONNREFUSED 10.96.0.9:5432")
