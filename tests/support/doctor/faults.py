@@ -213,6 +213,7 @@ def database_setting_corrected(site):
     site.deploy(f"StatefulSet/{DATABASE}", pod_spec(schedulerName="absent"))
     wait_for(lambda: site.pod(DATABASE)["spec"]["schedulerName"] == "absent")
     site.deploy(f"StatefulSet/{DATABASE}", {})
+    lose_database(site)
 
 
 @fault("failed database-not-ready Deployment paperclip", "ECONNREFUSED", "network policy")
