@@ -179,6 +179,9 @@ def _run_plugin(plugin: Any, cluster: Any) -> tuple[datetime | None, dict[str, A
     except OSError as error:
         raise failure(f"cannot be run: {error.strerror}") from None
     except _MALFORMED as error:
+        # On a terminal, the loader trips over the stderr that it did not capture.
+        if isinstance(error, AttributeError) and sys.stderr.isatty():
+            raise failure("failed") from None
         if (said := str(error).removeprefix("exec: process returned ")) != str(error):
             raise failure(f"exited with {_quoted(said, plugin)}") from None
     raise failure(f"gave no token or certificate in an ExecCredential of {provider.api_version}")

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from stackctl.cli import main
-from stackctl.cluster import POD, Cluster
+from stackctl.cluster import POD, Cluster, is_ready
 from stackctl.doctor import diagnose
 from stackctl.doctor.checks import CHECKS
 from stackctl.doctor.diagnosis import examine
@@ -20,7 +20,7 @@ from stackctl.doctor.report import as_json, as_text
 from stackctl.doctor.snapshot import Snapshot
 from tests.support.doctor import ward as wards
 from tests.support.doctor.faults import FAULTS
-from tests.support.doctor.sites import APPLICATIONS, BACKUP, PULUMI, Site, ago, cgroup
+from tests.support.doctor.sites import APPLICATIONS, BACKUP, DATABASE, PULUMI, Site, ago, cgroup
 from tests.support.kubelet import serving_kubelet
 from tests.support.sandbox import PROJECT, wait_for
 from tests.support.stacks import render_settings, render_stack, settings_of
@@ -192,14 +192,14 @@ def test_every_fix_is_valid_shell_and_names_the_stack_or_its_context(ward):
         assert not words or words[:3] == ["kubectl", "--context", "sandbox"] or "--stack" in words
 
 
+def test_deleting_an_outdated_pod_brings_the_database_back(ward):
+    names = ("database_setting_corrected",)
+    subprocess.run(["sh", "-ec", ward.findings[names][0].fix], env=ward.sandbox.env, check=True)
+    wait_for(lambda: is_ready(ward.sites[names].pod(DATABASE)))
+
+
 @pytest.mark.parametrize(
-    "name",
-    [
-        "rolling_update_across_nodes",
-        "s6_not_pid_1",
-        "ssh_keys_rotated",
-        "database_setting_corrected",
-    ],
+    "name", ["rolling_update_across_nodes", "s6_not_pid_1", "ssh_keys_rotated"]
 )
 def test_a_pasted_fix_cures_the_fault(ward, name):
     site = ward.sites[name,]
