@@ -163,6 +163,7 @@ class Application(Component):
         keys: Keys | None = None,
         exclude: Sequence[str] = (),
         json_file: str | None = None,
+        state: Sequence[str] = (),
     ) -> Backup | None:
         """It follows the pod as patched, so it comes after the Deployment."""
         if not self.site.backup:
@@ -176,6 +177,7 @@ class Application(Component):
             keys=keys,
             exclude=exclude,
             json_file=json_file,
+            state=state,
             site=self.site,
             opts=self.child_options(),
         )

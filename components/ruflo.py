@@ -1,6 +1,7 @@
 """Ruflo: the ruvocal chat UI and a shell for running swarms, sharing one workspace."""
 
 from collections.abc import Iterator
+from posixpath import join, normpath
 from typing import ClassVar, Self
 
 import pulumi
@@ -12,6 +13,7 @@ from .core.problems import KeyPath, Problem, SettingsError
 from .core.scalars import EnvName, Image, StoreKey
 from .core.settings import Settings
 from .external_secret import ExternalSecretSettings
+from .patched_pod import PatchedPod, literal_variables
 from .pod import Pod
 from .scheduling import Resources
 from .secret_references import (
@@ -31,7 +33,10 @@ PORT = 3000
 SERVICE_PORT = 80
 _DATA_FOLDER = "/app/db"
 _STATE_FILE = "ruvocal.rvf.json"
-_SCRIPTS_FOLDER = "/etc/ruflo"
+# A patch's volume of the same name, or its mount at the same path, would merge over these.
+_SCRIPTS_VOLUME = "agent-stack-ruflo-guards"
+_SCRIPTS_FOLDER = "/etc/agent-stack-ruflo"
+_WRAPPER = f"{_SCRIPTS_FOLDER}/start.sh"
 _SCRIPTS = ("start.sh", "check-state.cjs", "keep-state.cjs", "retry-models.cjs")
 
 
@@ -128,12 +133,31 @@ class Ruflo(Application):
             self.shell.join(pod, mounts=[workspace], env=llm_env, env_from=llm_env_from)
         # Two servers would overwrite each other's state file.
         self.deployment = self._declare_deployment(pod)
+        state_file = _state_file(pod.patched) if site.backup else None
         self.backup = self._declare_backup(
-            pod, exclude=[f"{_STATE_FILE}.draft"], json_file=f"data/{_STATE_FILE}"
+            pod, exclude=[f"{_STATE_FILE}.draft"], json_file=state_file
         )
         self._declare_network_policies(pod, {"litellm": site.litellm_url})
         self._declare_monitoring()
         self.register_outputs({"url": self.url, "namespace": namespace})
+
+    def _complete(self, pod: Pod, deployment: Manifest) -> Manifest:
+        deployment = super()._complete(pod, deployment)
+        server = pod.patched.server
+        has_scripts = any(it["name"] == _SCRIPTS_VOLUME for it in server.get("volumeMounts", ()))
+        # After the patches, or these would become the arguments of a patched `command`.
+        if has_scripts and not server.get("command") and "args" not in server:
+            # Not `command`, so that the image's tini stays PID 1.
+            server["args"] = ["bash", _WRAPPER, "/app/entrypoint.sh"]
+        words = [*server.get("command", ()), *server.get("args", ())]
+        if not any(_WRAPPER in str(word) for word in words):
+            cause = (
+                "the server no longer starts through its wrapper, so nothing guards its state file "
+                "or retries the model list. To keep both, start it with "
+                f"`bash {_WRAPPER} /app/entrypoint.sh`"
+            )
+            pulumi.log.warn(str(pod.patched.problem(cause)))
+        return deployment
 
     def _declare_llm(self, pod: Pod, url: str) -> tuple[list[Manifest], list[Manifest]]:
         """The `env` and `envFrom` entries that point an OpenAI client at LiteLLM."""
@@ -173,15 +197,13 @@ class Ruflo(Application):
         return present(
             name="ruflo",
             image=settings.image,
-            # Not `command`, so that the image's tini stays PID 1.
-            args=["bash", f"{_SCRIPTS_FOLDER}/start.sh", "/app/entrypoint.sh"],
             ports=[{"name": "http", "containerPort": PORT}],
             env=[*variables(plain), *llm_env],
             envFrom=[*llm_env_from, *self._declare_feature_secrets(pod)],
             volumeMounts=[
                 workspace,
                 pod.mount_volume("data", self.volume, _DATA_FOLDER),
-                pod.mount_config("scripts", scripts, _SCRIPTS_FOLDER),
+                pod.mount_config(_SCRIPTS_VOLUME, scripts, _SCRIPTS_FOLDER),
             ],
             resources=settings.resources.manifest(),
             securityContext=self._server_security(),
@@ -195,3 +217,14 @@ class Ruflo(Application):
         if self.url.startswith("https:") and not self.settings.service.is_load_balancer:
             return {}
         return {"COOKIE_SECURE": "false", "COOKIE_SAMESITE": "lax"}
+
+
+def _state_file(pod: PatchedPod) -> str | None:
+    """Its path in the server's container, or None if only the running pod knows it."""
+    folder = literal_variables(pod.server).get("RVF_DB_PATH")
+    if folder is None or "$(" in folder.replace("$$", ""):
+        cause = "RVF_DB_PATH is not spelt out, so backups cannot check that the state file is whole"
+        pulumi.log.warn(str(pod.problem(cause)))
+        return None
+    start = pod.server.get("workingDir", "/app")
+    return normpath(join(start, folder.replace("$$", "$"), _STATE_FILE))

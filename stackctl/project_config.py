@@ -15,7 +15,6 @@ KeyPath = tuple[str | int, ...]
 
 _ATTRIBUTES = ("type", "items", "description", "secret", "default", "value")
 _TYPES = ("string", "integer", "boolean", "array", "object")
-_STEP = re.compile(r'(?:^|\.)([^.\[\]]+)|\[(0|[1-9][0-9]{0,3})\]|\[("(?:[^"\\]|\\["\\])*")\]')
 _INTEGER = re.compile(r"[-+]?[0-9]{1,19}")
 _UNSET = object()
 
@@ -57,10 +56,12 @@ def is_encrypted(value: Any) -> bool:
 
 def _path_of(key: str, project: str) -> KeyPath:
     namespace, _, name = full_key(key, project).partition(":")
-    steps = list(_STEP.finditer(name))
-    if not steps or not steps[0][1] or "".join(step[0] for step in steps) != name:
-        raise ValueError("expected a key, or a path such as paperclip.volume.size")
-    first, *rest = (step[1] or json.loads(step[2] or step[3]) for step in steps)
+    if re.fullmatch(r"[-\w:]+", name):
+        return (f"{namespace}:{name}",)
+    # The components import Pulumi, which is slow, and most projects have no path among their keys.
+    from components.stack.key_paths import parse_path
+
+    first, *rest = parse_path(name)
     return (f"{namespace}:{first}", *rest)
 
 
@@ -124,25 +125,13 @@ def _get(value: Any, path: KeyPath) -> Any:
 
 
 def _set(config: dict[str, Any], path: KeyPath, value: Any) -> None:
-    if len(path) > 1 and isinstance(value, str):
+    if len(path) == 1:
+        config[str(path[0])] = value
+        return
+    from components.stack.key_paths import with_default
+
+    if isinstance(value, str):
         # Inside a structure the engine guesses the type, as `pulumi config set --path` does.
         is_number = _INTEGER.fullmatch(value) and (value == "0" or not value.startswith("0"))
         value = int(value) if is_number else {"true": True, "false": False}.get(value, value)
-    first = str(path[0])
-    root = config.get(first)
-    config[first] = _with(root if isinstance(root, dict | list) else None, path[1:], value)
-
-
-def _with(container: Any, path: KeyPath, value: Any) -> Any:
-    """A copy with the value put in, since a YAML alias shares one mapping between places."""
-    if not path:
-        return value
-    key, rest = path[0], path[1:]
-    if isinstance(key, str) and isinstance(container, dict | None):
-        return (container or {}) | {key: _with((container or {}).get(key), rest, value)}
-    if isinstance(key, int) and isinstance(container, list | None):
-        items = [None] * key if container is None else container
-        if key <= len(items):
-            old = items[key] if key < len(items) else None
-            return [*items[:key], _with(old, rest, value), *items[key + 1 :]]
-    raise ValueError("its path does not fit what the stack file has there")
+    config |= with_default(config, path, value)

@@ -40,7 +40,8 @@ class Backup(Component):
 
     Declare it after the pod's mounts and before its Deployment, to which it adds an affinity.
     It is a CronJob, and the PodTemplates `<name>-list`, `-verify` and `-restore`, from which
-    `stackctl` makes Jobs. `json_file`, as volume and path, is not saved unless it is whole JSON.
+    `stackctl` makes Jobs. `json_file` is not saved unless it is whole JSON. It and `state`
+    are paths in the server's container, which no volume but a claim may cover.
     """
 
     def __init__(
@@ -54,10 +55,11 @@ class Backup(Component):
         keys: Keys | None = None,
         exclude: Sequence[str] = (),
         json_file: str | None = None,
+        state: Sequence[str] = (),
         site: Site | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        self._folders = SavedFolders(pod)
+        self._folders = SavedFolders(pod, [*state, *filter(None, [json_file])])
         _refuse_what_cannot_work(name, settings, pod, self._folders, database)
         super().__init__("Backup", name, site, opts)
         self.name, self.namespace, self.settings = name, namespace, settings
@@ -65,7 +67,7 @@ class Backup(Component):
         self.labels = {**pod.labels, "app.kubernetes.io/component": "backup"}
         self._covered, self._database, self._keys = pod, database, keys or Keys()
         self._connection = _connection(pod.patched) if database else None
-        self._json_file = json_file and self._folders.locate(json_file)
+        self._json_file = json_file and self._folders.locate_path(json_file)
         self._exclude = [*_CACHES, *exclude, *settings.exclude]
         sources = {"RESTIC_PASSWORD": settings.password, **settings.credentials}
         self._credentials = declare_secret(self, name, sources, namespace=namespace)

@@ -1,17 +1,18 @@
 """Which folders of which claims a backup saves, read from the pod as patched."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ..core.manifests import Manifest
-from ..core.problems import SettingsError
+from ..core.problems import SettingsError, suggest
 from ..pod import Pod
 
 LEFT_OUT = "agent-stack/not-backed-up"
 """A pod annotation that lists volumes, with commas between them."""
 
 _LEAVE_OUT = f"or list the volume in the pod's annotation {LEFT_OUT}"
+_READ_ONLY_SOURCES = {"configMap", "secret", "projected", "downwardAPI", "image"}
 
 
 class Folder(NamedTuple):
@@ -28,14 +29,19 @@ class SavedFolders:
     """The folders that the pod's containers can write on claims, by their names in a restore point.
 
     A folder keeps the name of the Volume whose place it takes, so older restore points fit it.
+    `state` lists paths in the server's container without which a backup is of no use.
     """
 
-    def __init__(self, pod: Pod) -> None:
+    def __init__(self, pod: Pod, state: Sequence[str] = ()) -> None:
         self._own, self._pod = pod.volumes, pod.patched
         self._volumes = {each["name"]: each for each in self._pod.spec.get("volumes", ())}
         listed = self._pod.template.get("metadata", {}).get("annotations", {}).get(LEFT_OUT, "")
-        self._left_out = {name.strip() for name in listed.split(",")}
-        self._causes: list[str] = []
+        self._left_out = {name.strip() for name in listed.split(",")} - {""}
+        self._causes = [
+            f"{LEFT_OUT} lists {name}, which is not a volume; "
+            + suggest(name, self._volumes, listing="the pod has")
+            for name in sorted(self._left_out - self._volumes.keys())
+        ]
 
         self._places = {name: self._place_of(name) for name in self._own}
         found = {name: folder for name, folder in self._places.items() if folder}
@@ -43,6 +49,8 @@ class SavedFolders:
             if folder not in found.values():
                 found[_unused(name, found)] = folder
         self.by_name = _outermost(found)
+        for path in state:
+            self._require_claim(PurePosixPath(path))
         if self._causes:
             raise SettingsError(map(self._pod.problem, dict.fromkeys(self._causes)))
 
@@ -61,10 +69,18 @@ class SavedFolders:
         else:
             moved = self._places.get(volume)
             place = moved and Folder(moved.claim, moved.path / path)
+        return self._saved_as(place) or file
+
+    def locate_path(self, path: str) -> str | None:
+        """Where a path of the server's container is in a restore point, if it is saved."""
+        mount = _covering(self._pod.server, PurePosixPath(path))
+        return self._saved_as(self._folder(mount, PurePosixPath(path))) if mount else None
+
+    def _saved_as(self, place: Folder | None) -> str | None:
         for name, folder in self.by_name.items():
             if place and folder.holds(place):
                 return f"{name}/{place.path.relative_to(folder.path)}"
-        return file
+        return None
 
     def _mount_path(self, volume: str) -> PurePosixPath | None:
         mounts = self._pod.unpatched.server.get("volumeMounts", ())
@@ -83,11 +99,16 @@ class SavedFolders:
         if not (mount and path) or mount["name"] in self._left_out:
             return None
         if not (folder := self._folder(mount, path)) and not mount.get("subPathExpr"):
-            self._causes.append(
-                f"{path} is now on the volume {mount['name']}, which is not a claim, so no backup "
-                f"can save it: mount a claim there, {_LEAVE_OUT}"
-            )
+            self._causes.append(_not_a_claim(path, mount))
         return folder
+
+    def _require_claim(self, path: PurePosixPath) -> None:
+        mount = _covering(self._pod.server, path)
+        if not mount or mount["name"] in self._left_out or self._claim(mount["name"]):
+            return
+        # What the server cannot write, such as a key from a Secret, is kept elsewhere.
+        if not (mount.get("readOnly") or self._volumes[mount["name"]].keys() & _READ_ONLY_SOURCES):
+            self._causes.append(_not_a_claim(PurePosixPath(mount["mountPath"]), mount))
 
     def _sidecar_mount(self, volume: str) -> tuple[Manifest | None, PurePosixPath | None]:
         now = {each["name"]: each for each in self._pod.containers}
@@ -134,6 +155,13 @@ class SavedFolders:
             return None
         inside = path.relative_to(mount["mountPath"])
         return Folder(claim["claimName"], mount.get("subPath", "") / inside)
+
+
+def _not_a_claim(path: PurePosixPath, mount: Manifest) -> str:
+    return (
+        f"{path} is now on the volume {mount['name']}, which is not a claim, so no backup can save "
+        f"it: mount a claim there, {_LEAVE_OUT}"
+    )
 
 
 def _covering(container: Manifest, path: PurePosixPath) -> Manifest | None:

@@ -106,6 +106,11 @@ def _file_mode(mode: int) -> None:
         raise ValueError("expected a mode from 0 to 0777, with the leading 0 that makes it octal")
 
 
+def _sub_path(path: str) -> None:
+    if path.startswith("/") or ".." in path.split("/"):
+        raise ValueError("expected a path inside the volume, with no leading / and no ..")
+
+
 def _host(host: str) -> None:
     OBJECT_NAME.check(host.removeprefix("*."))
 
@@ -164,7 +169,9 @@ _FIELDS: dict[str, dict[str, Check]] = {
         "schedule": _schedule.check,
         "timeZone": _time_zone,
     },
-    "DeploymentSpec": {"replicas": _not_negative, "progressDeadlineSeconds": _not_negative},
+    "DeploymentSpec": dict.fromkeys(
+        ("replicas", "minReadySeconds", "progressDeadlineSeconds"), _not_negative
+    ),
     "DeploymentStrategy": {"type": _one_of("Recreate", "RollingUpdate")},
     "EmptyDirVolumeSource": {"sizeLimit": _amount},
     "HTTPGetAction": {"port": _port, "scheme": _one_of("HTTP", "HTTPS")},
@@ -174,7 +181,7 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "IngressTLS": {"hosts": _each(_host), "secretName": OBJECT_NAME.check},
     "IngressSpec": {"ingressClassName": OBJECT_NAME.check},
     "JobSpec": {"backoffLimit": _not_negative, "activeDeadlineSeconds": _not_negative},
-    "KeyToPath": {"mode": _file_mode},
+    "KeyToPath": {"mode": _file_mode, "path": _sub_path},
     "LabelSelector": {"matchLabels": _labels},
     "LabelSelectorRequirement": {
         "key": LABEL_KEY.check,
@@ -243,6 +250,7 @@ _FIELDS: dict[str, dict[str, Check]] = {
         "value": LABEL_VALUE.check,
     },
     "Volume": {"name": LABEL.check},
+    "VolumeMount": {"subPath": _sub_path, "subPathExpr": _sub_path},
     "VolumeResourceRequirements": _amounts,
 }
 

@@ -4,6 +4,13 @@ import re
 from typing import NamedTuple
 
 _POSTGRES_NAMES = ("postgres", "postgresql", "postgis")
+_HUB = re.compile(
+    r"(?:(?:index\.|registry-1\.)?docker\.io|mirror\.gcr\.io|public\.ecr\.aws/docker)/"
+)
+_OFFICIAL = ("postgres", "library/postgres", "postgis/postgis", "pgvector/pgvector")
+_OFFICIAL_TAG = re.compile(r"(?:^|-)(?:alpine[\d.]*|bullseye|bookworm|trixie)$")
+_BITNAMI = re.compile(r"(?:^|/)bitnami(?:legacy|secure)?/postgresql$")
+_BITNAMI_TAG = re.compile(r"-debian-\d+-r\d+$")
 
 
 class ImageName(NamedTuple):
@@ -36,7 +43,10 @@ class ImageName(NamedTuple):
 
     @property
     def postgres_flavour(self) -> str | None:
-        """Whose variables and folders it follows."""
-        if "bitnami" in self.repository or re.search(r"-debian-\d+-r\d+$", self.tag):
+        """Whose variables and folders it follows. A mirror may hold either under any name."""
+        if _BITNAMI.search(self.repository) or _BITNAMI_TAG.search(self.tag):
             return "bitnami"
-        return "official" if self.name in ("postgres", "postgis", "pgvector") else None
+        hub = _HUB.match(self.repository)
+        is_known = self.repository[hub.end() if hub else 0 :] in _OFFICIAL
+        is_mirrored = self.name == "postgres" and _OFFICIAL_TAG.search(self.tag)
+        return "official" if is_known or is_mirrored else None

@@ -8,8 +8,10 @@ zero, for the finished rollout, and it reads a StatefulSet's status from before 
 import json
 
 from .manifests import TIMEOUT, WAIT_FOR, Manifest, present
+from .problems import Problem, SettingsError
 
 _DEADLINE = "progressDeadlineSeconds"
+_DEFAULT_DEADLINE = 600
 # Covers finding a node, attaching the volumes and pulling the images.
 _PLACEMENT_SECONDS = 300
 # A Deployment's status omits a count of zero, so this filter selects a status with no such count.
@@ -42,6 +44,11 @@ def follow_patch(original: Manifest, patched: Manifest) -> Manifest:
         if spec[_DEADLINE] == original["spec"].get(_DEADLINE):
             spec[_DEADLINE] = derived["spec"][_DEADLINE]
         wait[TIMEOUT] = str(spec[_DEADLINE])
+    deadline = spec.get(_DEADLINE, _DEFAULT_DEADLINE)
+    if original["kind"] == "Deployment" and spec.get("minReadySeconds", 0) >= deadline:
+        place = ("patches", f"Deployment/{original['metadata']['name']}", "spec", _DEADLINE)
+        cause = "must be more than minReadySeconds; leave it out of the patch, and it is derived"
+        raise SettingsError([Problem(place, cause)])
     for key in (WAIT_FOR, TIMEOUT):
         if annotations.get(key) == before[key]:
             annotations[key] = wait[key]

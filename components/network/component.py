@@ -14,8 +14,10 @@ from ..postgres.flavours import PORT as DATABASE_PORT
 from ..route import Route
 from ..site import Site
 from .places import (
+    address_of,
     any_address_but_metadata,
     has_address,
+    host_of,
     internet,
     locate,
     looks_public,
@@ -54,7 +56,7 @@ class NetworkPolicies(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("NetworkPolicies", name, site, opts)
-        self.settings, self.namespace = settings, namespace
+        self._application, self.settings, self.namespace = name, settings, namespace
         self._problems: list[Problem] = []
         self._pod, self._access = self._on_pod_network(pod.patched), access or Access()
         labels = self._pod.selector(pod.labels)
@@ -68,7 +70,7 @@ class NetworkPolicies(Component):
         egress = [*shared, *self._to_destinations(calls or {})]
         policies = [network_policy(name, namespace, labels, ingress, egress)]
         if backup:
-            egress = [*shared, *self._to_backup_stores(backup.store_urls)]
+            egress = [*shared, *self._to_backup_stores(backup)]
             policies.append(network_policy(backup.name, namespace, backup.labels, egress=egress))
         if database and not database.settings.external:
             clients = [labels, *([backup.labels] if backup else [])]
@@ -155,25 +157,59 @@ class NetworkPolicies(Component):
             self._ask_for("database", f"a patch changes {URL_VARIABLE}")
 
     def _to_destinations(self, calls: Mapping[str, str]) -> Iterator[Rule]:
-        urls = [(name, url) for name in calls for url in self._pod.values_replacing(calls[name])]
-        for setting, url in urls:
-            if not has_address(url):
-                yield from self._to_unreadable(setting)
-            elif peer := self._place(getattr(self.settings, setting), url):
-                yield rule_for(peer)
-            elif not looks_public(url):
-                self._ask_for(setting, f"{url} seems to lead to a private address")
-            elif not self._access.internet:
-                self._ask_for(setting, f"{url} is on the internet, which is closed")
+        for setting, original in calls.items():
+            for url in self._pod.values_replacing(original):
+                if not has_address(url):
+                    yield from self._to_unreadable(setting)
+                elif has_address(original) and host_of(url) == host_of(original):
+                    yield from self._to_configured(setting, url)
+                else:
+                    yield from self._to_patched(setting, url)
         yield from map(rule_for, self._access.destinations)
         if self._access.internet:
             yield Rule(internet(self.settings.private_networks))
 
-    def _to_backup_stores(self, urls: Sequence[str]) -> Iterator[Rule]:
+    def _to_configured(self, setting: str, url: str) -> Iterator[Rule]:
+        if peer := self._place(getattr(self.settings, setting), url):
+            yield rule_for(peer)
+        elif reason := self._why_blocked(url):
+            self._ask_for(setting, reason)
+        elif port_of(url) != 443 and (service := possible_namespace(url)):
+            cause = (
+                f"{address_of(url)} is taken to be on the internet. If it is a Service in the "
+                f"namespace {service.namespace}, {_SAY_WHERE}"
+            )
+            pulumi.log.warn(str(Problem(("networkPolicies", setting), cause)))
+
+    def _to_patched(self, setting: str, url: str) -> Iterator[Rule]:
+        """For another host than the one that the setting places."""
+        if peer := locate(url, self.namespace):
+            yield rule_for(peer)
+        elif (reason := self._why_blocked(url)) and not self._access.destinations:
+            place = (self._application, "network", "destinations")
+            problem = Problem(place, f"a patch's address {reason}: {_SAY_WHERE}")
+            # The setting's peer may happen to cover this host too.
+            if getattr(self.settings, setting):
+                pulumi.log.warn(str(problem))
+            else:
+                self._problems.append(problem)
+
+    def _why_blocked(self, url: str) -> str | None:
+        if not looks_public(url):
+            return f"{address_of(url)} seems to lead to a private address"
+        if not self._access.internet:
+            return f"{address_of(url)} is on the internet, which is closed"
+        return None
+
+    def _to_backup_stores(self, backup: Backup) -> Iterator[Rule]:
+        urls = backup.store_urls
+        hosts = {host_of(url) for url in urls if has_address(url)}
+        # The setting places the endpoint, or whatever patches have put in its place in every pod.
+        placed = hosts & {host_of(backup.settings.url)} or hosts
         for url in urls:
             if not has_address(url):
                 yield from self._to_unreadable("backup")
-            elif peer := self._place(self.settings.backup, url):
+            elif peer := self._place(self.settings.backup if host_of(url) in placed else None, url):
                 yield rule_for(peer)
             else:
                 # No agent runs in these pods, so the name may lead to a pod or to a private

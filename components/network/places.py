@@ -48,14 +48,24 @@ def has_address(url: str) -> bool:
         return False
 
 
+def host_of(url: str) -> str:
+    return urlsplit(url).hostname or ""
+
+
 def port_of(url: str) -> int:
     parts = urlsplit(url)
     return parts.port or (443 if parts.scheme == "https" else 80)
 
 
+def address_of(url: str) -> str:
+    """The host and the port, for a message. The rest of a patched URL may hold a secret."""
+    host = host_of(url)
+    return f"[{host}]:{port_of(url)}" if ":" in host else f"{host}:{port_of(url)}"
+
+
 def locate(url: str, home: str) -> Peer | None:
     """None for a name that only DNS can place. `home` is the caller's namespace."""
-    host = urlsplit(url).hostname or ""
+    host = host_of(url)
     with suppress(ValueError):
         return Peer(network=str(ip_address(host)), ports=(port_of(url),))
     # A policy sees the pod behind a Service, and the URL shows neither its labels nor its port.
@@ -66,7 +76,7 @@ def locate(url: str, home: str) -> Peer | None:
 
 def names_service(url: str, name: str, namespace: str) -> bool:
     """Whether the URL's host is this Service, for a caller in the Service's own namespace."""
-    host = urlsplit(url).hostname or ""
+    host = host_of(url)
     return f"{host}.".startswith(f"{name}.{namespace}.svc.") or host in (
         name,
         f"{name}.{namespace}",
@@ -75,7 +85,7 @@ def names_service(url: str, name: str, namespace: str) -> bool:
 
 def possible_namespace(url: str) -> Peer | None:
     """Where a name such as `minio.minio` leads if it is a Service's. Only DNS knows if it is."""
-    host = urlsplit(url).hostname or ""
+    host = host_of(url)
     found = _SHORT_SERVICE.fullmatch(host)
     if not found or host.endswith(_PUBLIC_SUFFIXES + _PRIVATE_SUFFIXES):
         return None
@@ -84,8 +94,6 @@ def possible_namespace(url: str) -> Peer | None:
 
 def looks_public(url: str) -> bool:
     parts = urlsplit(url)
-    if parts.port not in (None, 443) and possible_namespace(url):
-        return False
     return parts.scheme == "https" and not (parts.hostname or "").endswith(_PRIVATE_SUFFIXES)
 
 

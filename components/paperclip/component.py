@@ -15,7 +15,7 @@ from ..service import url_host
 from ..shell.component import NEEDS_LITELLM
 from ..site import Site
 from .litellm_agents import HERMES_FOLDER, HOME, INSTALLED, KEY, OPENCODE_FOLDER, LitellmAgents
-from .settings import PaperclipSettings
+from .settings import PaperclipSettings, unfit_database
 
 PORT = 3100
 _INSTANCE = "instances/default"
@@ -52,6 +52,8 @@ class Paperclip(Application):
             site=self.site,
             opts=self.child_options(),
         )
+        if not settings.database.external and (cause := unfit_database(self.database.image)):
+            raise SettingsError([self.database.pod.patched.problem(cause)])
         self.service = self._declare_service("lb", settings.service, PORT)
         self.route = self._declare_route(self.service.name, PORT)
         address = settings.service.address
@@ -81,6 +83,7 @@ class Paperclip(Application):
             self.database,
             _saved_keys(pod.patched, keys) if self.site.backup else None,
             exclude=[f"{_INSTANCE}/data/backups", *(INSTALLED if agents else ())],
+            state=[f"{HOME}/{_INSTANCE}/{it}" for it in self._state()],
         )
         self._declare_network_policies(pod, self._calls(pod.patched), self.database)
         self._declare_monitoring()
@@ -98,6 +101,11 @@ class Paperclip(Application):
             # keeps a signature that was made for one purpose from being valid for the other.
             patched.server["env"].append({"name": _TOOL_SECRET, "value": f"$({source}):tools"})
         return deployment
+
+    def _state(self) -> list[str]:
+        """What only the instance's folder holds, as paths inside it."""
+        paths = [".", "companies", "secrets", "secrets/master.key"]
+        return paths if self.settings.uploads else [*paths, "data/storage"]
 
     def _calls(self, pod: PatchedPod) -> dict[str, str]:
         settings, litellm = self.settings, self.site.litellm_url

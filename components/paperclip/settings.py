@@ -105,9 +105,7 @@ class PaperclipSettings(ApplicationSettings):
     @field_validator("database")
     @classmethod
     def _database_is_recent(cls, database: PostgresSettings) -> PostgresSettings:
-        major = ImageName.of(database.image or "").postgres_major
-        if major and major < 15:
-            cause = f"Paperclip's migrations need PostgreSQL 15 or newer, and this is {major}"
+        if cause := unfit_database(database.image or ""):
             refuse([Problem(("image",), cause)])
         return database
 
@@ -120,3 +118,11 @@ class PaperclipSettings(ApplicationSettings):
                 "set service.address, publicUrl or allowedHosts"
             )
         return self
+
+
+def unfit_database(image: str) -> str | None:
+    """Why Paperclip cannot use this image of PostgreSQL, if its tag shows that."""
+    major = ImageName.of(image).postgres_major
+    if major and major < 15:
+        return f"Paperclip's migrations need PostgreSQL 15 or newer, and this is {major}"
+    return None

@@ -21,7 +21,7 @@ from ..secret_references import SecretKey, declare_secret
 from ..service import ServiceSettings, declare_service, main_port, service_port
 from ..site import Site
 from ..volume import Volume
-from .flavours import EXPORTER_IMAGE, EXPORTER_UID, FLAVOURS, PORT
+from .flavours import FLAVOURS, PORT
 from .settings import PostgresSettings
 
 METRICS_PORT = 9187
@@ -101,6 +101,12 @@ class Postgres(Component):
             opts=pulumi.ResourceOptions(ignore_changes=["spec.volumeClaimTemplates"]),
         )
         pod.follow(stateful_set.manifest)
+        if stateful_set.manifest["spec"].get("replicas", 1) > 1:
+            cause = (
+                "each replica would be a separate database behind the one Service: for "
+                "replication, use database.external"
+            )
+            raise SettingsError([Problem((*pod.patched.place, "spec", "replicas"), cause)])
         self.image = pod.patched.server["image"]
 
     def _declare_services(self) -> Declared:
@@ -177,7 +183,7 @@ class Postgres(Component):
         serving = {"httpGet": {"path": "/", "port": METRICS_PORT_NAME}}
         return {
             "name": "metrics",
-            "image": settings.exporter_image or EXPORTER_IMAGE,
+            "image": settings.exporter_image or self.flavour.exporter_image,
             # The application's role may not list the WAL, so each scrape would log an error.
             "args": ["--no-collector.wal"],
             "ports": [{"name": METRICS_PORT_NAME, "containerPort": METRICS_PORT}],
@@ -186,7 +192,7 @@ class Postgres(Component):
                 "requests": {"cpu": "10m", "memory": "32Mi"},
                 "limits": {"memory": "128Mi"},
             },
-            "securityContext": unprivileged(EXPORTER_UID),
+            "securityContext": unprivileged(self.flavour.exporter_uid),
             "readinessProbe": probe(serving, delay=5, period=10, failures=6),
             "livenessProbe": probe(serving, delay=5, period=10, failures=6),
         }

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from .settings import PostgresSettings
 
 PORT = 5432
-EXPORTER_IMAGE = "quay.io/prometheuscommunity/postgres-exporter:v0.17.1"
-EXPORTER_UID = 65534
 
 
 @dataclass(frozen=True, kw_only=True)
 class Flavour:
     image: str
+    exporter_image: str = "quay.io/prometheuscommunity/postgres-exporter:v0.17.1"
     uid: int
-    gid: int
+    gid: int | None = None
+    """Defaults to `uid`."""
+    exporter_uid: int = 65534
     mount_path: str
     password_variable: str
     admin_password_variable: str
@@ -25,7 +26,6 @@ class Flavour:
 OFFICIAL = Flavour(
     image="docker.io/library/postgres:17.6",
     uid=999,
-    gid=999,
     mount_path="/var/lib/postgresql/data",
     password_variable="APP_PASSWORD",
     admin_password_variable="POSTGRES_PASSWORD",

@@ -8,9 +8,12 @@ import pulumi
 import yaml
 from yaml.composer import Composer
 
+from .key_paths import parse_path, with_default
+
 UNREADABLE = (OSError, ValueError, RecursionError, yaml.YAMLError)
 _MAX_BYTES = 2**20
 _NULL = "tag:yaml.org,2002:null"
+_TEXT = "tag:yaml.org,2002:str"
 
 
 class Unquoted(str):
@@ -37,17 +40,8 @@ def written_settings(file: Path, project_folder: Path) -> dict[str, Any]:
         is_declaration = isinstance(declared, dict)
         value = declared.get("value", declared.get("default")) if is_declaration else declared
         if value is not None:
-            settings = _with_default(settings, key.split("."), value)
+            settings = with_default(settings, parse_path(key), value)
     return settings
-
-
-def _with_default(given: Any, path: list[str], default: Any) -> Any:
-    key, *rest = path
-    if not isinstance(given, dict):
-        return given
-    if not rest:
-        return {key: default} | given
-    return given | {key: _with_default(given.get(key) or {}, rest, default)}
 
 
 def _own_keys(document: dict[str, Any]) -> dict[str, Any]:
@@ -76,7 +70,14 @@ class _Loader(Composer, yaml.CSafeLoader):
         yaml.CSafeLoader.__init__(self, stream)
         Composer.__init__(self)
 
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        """Leaves the tag of text to the scalars that are written with `!!str`."""
+        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        return "!untagged" if tag == _TEXT else tag
+
     def construct_object(self, node: Any, deep: bool = False) -> Any:
         if not isinstance(node, yaml.ScalarNode):
             return super().construct_object(node, deep)
-        return None if node.tag == _NULL else node.value if node.style else Unquoted(node.value)
+        if node.tag == _NULL:
+            return None
+        return node.value if node.style or node.tag == _TEXT else Unquoted(node.value)

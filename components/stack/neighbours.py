@@ -11,7 +11,7 @@ from ..core.problems import KeyPath, Problem, SettingsError
 from ..ip_pool import IpPoolSettings
 from .claims import claims_of
 from .files import stack_files, written_settings
-from .repositories import repository_clashes
+from .repositories import repository_clashes, repository_doubts
 from .settings import Cluster, StackSettings
 
 
@@ -20,19 +20,26 @@ def check_neighbours(settings: StackSettings, project_folder: Path) -> None:
     files = stack_files(project_folder)
     if not (own := files.pop(pulumi.get_stack(), None)):
         return  # Settings from elsewhere are usually a draft of one of these.
-    problems = [
-        Problem(path, f"{own.name} and {file.name} {cause}")
+    others = {
+        f"{own.name} and {file.name}": other
         for file in files.values()
         if (other := _read(file, project_folder))
+    }
+    problems = [
+        Problem(path, f"{both} {cause}")
+        for both, other in others.items()
         for path, cause in clashes(settings, other)
     ]
     if problems:
         raise SettingsError(problems)
+    for both, other in others.items():
+        for path, cause in repository_doubts(settings, other, _share_a_cluster(settings, other)):
+            pulumi.log.warn(str(Problem(path, f"{both} {cause}")))
 
 
 def clashes(ours: StackSettings, theirs: StackSettings) -> Iterator[Problem]:
     """At most one for each of our settings. Its cause follows the names of the two files."""
-    same_cluster = bool(_names(ours.cluster) & _names(theirs.cluster))
+    same_cluster = _share_a_cluster(ours, theirs)
     yield from repository_clashes(ours, theirs, same_cluster)
     if not same_cluster:
         return
@@ -46,6 +53,10 @@ def clashes(ours: StackSettings, theirs: StackSettings) -> Iterator[Problem]:
     if ours.ip_pool and theirs.ip_pool and _pools_overlap(ours.ip_pool, theirs.ip_pool):
         cause = "manage pools that overlap, so Cilium would disable one; keep their blocks apart"
         yield Problem(("ipPool", "blocks"), cause)
+
+
+def _share_a_cluster(ours: StackSettings, theirs: StackSettings) -> bool:
+    return bool(_names(ours.cluster) & _names(theirs.cluster))
 
 
 def _names(cluster: Cluster) -> set[str]:

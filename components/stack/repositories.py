@@ -16,22 +16,49 @@ _PASSWORD = "RESTIC_PASSWORD"
 def repository_clashes(
     ours: StackSettings, theirs: StackSettings, same_cluster: bool
 ) -> Iterator[Problem]:
-    """No password can be read here, so two count as different when their sources differ."""
-    shared = [name for name in APPLICATIONS if getattr(ours, name) and getattr(theirs, name)]
-    if not (shared and ours.backup and theirs.backup):
+    """No password can be read here, so two count as different when their references differ."""
+    repository = _shared_repository(ours, theirs, same_cluster)
+    if not (repository and ours.backup and theirs.backup):
         return
-    if _folder(ours.backup) != _folder(theirs.backup):
-        return
-    if not same_cluster and _is_in_cluster(ours.backup):
-        return
-    differ = ours.backup.password.origin(_PASSWORD) != theirs.backup.password.origin(_PASSWORD)
-    if differ or (ours.backup.password.store and _differ(ours.secret_store, theirs.secret_store)):
+    first, second = ours.backup.password, theirs.backup.password
+    # A new cluster may have no store yet, and be given the old password in a Secret.
+    is_handed_over = not same_cluster and bool(first.store) != bool(second.store)
+    if first.origin(_PASSWORD) != second.origin(_PASSWORD) and not is_handed_over:
         yield Problem(
             ("backup", "password"),
-            f"both back up to {ours.backup.repository(shared[0])}, with passwords from different "
-            "places, and a repository opens with only one; give one another backup.prefix, or "
-            "both the same password",
+            f"both back up to {repository}, with passwords from different places, and a repository "
+            "opens with only one; give one another backup.prefix, or, to restore the other's data, "
+            "write the same backup.password in both",
         )
+
+
+def repository_doubts(
+    ours: StackSettings, theirs: StackSettings, same_cluster: bool
+) -> Iterator[Problem]:
+    """For stacks that do not clash, and whose passwords may still differ."""
+    repository = _shared_repository(ours, theirs, same_cluster)
+    if not (repository and ours.backup and theirs.backup):
+        return
+    in_store = [bool(each.password.store) for each in (ours.backup, theirs.backup)]
+    if _differ(ours.secret_store, theirs.secret_store) if all(in_store) else any(in_store):
+        yield Problem(
+            ("backup", "password"),
+            f"both back up to {repository}, with passwords that cannot be compared here; unless "
+            "they are the same, give one another backup.prefix",
+        )
+
+
+def _shared_repository(
+    ours: StackSettings, theirs: StackSettings, same_cluster: bool
+) -> str | None:
+    shared = [name for name in APPLICATIONS if getattr(ours, name) and getattr(theirs, name)]
+    if not (shared and ours.backup and theirs.backup):
+        return None
+    if _folder(ours.backup) != _folder(theirs.backup):
+        return None
+    if not same_cluster and _is_in_cluster(ours.backup):
+        return None
+    return ours.backup.repository(shared[0])
 
 
 def _folder(backup: BackupSettings) -> tuple[Any, ...]:

@@ -50,14 +50,14 @@ def _cause(text: str, received: Any, parsed: Any, key: str | int) -> str | None:
         return f"YAML reads this as a date, and adds a time and a zone: {_QUOTE}"
     if _NOT_FINITE.fullmatch(text):
         return f"YAML reads this as a number that Pulumi cannot pass on: {_QUOTE}"
-    if isinstance(received, str) or not _is_changed(text):
+    # `True` becomes `true`, which means the same.
+    if isinstance(received, str | bool) or not _is_changed(text):
         return None
     if _OCTAL.fullmatch(text.replace("_", "")) and key not in _FILE_MODES:
         return f"YAML reads a leading 0 as octal: if this is text, {_QUOTE}, else remove the 0"
     # Cores are kept as text, and 0.50 of them are still 0.5.
     if isinstance(parsed, str) and key != "cpu":
-        kind = "boolean" if isinstance(received, bool) else "number"
-        return f"YAML reads this as a {kind}, which would be spelt differently: {_QUOTE}"
+        return f"YAML reads this as a number, which would be spelt differently: {_QUOTE}"
     return None
 
 

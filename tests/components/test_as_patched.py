@@ -53,7 +53,7 @@ def secret(variable, name):
 
 def steps(rendered, target=SAVE):
     spec = pod_template(rendered[target])["spec"]
-    return by_name(spec["containers"] + spec["initContainers"])
+    return by_name(spec["containers"] + spec.get("initContainers", []))
 
 
 def env(container):
@@ -364,6 +364,133 @@ def test_the_monitor_follows_the_patched_metrics_service():
     assert monitor["selector"]["matchLabels"].items() >= labels.items()
 
 
+def ruflo(volumes=None, **fields):
+    more = {"volumes": volumes} if volumes else {}
+    return pod("Deployment/ruflo", containers=[{"name": "ruflo", **fields}], **more)
+
+
+def render_ruflo(patches, settings=None, **sections):
+    own = {"llm": {"key": {"existing": "llm"}}, **(settings or {})}
+    return render(patches, ruflo=own, litellmUrl="http://litellm.litellm.svc", **sections)
+
+
+def over(path, metadata=None, **source):
+    volume = {"name": "other", **(source or {"emptyDir": {}})}
+    return server([volume], metadata, volumeMounts=[mount("other", f"/paperclip/{path}")])
+
+
+@pytest.mark.parametrize(
+    "patches",
+    [
+        over(".cache"),
+        over("instances/default/logs"),
+        over("instances/default/secrets", secret={"secretName": "mine"}),
+        over("instances", {"annotations": {LEFT_OUT: "other,"}}),
+    ],
+)
+def test_a_volume_that_is_not_a_claim_may_cover_what_no_backup_needs(patches):
+    assert folders(render(patches), SAVE) == {"data": "paperclip-data"}
+
+
+def state_in(folder):
+    return [{"name": "RVF_DB_PATH", "value": folder}]
+
+
+@pytest.mark.parametrize(
+    ("patches", "variables", "expected"),
+    [
+        ({}, {}, "data/ruvocal.rvf.json"),
+        ({}, {"RVF_DB_PATH": "/workspace/db"}, "workspace/db/ruvocal.rvf.json"),
+        ({}, {"RVF_DB_PATH": "./db/v2/"}, "data/v2/ruvocal.rvf.json"),
+        (
+            ruflo(EXTRA, env=state_in("/s"), volumeMounts=[mount("extra", "/s")]),
+            {},
+            "extra/ruvocal.rvf.json",
+        ),
+        (ruflo(env=state_in("$(HOME)/db")), {}, None),
+    ],
+)
+def test_backups_check_ruflos_state_file_where_it_is(patches, variables, expected, caplog):
+    save = steps(render_ruflo(patches, {"env": variables}), "CronJob/ruflo-backup")["save"]
+    assert env(save).get("JSON_FILE") == expected
+    assert ("backups cannot check" in caplog.text) == (expected is None)
+
+
+def test_ruflos_state_file_must_be_on_a_claim():
+    volumes, mounts = [{"name": "fast", "emptyDir": {}}], [mount("fast", "/app/db/v2")]
+    with pytest.raises(SettingsError, match="/app/db/v2 is now on the volume fast"):
+        render_ruflo(ruflo(volumes, env=state_in("/app/db/v2"), volumeMounts=mounts))
+
+
+def test_a_volume_of_the_users_leaves_ruflos_scripts_in_place():
+    volume = {"name": "scripts", "configMap": {"name": "mine"}}
+    rendered = render_ruflo(ruflo([volume], volumeMounts=[mount("scripts", "/etc/ruflo")]))
+    container = rendered.container("Deployment/ruflo", "ruflo")
+    folder = str(PurePosixPath(container["args"][1]).parent)
+    (name,) = (it["name"] for it in container["volumeMounts"] if it["mountPath"] == folder)
+    volumes = by_name(rendered.pod("Deployment/ruflo")["volumes"])
+    assert volumes[name]["configMap"]["name"] == "ruflo-scripts"
+
+
+WRAPPED = ["bash", "/etc/agent-stack-ruflo/start.sh", "/app/entrypoint.sh"]
+
+
+@pytest.mark.parametrize(
+    ("start", "warns"),
+    [
+        ({}, False),
+        ({"args": ["/app/entrypoint.sh"]}, True),
+        ({"command": ["/usr/bin/tini", "--", "node", "/app/build/index.js"]}, True),
+        ({"command": ["/usr/bin/tini", "--"], "args": WRAPPED}, False),
+    ],
+)
+def test_ruflo_starts_as_a_patch_says_with_a_warning_if_unguarded(start, warns, caplog):
+    container = render_ruflo(ruflo(**start)).container("Deployment/ruflo", "ruflo")
+    actual = {key: container[key] for key in ("command", "args") if key in container}
+    assert actual == (start or {"args": WRAPPED})
+    assert ("no longer starts through its wrapper" in caplog.text) == warns
+
+
+LITELLM_PLACED = {"litellm": {"namespace": "gateways"}}
+
+
+def gateway_is(url):
+    return ruflo(env=[{"name": "OPENAI_BASE_URL", "value": url}])
+
+
+def test_the_given_peer_places_only_the_original_host():
+    rendered = render_ruflo(gateway_is("http://a.models.svc/v1"), networkPolicies=LITELLM_PLACED)
+    assert namespaces_called(rendered, "ruflo") == {"gateways", "models"}
+
+    store = {"name": "RESTIC_REPOSITORY", "value": "s3:http://s3.storage.svc/backups"}
+    job = {"template": {"spec": {"containers": [{"name": "save", "env": [store]}]}}}
+    patches = {SAVE: {"spec": {"jobTemplate": {"spec": job}}}}
+    rendered = render(patches, networkPolicies={"backup": {"namespace": "proxy"}})
+    assert namespaces_called(rendered, "paperclip-backup") >= {"proxy", "storage"}
+
+
+def test_a_patched_host_that_cannot_be_placed_is_named_without_the_rest_of_its_url(caplog):
+    patches = gateway_is("http://llm.internal/v1?key=hunter2")
+    expected = "ruflo.network.destinations: a patch's address llm.internal:80 seems"
+    with pytest.raises(SettingsError, match=expected) as error:
+        render_ruflo(patches)
+    render_ruflo(patches, {"network": {"destinations": [{"network": "10.0.0.5"}]}})
+    assert expected not in caplog.text
+    render_ruflo(patches, networkPolicies=LITELLM_PLACED)
+    assert expected in caplog.text
+    assert "hunter2" not in f"{error.value}{caplog.text}"
+
+
+def test_a_name_that_may_be_public_or_a_service_is_a_warning(caplog):
+    render({}, ruflo={"llm": {"key": {"existing": "llm"}}}, litellmUrl="https://litellm.ai:8443")
+    assert "litellm.ai:8443 is taken to be on the internet" in caplog.text
+
+
+def test_a_long_min_ready_time_moves_the_deadline():
+    spec = render({PAPERCLIP: {"spec": {"minReadySeconds": 9000}}})[PAPERCLIP]["spec"]
+    assert spec["progressDeadlineSeconds"] > 9000
+
+
 def url_is(url):
     return server(env=[{"name": "DATABASE_URL", "value": url}])
 
@@ -391,6 +518,21 @@ def url_is(url):
         (
             server(env=[{"name": "PAPERCLIP_SECRETS_MASTER_KEY", "value": "$(PG_PASSWORD)"}]),
             "only if it comes from a secretKeyRef",
+        ),
+        (over("instances", nfs={"server": "a", "path": "/a"}), "/paperclip/instances is now on"),
+        (over("instances/default/secrets"), "default/secrets is now on the volume other"),
+        (over("instances/default/data"), "default/data is now on the volume other"),
+        (pod(metadata={"annotations": {LEFT_OUT: "dat"}}), "not a volume; did you mean data"),
+        (
+            pod(DATABASE, containers=[{"name": "postgresql", "image": "postgres:14"}]),
+            "paperclip-db-postgresql: Paperclip's migrations need PostgreSQL 15",
+        ),
+        ({DATABASE: {"spec": {"replicas": 2}}}, "replicas: each replica would be a separate"),
+        (server(volumeMounts=[mount("data", "/a", subPath="/abs")]), "a path inside the volume"),
+        (server(volumeMounts=[mount("data", "/a", subPath="a/../b")]), "a path inside the volume"),
+        (
+            {PAPERCLIP: {"spec": {"minReadySeconds": 60, "progressDeadlineSeconds": 60}}},
+            "must be more than minReadySeconds",
         ),
         (pod(hostNetwork=True), "do not apply to a pod with hostNetwork"),
         (

@@ -140,6 +140,7 @@ def test_a_route_that_something_else_owns_takes_no_name():
 
 PRODUCTION = settings_of("production")
 OTHER_PASSWORD = {"password": {"store": "OTHER"}}
+IN_A_SECRET = {"password": {"store": None, "existing": "mine"}}
 AT_AWS = {"endpoint": None}
 IN_CLUSTER = {"endpoint": "http://minio.minio.svc:9000"}
 
@@ -149,14 +150,16 @@ IN_CLUSTER = {"endpoint": "http://minio.minio.svc:9000"}
     [
         ({}, {}, False),
         ({}, {"backup": OTHER_PASSWORD}, True),
-        ({}, {"backup": {"password": {"store": None, "existing": "mine"}}}, True),
+        ({}, {"backup": IN_A_SECRET}, False),
+        ({"backup": IN_A_SECRET}, {}, False),
+        ({"backup": IN_A_SECRET}, {"backup": {"password": {"existing": "other"}}}, True),
         ({}, {"backup": OTHER_PASSWORD | {"endpoint": "https://S3.example.test:443/"}}, True),
         ({}, {"backup": OTHER_PASSWORD | {"prefix": "second"}}, False),
         ({}, {"backup": OTHER_PASSWORD | {"bucket": "second"}}, False),
         ({}, {"backup": OTHER_PASSWORD | {"endpoint": "https://s3.example.test:9000"}}, False),
-        ({}, {"secretStore": {"infisical": {"environment": "staging"}}}, True),
+        ({}, {"secretStore": {"infisical": {"environment": "staging"}}}, False),
         ({}, {"secretStore": {"name": "b", "infisical": {"credentials": {"secret": "b"}}}}, False),
-        ({}, {"secretStore": {"name": "b", "infisical": None}}, True),
+        ({}, {"secretStore": {"name": "b", "infisical": None}}, False),
         ({}, {"secretStore": {"infisical": None}}, False),
         ({"backup": AT_AWS}, {"backup": OTHER_PASSWORD | {"region": "eu-west-1"}}, True),
         ({"backup": IN_CLUSTER}, {"backup": OTHER_PASSWORD}, False),
@@ -169,6 +172,11 @@ def test_stacks_on_any_clusters_share_a_repository_only_under_one_password(commo
         assert [each.partition(" s3:")[0] for each in problems] == [
             "backup.password: both back up to"
         ] * clash
+
+
+def test_on_one_cluster_a_secret_and_a_key_of_the_store_are_two_passwords():
+    second = settings_of("production", backup=IN_A_SECRET)
+    assert found(PRODUCTION, second)[0].startswith("backup.password: both back up to")
 
 
 def test_each_application_has_a_repository_of_its_own():
@@ -200,6 +208,39 @@ def test_check_stops_either_stack_and_names_both_files(project, capsys, stack):
     assert line.startswith(f"  Pulumi.{stack}.yaml:")
     for part in ("Pulumi.frank.yaml", "Pulumi.staging.yaml", "paperclip.route", "ruflo.route"):
         assert part in line
+
+
+@pytest.mark.parametrize(
+    ("changes", "warns"),
+    [
+        ({}, False),
+        ({"secretStore": {"infisical": {"environment": "rebuilt"}}}, True),
+        ({"backup": IN_A_SECRET}, True),
+    ],
+)
+def test_a_stack_can_be_rebuilt_on_a_new_cluster(project, caplog, changes, warns):
+    suspended = {name: {"suspend": True} for name in ("paperclip", "ruflo")}
+    rebuilt = settings_of("production", cluster={"context": "new"}, **suspended, **changes)
+    write_stack(project / "Pulumi.production.yaml", PRODUCTION)
+    write_stack(project / "Pulumi.rebuilt.yaml", rebuilt)
+    assert main(["check", "--stack", "rebuilt"]) == 0
+    assert ("passwords that cannot be compared" in caplog.text) == warns
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ('nodeSelector["kubernetes.io/os"]: linux', "Pulumi.qa.yaml both run paperclip"),
+        ("trustProxy[0]: loopback", "Pulumi.qa.yaml both run paperclip"),
+        ('env["UMASK"]: 0022', "paperclip.env.UMASK: YAML reads a leading 0"),
+    ],
+)
+def test_a_path_in_the_projects_config_hides_nothing(project, capsys, line, expected):
+    with (project / "Pulumi.yaml").open("a") as file:
+        file.write(f"  agent-stack:paperclip.{line}\n")
+    write_stack(project / "Pulumi.qa.yaml", {"cluster": {"context": "frank"}, "paperclip": {}})
+    assert main(["check", "--stack", "frank"]) == 2
+    assert expected in capsys.readouterr().err
 
 
 def test_a_neighbour_is_read_as_pulumi_reads_it(project, capsys):

@@ -330,8 +330,8 @@ def test_a_private_network_is_left_out_in_a_way_that_the_api_server_takes(privat
             "networkPolicies.uploads: .* seems to lead to a private address",
         ),
         (
-            {"paperclip": {"uploads": {"endpoint": "https://minio.minio:9000"}}},
-            "networkPolicies.uploads: .* seems to lead to a private address",
+            {"paperclip": {"uploads": {"endpoint": "http://minio.minio:9000"}}},
+            "networkPolicies.uploads: minio.minio:9000 seems to lead to a private address",
         ),
         ({"paperclip": {"network": {"internet": False}}}, "networkPolicies.uploads: .* closed"),
         ({"networkPolicies": None, "ruflo": {"network": {}}}, "ruflo.network: has no effect"),

@@ -134,7 +134,7 @@ def test_the_tool_signing_secret_is_derived_from_every_kind_of_auth_secret(sourc
 def test_a_tool_signing_secret_that_the_stack_supplies_is_kept():
     assert TOOL_SECRET not in server_variables(secrets={"tools": {"store": {TOOL_SECRET: "KEY"}}})
     own = {"name": TOOL_SECRET, "valueFrom": {"secretKeyRef": {"name": "mine", "key": "key"}}}
-    assert server_variables([own])[TOOL_SECRET] == own
+    assert server_variables([own], secrets={"tools": {"existing": "mine"}})[TOOL_SECRET] == own
 
 
 def test_the_tool_signing_secret_is_never_an_unexpanded_name():

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from components import Postgres, PostgresSettings, SettingsError
+from components.postgres.flavours import FLAVOURS
 from tests.support.stacks import Rendered, by_name, render_minimal, render_stack
 
 SERVER = "StatefulSet/paperclip-db-postgresql"
@@ -36,6 +39,14 @@ def test_moving_the_password_as_documented_keeps_the_protected_secret():
     assert rendered.resource(SECRET).urn == with_database().resource(SECRET).urn
     assert env["APP_PASSWORD"]["valueFrom"]["secretKeyRef"]["name"] == "rotated"
     assert env["POSTGRES_PASSWORD"]["valueFrom"]["secretKeyRef"]["name"] == SECRET.split("/")[1]
+
+
+def test_the_exporter_comes_from_the_flavour(monkeypatch):
+    own = replace(FLAVOURS["official"], exporter_image="r.test/exporter:1", exporter_uid=7)
+    monkeypatch.setitem(FLAVOURS, "official", own)
+    rendered = render_minimal(paperclip={})
+    exporter = rendered.container("StatefulSet/paperclip-db-postgresql", "metrics")
+    assert (exporter["image"], exporter["securityContext"]["runAsUser"]) == (own.exporter_image, 7)
 
 
 def test_the_exporter_skips_what_the_applications_role_may_not_read():

@@ -82,6 +82,7 @@ LONG_NAME = ".".join(["a" * 63] * 4)
         ({"backup": {"image": "restic/restic:0.16.4"}}, "lacks `restore --delete`"),
         (database(flavour="bitnami", image="mirror.gcr.io/library/postgres:16"), "official layout"),
         (database(flavour="bitnami", image=f"postgres@sha256:{'0' * 64}"), "official layout"),
+        (database(flavour="bitnami", image="r.test/postgres:16-alpine"), "official layout"),
         (database(image="public.ecr.aws/bitnami/postgresql:17"), "bitnami layout"),
         (database(image="r.test/postgresql:16.2.0-debian-11-r16"), "bitnami layout"),
         (database(nodeSelector={"zone": "-a"}), "expected a label's value"),
@@ -122,6 +123,9 @@ def test_a_setting_that_cannot_work_is_refused(changes, expected):
         database(flavour="bitnami", image="r.test/postgres:16.2.0-debian-11-r16"),
         database(flavour="bitnami", image="r.test/database:2"),
         database(image="r.test/postgres:20250101"),
+        database(flavour="bitnami", image="r.test/mirror/postgres:16.2.0"),
+        database(flavour="bitnami", image="r.test/library/postgres:16.2.0"),
+        database(image="r.test/bitnami-migration/postgres:17.6"),
         {"ruflo": {"nodeSelector": {"a": "", "b": 3, "c": True, "d": "A_b.c-9"}}},
         ingress(annotations={"Example.COM/Name": "any text"}),
     ],
@@ -151,13 +155,16 @@ def test_no_feature_secret_can_take_the_name_of_another_secret():
 # Pulumi would hand the program another text for each of these.
 RESPELT = (
     *("0022", "007", "08", "0x1F", "0o17", "0b11", "1_000", "+1", "-0", "1.0", "1.", "1e3"),
-    *("True", "FALSE", "2026-01-01", "2026-1-1"),
+    *("2026-01-01", "2026-1-1"),
     *("2026-01-01T10:00:00Z", "2026-01-01 10:00:00"),
 )
 KEPT = (
     *("0", "-7", "9007199254740993", "true", "no", "On", "12:30", "1.2.3", "0x", "1e", "_1"),
     *("2026-13-45", "2026-01-01T10:00:00", "'0022'", '"1.0"', "!!str True"),
+    "!!str 2026-01-01",
 )
+# These are respelt too, and mean the same afterwards.
+BOOLEANS = ("True", "FALSE")
 
 
 def stack_with(lines):
@@ -207,6 +214,12 @@ def test_a_respelt_value_is_found_in_any_place(offline, line, expected):
         offline(stack_with([line]))
 
 
+def test_a_tagged_text_and_a_capitalised_boolean_reach_the_server(offline):
+    objects = offline(stack_with(variables(["!!str 2026-01-01", "!!str 0022", *BOOLEANS]))).objects
+    (data,) = (it["data"] for it in objects if it["metadata"]["name"] == "paperclip-config")
+    assert [data[f"V{index}"] for index in range(4)] == ["2026-01-01", "0022", "true", "false"]
+
+
 def test_a_number_may_be_spelt_any_way_where_a_number_is_meant(offline):
     lines = ["suspend: True", "graceSeconds: 1_0", "resources: {limits: {cpu: 1.50}}"]
     volume = "{name: a, configMap: {name: paperclip-config, defaultMode: 0440}}"
@@ -227,12 +240,12 @@ SHOW_VARIABLES = """
 """
 
 
-def test_under_the_engine_exactly_the_values_that_it_changes_are_refused(sandbox):
+def test_under_the_engine_exactly_the_values_that_lose_their_meaning_are_refused(sandbox):
     program = sandbox.project("dev")
     program.write(SHOW_VARIABLES)
     program.pulumi("stack", "init", "dev")
     salt = program.stack_file.read_text().partition("encryptionsalt:")[2].splitlines()[0]
-    values = (*RESPELT, *KEPT)
+    values = (*RESPELT, *KEPT, *BOOLEANS)
     program.stack_file.write_text(f"{stack_with(variables(values))}encryptionsalt:{salt}\n")
     result = program.preview(check=False)
     assert result.returncode
@@ -243,4 +256,4 @@ def test_under_the_engine_exactly_the_values_that_it_changes_are_refused(sandbox
         text = received if isinstance(received, str) else json.dumps(received)
         changed = text != value.removeprefix("!!str ").strip("'\"")
         refused = f"paperclip.env.V{index}: YAML reads" in result.output
-        assert (value, changed, refused) == (value, value in RESPELT, value in RESPELT)
+        assert (value, changed, refused) == (value, value not in KEPT, value in RESPELT)
