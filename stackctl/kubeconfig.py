@@ -122,6 +122,8 @@ class _Loader(KubeConfigLoader):  # type: ignore[misc]
     def __init__(self, config: Any, context: str, folder: str | None = None) -> None:
         super().__init__(config, context, config_base_path=None, temp_file_path=folder)
         self.server = self._cluster["server"]
+        if not isinstance(self.server, str):
+            raise TypeError("server")
         # A context may name no user, as for `kubectl proxy`. One that it names must exist.
         if self._user is None and self.current_context["context"].get("user"):
             raise LookupError(context)

@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple
 from .impact import Effect, Impact
 from .steps import Action
 
+UNCHECKED = "It could not be checked against the cluster"
+
 
 class Subject(NamedTuple):
     kind: str
@@ -37,6 +39,11 @@ class Change:
     @property
     def impact(self) -> Impact:
         return self.effects[0].impact
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether a live preview was not allowed to compare it with the cluster."""
+        return any(effect.reason.startswith(UNCHECKED) for effect in self.effects)
 
     @property
     def reason(self) -> str:

@@ -8,6 +8,7 @@ from policies.fields import Unreadable
 from policies.resources import Resource, Workload, as_resource
 
 from ..changes import Action, Effect, Impact, Step
+from ..changes.report import UNCHECKED
 from ..changes.steps import PROVIDER_TYPE, is_kubernetes_object
 from ..cluster import Refused
 from ..fixes import Fixes
@@ -33,7 +34,7 @@ class Inspection:
             yield from self._effects(step, as_resource(wanted, ""))
         except Refused as error:
             cause = safe(str(error))
-            yield Effect(Impact.NONE, f"It could not be checked against the cluster: {cause}.")
+            yield Effect(Impact.NONE, f"{UNCHECKED}: {cause}.")
         except Unreadable:
             return  # The review reports an object that it cannot read.
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from .sources import Source, Unavailable
+from .sources import INTERRUPTED, Source, Unavailable
 
 HEARTBEAT_SECONDS = 30
 Result = TypeVar("Result")
@@ -58,7 +58,13 @@ def ensure(tool: Tool) -> Path:
 def side_by_side(*installs: Callable[[], Result]) -> list[Result]:
     """Run installs at the same time, so that one downloads while another compiles."""
     with ThreadPoolExecutor(len(installs)) as pool:
-        return list(pool.map(operator.call, installs))
+        try:
+            return list(pool.map(operator.call, installs))
+        except KeyboardInterrupt:
+            INTERRUPTED.set()
+            pool.shutdown()
+            INTERRUPTED.clear()
+            raise
 
 
 def _install(tool: Tool, prefix: Path) -> None:

@@ -22,6 +22,8 @@ PULUMI_DOWNLOADS = "https://get.pulumi.com/releases"
 SILENCE_SECONDS = 5
 # One build already uses every core, and several could exhaust the memory.
 _ONE_BUILD_AT_A_TIME = threading.Lock()
+INTERRUPTED = threading.Event()
+"""Set after Ctrl-C, which only the main thread sees, so that other threads start nothing more."""
 
 
 class Unavailable(Failure):
@@ -149,6 +151,8 @@ class Replacing:
 
 
 def _run(command: Sequence[str], folder: Path, env: dict[str, str]) -> str:
+    if INTERRUPTED.is_set():
+        raise KeyboardInterrupt
     result = subprocess.run(
         command, cwd=folder, env=os.environ | env, capture_output=True, text=True
     )

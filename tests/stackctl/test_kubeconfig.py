@@ -19,6 +19,7 @@ import yaml
 
 from stackctl.cli import main
 from stackctl.cluster import POD, Cluster, Unreachable
+from stackctl.errors import BadInput
 from stackctl.sandbox import control_plane
 from tests.support import workloads
 from tests.support.kubelet import serving_kubelet
@@ -322,6 +323,18 @@ def test_a_file_that_is_no_kubeconfig_is_named(tmp_path, monkeypatch, capsys, te
     (tmp_path / "config").write_text(text)
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
     assert doctor(capsys) == (2, f"stackctl doctor: {tmp_path}/config is not a valid kubeconfig\n")
+
+
+@pytest.mark.parametrize("server", [5, None, ["a"]])
+def test_a_server_that_is_no_text_is_refused(tmp_path, monkeypatch, server):
+    config = {
+        "clusters": [{"name": "a", "cluster": {"server": server}}],
+        "contexts": [{"name": "a", "context": {"cluster": "a"}}],
+    }
+    (tmp_path / "config").write_text(json.dumps(config))
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+    with pytest.raises(BadInput, match="lacks the cluster or the user of a"):
+        Cluster("a")
 
 
 def test_only_a_connection_imports_the_official_client():

@@ -33,6 +33,7 @@ def _change(change: Change) -> dict[str, Any]:
         "effects": [effect._asdict() for effect in change.effects],
         "protected": change.protected,
         "drifted": change.drifted,
+        "unchecked": change.is_unchecked,
         "fields": [field._asdict() for field in change.fields],
     }
 

@@ -27,6 +27,8 @@ def verdict(report: Report) -> str:
     clauses = clauses or ["no changes"]
     if drifted := sum(change.drifted for change in report.changes):
         clauses.append(count(drifted, "drifted object"))
+    if unchecked := sum(change.is_unchecked for change in report.changes):
+        clauses.append(f"{count(unchecked, 'object')} not checked against the cluster")
     clauses += [count(number, label) for label, number in findings.items()]
     outcome = "Blocked" if report.blocks else "Accepted" if report.blockers else "OK"
     worst = f", {report.impact}" if report.changes and report.impact != "none" else ""

@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from signal import SIGHUP
 from subprocess import DEVNULL, PIPE
 from typing import Any
+from weakref import WeakSet
 
 from . import variables
 from .images import Image, image_name
@@ -58,10 +60,14 @@ class Pod:
         return self._ports.get(int(declared) if str(declared).isdecimal() else declared)
 
 
-@dataclass(frozen=True)
 class Container:
-    pod: Pod
-    spec: Object
+    """One container of a pod. A command that is run in it gets the variables of its last start."""
+
+    def __init__(self, pod: Pod, spec: Object) -> None:
+        self.pod, self.spec = pod, spec
+        self._env_at_start: dict[str, str] | None = None
+        self._processes: WeakSet[subprocess.Popen[bytes]] = WeakSet()
+        self._lock = threading.Lock()
 
     @property
     def name(self) -> str:
@@ -89,6 +95,8 @@ class Container:
     @property
     def env(self) -> dict[str, str]:
         """What the process gets."""
+        if self._env_at_start is not None:
+            return dict(self._env_at_start)
         env = {"AWS_EC2_METADATA_DISABLED": "true"}
         for name, value in {**self.image.variables, **self.variables}.items():
             if name in self.image.folder_variables:
@@ -130,17 +138,31 @@ class Container:
         self, command: Command | None = None, env: Mapping[str, str] | None = None, **options: Any
     ) -> subprocess.Popen[bytes]:
         """Start the container's own process, or another command. SIGHUP kills all that it runs."""
+        if command is None:
+            self._env_at_start = None
+            self._env_at_start = self.env
         self.pod.volumes.attach(self.spec)
         self.image.prepare(self)
         init = [sys.executable, "-I", str(Path(__file__).with_name("init.py")), str(os.getpid())]
         streams: dict[str, Any] = {"stdin": DEVNULL, "stdout": PIPE, "stderr": PIPE} | options
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [*init, *self.arguments(command)],
             env={**self.env, **(env or {})},
             cwd=self.folder,
             start_new_session=True,
             **streams,
         )
+        with self._lock:
+            self._processes.add(process)
+        return process
+
+    def kill(self) -> None:
+        """End the container's own process, and every command that was run in it."""
+        with self._lock:
+            processes = list(self._processes)
+        for process in processes:
+            process.send_signal(SIGHUP)
+            process.wait()
 
     def run(
         self,

@@ -45,7 +45,7 @@ class KubeletApi(ThreadingHTTPServer):
         """Returns the exit status, stdout and stderr."""
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(sandbox.certificate, sandbox.key)
-        self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=self.serve_forever, args=(0.2,), daemon=True).start()
 
     def verify_request(self, request: Any, client_address: Any) -> bool:

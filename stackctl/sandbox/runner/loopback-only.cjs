@@ -16,13 +16,15 @@ net.Socket.prototype.connect = function (...given) {
 };
 
 const listen = net.Server.prototype.listen;
-net.Server.prototype.listen = function (first, ...rest) {
-  if (first?.port !== undefined && !LOOPBACK.includes(first.host)) {
-    return listen.call(this, { ...first, host: LOOPBACK[0] }, ...rest);
+net.Server.prototype.listen = function (...given) {
+  const [first, second] = given;
+  const callback = given.filter((it) => typeof it === "function");
+  const isPositional = first == null || typeof first === "function" || +first >= 0;
+  const port = typeof first === "function" ? 0 : (first ?? 0);
+  const options = isPositional ? { port, host: second } : first;
+  // A path or an open socket has no port.
+  if (typeof options !== "object" || !("port" in options) || LOOPBACK.includes(options.host)) {
+    return listen.apply(this, given);
   }
-  if (/^\d+$/.test(String(first)) && !LOOPBACK.includes(rest[0])) {
-    const others = rest.filter((it) => it !== undefined && typeof it !== "string");
-    return listen.call(this, first, LOOPBACK[0], ...others);
-  }
-  return listen.call(this, first, ...rest);
+  return listen.call(this, { ...options, host: LOOPBACK[0] }, ...callback);
 };

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from signal import SIGHUP
 
 from . import probes
 from .containers import Container
@@ -103,8 +102,10 @@ class Supervisor:
         self._report(state={"running": {"startedAt": began}}, restartCount=run)
         threading.Thread(target=self._wake_after, args=(process,), daemon=True).start()
         self._probe_while_healthy(process)
-        self._end(process)
-        code = process.returncode
+        self._ask_to_stop(process)
+        self.container.kill()
+        # Negative if the signal came before the first process was ready to pass it on.
+        code = process.returncode if process.returncode >= 0 else 128 - process.returncode
         ended = {"exitCode": code, "reason": "Error" if code else "Completed"}
         if code and self.container.spec.get("terminationMessagePolicy") == "FallbackToLogsOnError":
             ended["message"] = file.read_bytes()[-_MESSAGE_BYTES:].decode(errors="replace")
@@ -132,26 +133,20 @@ class Supervisor:
                 self._wake.clear()
 
     def _poll(self, prober: probes.Prober) -> None:
-        # A command cannot be run once its Secret is gone, which is no fault of the container.
-        with suppress(CannotStart):
-            if cause := prober.poll():
-                self._warn("Unhealthy", f"{prober.kind.title()} probe failed: {cause}")
+        if cause := prober.poll():
+            self._warn("Unhealthy", f"{prober.kind.title()} probe failed: {cause}")
 
-    def _end(self, process: subprocess.Popen[bytes]) -> None:
+    def _ask_to_stop(self, process: subprocess.Popen[bytes]) -> None:
         if process.returncode is not None:
             return
         usual = self.container.pod.spec.get("terminationGracePeriodSeconds", 30)
         grace = usual if self._grace is None else self._grace
         deadline = time.monotonic() + grace
         if grace and (hook := self.container.spec.get("lifecycle", {}).get("preStop")):
-            with suppress(CannotStart):
-                probes.failure(self.container, hook | {"timeoutSeconds": grace})
+            probes.failure(self.container, hook | {"timeoutSeconds": grace})
         process.send_signal(self.container.image.stop_signal)
-        try:
+        with suppress(subprocess.TimeoutExpired):
             process.wait(deadline - time.monotonic())
-        except subprocess.TimeoutExpired:
-            process.send_signal(SIGHUP)
-            process.wait()
 
 
 def _now() -> str:

@@ -1,10 +1,16 @@
 """A pod's volumes, as folders on this machine."""
 
+import ctypes
+import os
 import shutil
 import stat
+import threading
 from pathlib import Path, PurePosixPath
 
 from .node import Node, Object, read_source
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_MOVING = threading.Lock()
 
 
 class Volumes:
@@ -45,11 +51,8 @@ class Volumes:
         self.working_folder(container).mkdir(parents=True, exist_ok=True)
         # restic follows no link, so it gets the claim itself, and other pods get a link to it.
         for name, place in self._fixed.items():
-            if (claim := self._claim(name)) and claim.resolve() != place.resolve():
-                place.parent.mkdir(parents=True, exist_ok=True)
-                claim.resolve().rename(place)
-                claim.unlink(missing_ok=True)
-                claim.symlink_to(place)
+            if claim := self._claim(name):
+                _move(claim, place)
         for path in self.mounts(container).values():
             if not path.exists():
                 path.mkdir(parents=True)
@@ -57,10 +60,8 @@ class Volumes:
     def return_claims(self) -> None:
         """Put each claim that `attach` moved back where it is kept."""
         for name, place in self._fixed.items():
-            claim = self._claim(name)
-            if claim and claim.is_symlink() and claim.readlink() == place:
-                claim.unlink()
-                place.rename(claim)
+            if (claim := self._claim(name)) and claim.is_symlink() and claim.readlink() == place:
+                _move(claim, None)
 
     def remove(self) -> None:
         self.return_claims()
@@ -83,6 +84,25 @@ class Volumes:
                         file.parent.mkdir(parents=True, exist_ok=True)
                         file.write_bytes(data[item["key"]])
                         file.chmod(int(item.get("mode", reference.get("defaultMode", 0o644))))
+
+
+def _move(claim: Path, place: Path | None) -> None:
+    """Move a claim's folder to a place and leave a link to it, or with no place move it back."""
+    with _MOVING:
+        if claim.is_symlink() and (earlier := claim.readlink()) != place:
+            _exchange(claim, earlier)
+            earlier.unlink()
+        if place and not claim.is_symlink():
+            place.parent.mkdir(parents=True, exist_ok=True)
+            place.symlink_to(place)
+            _exchange(claim, place)
+
+
+def _exchange(first: Path, second: Path) -> None:
+    """Swap two paths in one step. A running server would recreate one that was briefly absent."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    if libc.renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(first))
 
 
 def delete_folder(folder: Path) -> None:

@@ -44,7 +44,10 @@ def main() -> None:
             advisor.observe()
             for standin in (storage, external_secrets, addresses):
                 standin.reconcile(cluster)
-            kubelet.reconcile(cluster, applications)
+            try:
+                kubelet.reconcile(cluster, applications)
+            except OSError:  # Such as a full disk. The sandbox's data would end with this process.
+                logging.exception("tidying up after pods")
 
 
 if __name__ == "__main__":

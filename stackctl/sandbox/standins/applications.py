@@ -15,7 +15,6 @@ from ..folder import Sandbox, path_without_sandboxes
 from ..runner import images
 from ..runner.containers import Pod
 from ..runner.kubelet_api import Call, KubeletApi
-from ..runner.node import CannotStart
 from ..runner.supervisor import Supervisor
 from ..runner.volumes import delete_folder
 from . import pods
@@ -95,13 +94,10 @@ class Applications:
 
     def _execute(self, call: Call) -> tuple[int, str, str]:
         supervisor = self._called(call)[call.container]
-        try:
-            if "running" not in supervisor.status["state"]:
-                raise CannotStart(f"the container {call.container} is not running")
-            command = supervisor.container.local_command(call.command)
-            done = supervisor.container.run(command, stdin=call.stdin)
-        except CannotStart as reason:
-            return 126, "", f"{reason}\n"
+        if "running" not in supervisor.status["state"]:
+            return 126, "", f"the container {call.container} is not running\n"
+        command = supervisor.container.local_command(call.command)
+        done = supervisor.container.run(command, stdin=call.stdin)
         return done.returncode, done.stdout, done.stderr
 
     def service_address(self, name: str, namespace: str, port: str) -> str:

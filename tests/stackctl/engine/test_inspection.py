@@ -6,6 +6,7 @@ import pytest
 
 from components.core.patches import merge
 from stackctl.changes import Action, Step, review
+from stackctl.changes.formats.wording import verdict
 from stackctl.cluster import Cluster, Forbidden, Refused
 from stackctl.engine.inspection import Inspection
 from stackctl.engine.ownership import CREATOR, after_handover, awaits_handover, set_owners
@@ -132,4 +133,6 @@ def test_what_the_user_may_not_read_is_reported_as_unchecked(created, judged, mo
         raise Forbidden('cannot get resource "deployments"', 403)
 
     monkeypatch.setattr(Cluster, "get", forbidden)
-    assert "could not be checked against the cluster" in reasons(judged(created, env(B="1")))
+    report = judged(created, env(B="1"))
+    assert "could not be checked against the cluster" in reasons(report)
+    assert verdict(report).endswith(", 1 object not checked against the cluster.")

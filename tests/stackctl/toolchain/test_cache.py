@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from stackctl.toolchain import sources
 from stackctl.toolchain.cache import Tool, cache_folder, ensure, side_by_side
 from stackctl.toolchain.sources import Unavailable
 
@@ -75,3 +76,17 @@ def test_the_cache_follows_xdg(monkeypatch, tmp_path):
     monkeypatch.delenv("AGENT_STACK_CACHE")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert cache_folder() == tmp_path / "agent-stack"
+
+
+def test_after_ctrl_c_an_install_that_was_waiting_starts_no_command(tmp_path):
+    def interrupted():
+        raise KeyboardInterrupt
+
+    def waiting():
+        sources.INTERRUPTED.wait(5)
+        sources._run(["touch", "started"], tmp_path, {})
+
+    with pytest.raises(KeyboardInterrupt):
+        side_by_side(interrupted, waiting)
+    assert not (tmp_path / "started").exists()
+    assert not sources.INTERRUPTED.is_set()

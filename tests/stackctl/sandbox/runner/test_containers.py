@@ -1,4 +1,5 @@
 import subprocess
+import sys
 from signal import SIGHUP
 
 import psutil
@@ -89,6 +90,35 @@ def test_a_claim_below_the_working_folder_is_no_link_and_is_given_back(node, new
     pod.volumes.remove()
     assert (kept.is_symlink(), (kept / "file").read_text()) == (False, "kept")
     assert not pod.folder.exists()
+
+
+def test_a_claim_that_is_being_written_to_is_moved_whole(node, new_pod):
+    kept = node.claim_folder("data")
+    (kept / "file").write_text("kept")
+    mounts = [{"name": "data", "mountPath": "/work/data"}]
+    pods = [
+        new_pod(name=it, pod=mounting(), volumeMounts=mounts, workingDir="/work") for it in "ab"
+    ]
+    node.claim_folder = lambda name: kept
+    busy = "import os, sys\nwhile True:\n try: os.makedirs(sys.argv[1])\n except OSError: pass"
+    with subprocess.Popen([sys.executable, "-c", busy, kept / "runs"]) as server:
+        try:
+            wait_for(lambda: (kept / "runs").exists())
+            for _ in range(200):
+                for pod in pods:
+                    pod.volumes.attach(pod.container("app").spec)
+                for pod in pods:
+                    pod.volumes.remove()
+        finally:
+            server.kill()
+    assert (kept.is_symlink(), (kept / "file").read_text()) == (False, "kept")
+
+
+def test_a_command_sees_the_variables_that_the_container_started_with(node, new_pod):
+    app = new_pod('echo "$token"', envFrom=[{"secretRef": {"name": "keys"}}]).container("app")
+    app.run()
+    node.secrets["keys"]["token"] = "rotated"
+    assert [app.run(it).stdout for it in (["printenv", "token"], None)] == ["t0ken\n", "rotated\n"]
 
 
 def test_a_file_of_a_config_map_can_be_mounted_alone(new_pod):

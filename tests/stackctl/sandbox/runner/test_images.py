@@ -1,10 +1,9 @@
-import json
-
 import pytest
 
-from stackctl.sandbox.runner.images import IMAGES, image_name
+from stackctl.sandbox.runner.images import IMAGES, LOOPBACK_ONLY, image_name
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
+from tests.support.sandbox import run
 
 
 @pytest.mark.parametrize(
@@ -53,21 +52,26 @@ def test_bitnamis_postgresql_fails_outside_group_0(new_pod):
     assert (done.returncode, "postgresql.conf: Permission denied" in done.stderr) == (1, True)
 
 
-# 127.0.0.2 is this machine too, so nothing leaves it even without the guard.
+# 127.0.0.2 is this machine too, so nothing leaves it even without the guard. A stub takes the
+# place of `listen`, so that nothing listens either.
 LISTEN_AND_CONNECT = """
 const net = require("node:net");
-const server = net.createServer().listen(0, "127.0.0.2", () => {
-  const report = (error) => {
-    console.log(JSON.stringify([server.address().address, error?.message]));
-    process.exit();
-  };
-  net.connect(server.address().port, "127.0.0.2", report).on("error", report);
-});
+net.Server.prototype.listen = (first, second) => console.log(first.host ?? second ?? first);
+require(process.argv[1]);
+const forms = [[], [() => {}], [80], ["80", "::"], [undefined, "0.0.0.0"], [{ port: 80 }]];
+for (const form of [...forms, [80, "localhost"], ["/a/socket"]]) new net.Server().listen(...form);
+net.connect(9, "127.0.0.2").on("error", (error) => console.log(error.message));
 """
 
 
 @pytest.mark.slow
-def test_a_node_program_neither_listens_on_nor_connects_to_another_address(node, new_pod):
-    node.search_path += f":{ensure(tools.PAPERCLIP)}"
-    done = new_pod(command=["node", "-e", LISTEN_AND_CONNECT]).container("app").run()
-    assert json.loads(done.stdout) == ["127.0.0.1", "the sandbox connects to loopback only"]
+def test_the_guard_keeps_a_node_program_on_loopback():
+    command = [ensure(tools.PAPERCLIP) / "node", "-e", LISTEN_AND_CONNECT, LOOPBACK_ONLY]
+    *hosts, refusal = run(command, {}).stdout.splitlines()
+    assert hosts == ["127.0.0.1"] * 6 + ["localhost", "/a/socket"]
+    assert refusal == "the sandbox connects to loopback only"
+
+
+def test_a_node_program_gets_the_guard(new_pod):
+    arguments = new_pod(command=["node", "server.js"]).container("app").arguments()
+    assert arguments[-4:] == ["node", "--require", str(LOOPBACK_ONLY), "server.js"]

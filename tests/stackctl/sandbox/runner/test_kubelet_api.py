@@ -1,3 +1,4 @@
+import socket
 import ssl
 
 import pytest
@@ -23,7 +24,8 @@ def test_a_container_that_is_stood_in_for_says_so(sandbox, namespace):
 
 def test_only_the_api_server_is_answered(sandbox, namespace):
     tls = ssl.create_default_context(cafile=sandbox.sandbox.certificate)
-    with serving_kubelet(sandbox) as kubelet:
+    # The idle connection must hold up nobody.
+    with serving_kubelet(sandbox) as kubelet, socket.create_connection(kubelet.server_address):
         kubelet.on_log = lambda call: "first\nsecond\n"
         assert sandbox.kubectl("-n", namespace, "logs", "app", "--tail=1").stdout == "second\n"
         with pytest.raises((ConnectionError, ssl.SSLEOFError)):

@@ -86,3 +86,12 @@ def test_a_stop_runs_the_hook_then_signals_and_kills_after_the_grace_period(
     app.stop(grace)
     wait_for(lambda: app.ended)
     assert (app.status["state"]["terminated"]["exitCode"], app.status["restartCount"]) == (code, 0)
+
+
+def test_a_command_that_was_run_in_it_ends_with_it(supervise):
+    app = supervise(f"echo up; {FOREVER}")
+    wait_for(app.log)
+    with app.container.start(["sh", "-c", "echo up; exec sleep 30"]) as command:
+        command.stdout.readline()
+        app.stop(60)
+        assert command.wait() == 137
