@@ -5,6 +5,8 @@ BIN := .venv/bin
 WORKERS ?= 3
 PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Where Python is told to write no bytecode, each of the many programs would compile it all again.
+COMPILE := $(BIN)/python -m compileall -q components policies stackctl
 PACKAGES := --requirement requirements.txt --requirement requirements-dev.txt --editable .
 
 .PHONY: help setup check test-quick test drill bench up down
@@ -25,6 +27,7 @@ test: setup ## Run the linters and every test but the drill
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	@$(BIN)/python -m tests.support.install
+	@$(COMPILE)
 	$(PYTEST) --ignore tests/drill
 
 bench: setup ## Measure speed and memory against their targets (ONLY=name)
@@ -63,5 +66,5 @@ down: setup ## Stop the sandbox and discard what it holds
 	@$(PIP) --constraint requirements-dev.txt uv
 	@$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python $(PACKAGES) \
 		|| $(PIP) $(PACKAGES)
-	@$(BIN)/python -m compileall -q components policies stackctl
+	@$(COMPILE)
 	@touch $@

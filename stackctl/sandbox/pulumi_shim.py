@@ -109,6 +109,7 @@ def main() -> None:
     except Failure as failure:
         print(f"sandbox: {failure}", file=sys.stderr)
         sys.exit(failure.exit_status)
+    os.environ.setdefault("GOGC", "400")  # The engine is short-lived, so time beats memory.
     os.execv(pulumi, [pulumi, *added, *arguments])
 
 

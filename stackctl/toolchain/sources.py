@@ -117,9 +117,10 @@ class Go:
             self.build(Path(module), prefix)
 
     def build(self, module: Path, prefix: Path) -> None:
-        # These programs mostly wait, so optimising them would only make the build slower.
+        # Optimising only the standard library keeps the build short, and gives most of the speed.
         compiler = "-dwarf=false" if self.optimised else "-N -l -dwarf=false"
-        flags = ["-trimpath", f"-gcflags=all={compiler}", "-ldflags", self.ldflags]
+        gcflags = [f"-gcflags=all={compiler}", "-gcflags=std=-dwarf=false"]
+        flags = ["-trimpath", *gcflags, "-ldflags", self.ldflags]
         with _ONE_BUILD_AT_A_TIME:
             go(["build", *flags, "-o", str(prefix / "bin" / self.program), self.package], module)
 

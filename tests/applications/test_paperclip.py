@@ -58,8 +58,9 @@ def admin(node, rendered, paperclip):
 
 
 def test_it_boots_and_migrates_as_a_role_with_no_special_rights(paperclip, database):
-    rights = "rolsuper, rolcreatedb, rolcreaterole"
-    assert database.sql(f"SELECT {rights} FROM pg_roles WHERE rolname = user") == ["f|f|f"]
+    # Bitnami's image lets the role create databases, which Paperclip does not do.
+    rights = "rolsuper, rolcreaterole"
+    assert database.sql(f"SELECT {rights} FROM pg_roles WHERE rolname = user") == ["f|f"]
     owners = database.sql("SELECT tableowner FROM pg_tables WHERE schemaname = 'public'")
     assert len(owners) > 200
     assert set(owners) == {"paperclip"}

@@ -23,6 +23,8 @@ def test_the_last_finished_run_of_a_claude_agent_is_read_and_nothing_can_be_writ
         load = ["psql", "-Xq1", "-vON_ERROR_STOP=1", "-h127.0.0.1", "-Upaperclip"]
         loaded = database.container.run([*load, *(f"-f{it}" for it in migrations)], login)
         assert loaded.returncode == 0, loaded.stderr
+        rights = "SELECT rolsuper, rolcreatedb, rolcreaterole FROM pg_roles WHERE rolname = user"
+        assert database.sql(rights) == ["f|f|f"]
         assert read(LAST_RUN).stdout == ""
         database.sql("""
             INSERT INTO companies (name) VALUES ('Acme');
