@@ -1,7 +1,10 @@
+import gc
+import json
 import os
 from contextlib import contextmanager
 
 import pytest
+import yaml
 from hypothesis import settings
 
 from stackctl.sandbox import kubeconfig, lifecycle
@@ -31,6 +34,10 @@ def pytest_collection_modifyitems(items):
         item.path for item in items if {"engine", "slow"} & {m.name for m in item.iter_markers()}
     }
     items.sort(key=lambda item: item.path not in long)
+
+
+def pytest_configure():
+    gc.set_threshold(100_000)  # As `stackctl` does, and a test's process holds far more objects.
 
 
 @pytest.hookimpl(wrapper=True)
@@ -78,9 +85,22 @@ def no_ambient_access(tmp_path_factory):
             "AWS_SHARED_CREDENTIALS_FILE": empty,
             "AWS_EC2_METADATA_DISABLED": "true",
             "DO_NOT_TRACK": "1",
+            "GOGC": "400",  # The Go programs are short-lived, so time beats memory.
         }.items():
             patch.setenv(name, str(value))
         yield
+
+
+def copy_without_descriptions(crds, folder):
+    """Descriptions are most of a CRD, and an API server starts sooner without them."""
+
+    def bare(fields):
+        return {k: v for k, v in fields.items() if k != "description" or not isinstance(v, str)}
+
+    for file in crds.glob("*.yaml"):
+        text = json.dumps(yaml.load(file.read_bytes(), yaml.CSafeLoader))
+        (folder / file.name).write_text(json.dumps(json.loads(text, object_hook=bare)))
+    return folder
 
 
 @pytest.fixture(scope="session")
@@ -88,11 +108,13 @@ def start_sandbox(tmp_path_factory):
     """A context manager that gives a new cluster, with upstream's CRDs where they are at hand."""
     current = ensure(tools.CURRENT_PULUMI) / "pulumi"
     lifecycle.install_tools(current)
+    crds = None
+    if UPSTREAM_CRDS.is_dir():
+        crds = copy_without_descriptions(UPSTREAM_CRDS, tmp_path_factory.mktemp("crds"))
 
     @contextmanager
     def started(pulumi=current, applications=False):
         sandbox = Sandbox(tmp_path_factory.mktemp("sandbox"))
-        crds = UPSTREAM_CRDS if UPSTREAM_CRDS.is_dir() else None
         lifecycle.start(sandbox, crds, os.getpid(), pulumi=pulumi, applications=applications)
         try:
             kubeconfig.add_contexts(sandbox.kubeconfig, PROJECT.glob("Pulumi.*.yaml"))

@@ -51,8 +51,8 @@ class Stack:
         self.sandbox.kubectl("patch", *arguments, "-p", patch)
 
 
-def test_up_succeeds_only_once_every_new_pod_is_ready(fresh_sandbox):
-    stack = Stack(fresh_sandbox)
+def test_up_succeeds_only_once_every_new_pod_is_ready(sandbox):
+    stack = Stack(sandbox)
     stack.fails(PAPERCLIP, nodeSelector={"no": "such-node"})
     stack.up()
     assert stack.ready() == {"paperclip", "postgresql"}

@@ -102,7 +102,7 @@ class Go:
     main: str | None = None
     """The text of `main.go`, where the package is `.`."""
     optimised: bool = False
-    """True for a program whose speed is measured."""
+    """True for a program whose speed is measured, or that the tests run hundreds of times."""
 
     @property
     def action(self) -> str:

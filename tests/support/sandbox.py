@@ -28,12 +28,15 @@ _serial = itertools.count(1)
 def wait_for(condition, timeout=30):
     """Poll until the condition gives something true, and return that."""
     deadline = time.monotonic() + timeout
-    while not (result := condition()):
+    while True:
+        asked = time.monotonic()
+        if result := condition():
+            return result
         code = condition.__code__
         where = f"{Path(code.co_filename).name}:{code.co_firstlineno}"
         assert time.monotonic() < deadline, f"{where} is still {result!r} after {timeout} s"
-        time.sleep(0.1)
-    return result
+        # A costly question, asked without pause, slows what it waits for.
+        time.sleep(min(0.1 + 2 * (time.monotonic() - asked), 1))
 
 
 def condition(item, name="Ready"):
