@@ -22,6 +22,7 @@ from kubernetes.config.exec_provider import ExecProvider
 from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader, KubeConfigMerger
 
 from .errors import BadInput
+from .exec_stream import ExecStream
 
 # What the loader raises on a malformed file. The text is never shown, as it can quote a token.
 _MALFORMED = (ConfigException, yaml.YAMLError, AttributeError, LookupError, TypeError, ValueError)
@@ -48,7 +49,11 @@ class _Session(NamedTuple):
             request.headers["Authorization"] = self.authorization
         if self.server_name:
             request.extensions["sni_hostname"] = self.server_name
-        return self.client.send(request, stream=True)
+        response = self.client.send(request, stream=True)
+        if response.status_code == httpx2.codes.SWITCHING_PROTOCOLS:
+            stream = ExecStream(response.extensions["network_stream"])
+            response.extensions = {**response.extensions, "network_stream": stream}
+        return response
 
 
 class ContextTransport(httpx2.BaseTransport):

@@ -1,4 +1,5 @@
 import socket
+import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -67,11 +68,35 @@ def test_objects_logs_and_exec_go_through_the_real_api_server(sandbox, monkeypat
         assert cluster.execute(pod, "app", ["a", "b c"], stdin="text") == (3, "text", "a|b c")
         assert cluster.execute(pod, "app", ["a"]) == (3, "", "a")
 
-        released = threading.Event()
+        released, closed_under_a_reader = threading.Event(), watch_closings(monkeypatch)
         kubelet.on_exec = lambda call: (int(released.wait(10)), "", "")
         with pytest.raises(Refused, match="took over"):
-            cluster.execute(pod, "app", ["sleep"], timeout=0.1)
+            cluster.execute(pod, "app", ["sleep"], timeout=0.5)
         released.set()
+        # A reader left behind would break the next connection, which gets its file descriptor.
+        assert set(closed_under_a_reader) == {False}
+
+
+def watch_closings(monkeypatch):
+    """For each TLS socket that is closed from now on, whether a thread was still reading it."""
+    being_read, closings = set(), []
+    recv, close = ssl.SSLSocket.recv, ssl.SSLSocket.close
+
+    def watched_recv(connection, *arguments):
+        being_read.add(connection)
+        try:
+            return recv(connection, *arguments)
+        finally:
+            time.sleep(0.1)  # As on a busy machine.
+            being_read.discard(connection)
+
+    def watched_close(connection):
+        closings.append(connection in being_read)
+        close(connection)
+
+    monkeypatch.setattr(ssl.SSLSocket, "recv", watched_recv)
+    monkeypatch.setattr(ssl.SSLSocket, "close", watched_close)
+    return closings
 
 
 def test_a_missing_permission_is_told_apart(sandbox, monkeypatch, tmp_path):
