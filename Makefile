@@ -33,8 +33,9 @@ test: setup ## Run the linters and every test but the drill
 bench: setup ## Measure speed and memory against their targets (ONLY=name)
 	@$(BIN)/python -m bench $(ONLY)
 
-drill: setup ## Back up real Paperclip, destroy it, and restore it
+drill: setup ## Rehearse `make up`, a backup and a restore on real Paperclip
 	@$(BIN)/python -m tests.support.install drill
+	@$(COMPILE)
 	$(PYTEST) --verbose tests/drill
 
 up: setup ## Run a stack (STACK=frank) in a local sandbox, and print Paperclip's URL

@@ -42,7 +42,7 @@ CURRENT_PULUMI = Tool(
                 package="github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
                 ldflags="-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version="
                 + PULUMI_VERSION,
-                takes="about 6 minutes on two cores",
+                takes="about 5 minutes on two cores",
                 optimised=True,
             ),
         ),

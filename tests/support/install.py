@@ -9,10 +9,14 @@ from stackctl.toolchain.sources import Unavailable
 from tests.support.external_secrets import EXTERNAL_SECRETS
 from tests.support.ruflo_build import RUFLO
 
-APPLICATIONS = [tools.POSTGRESQL, tools.PAPERCLIP, tools.RESTIC]
-OTHERS = [
+SANDBOX = [
+    tools.POSTGRESQL,
+    tools.PAPERCLIP,
+    tools.RESTIC,
     tools.CONTROL_PLANE,
     tools.CURRENT_PULUMI,
+]
+OTHERS = [
     tools.OLDEST_PULUMI,
     tools.TRAEFIK,
     tools.OPENSSH,
@@ -31,7 +35,6 @@ def attempt(install, *arguments):
 
 
 if __name__ == "__main__":
-    for_drill = sys.argv[1:] == ["drill"]
-    wanted = APPLICATIONS if for_drill else APPLICATIONS + OTHERS
+    wanted = SANDBOX if sys.argv[1:] == ["drill"] else SANDBOX + OTHERS
     installs = [partial(attempt, ensure, tool) for tool in wanted]
-    side_by_side(*installs, *([] if for_drill else [partial(attempt, engine.find_provider)]))
+    side_by_side(*installs, partial(attempt, engine.find_provider))

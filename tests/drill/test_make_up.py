@@ -23,7 +23,7 @@ NAMESPACE = "paperclip-system"
 def make(tmp_path):
     def run_make(target):
         env = os.environ | {"AGENT_STACK_SANDBOX": str(tmp_path / "sandbox")}
-        # `make test` has done the set-up, and a second one would change the packages in use.
+        # `make drill` has done the set-up, and a second one would change the packages in use.
         return run(["make", "--old-file=setup", target], env, PROJECT, timeout=600).stdout
 
     yield run_make

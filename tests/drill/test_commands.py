@@ -1,4 +1,4 @@
-"""The commands on the real control plane, with their Jobs run on real restic and PostgreSQL."""
+"""`backup` and `restore` on the real control plane, with their Jobs on restic and PostgreSQL."""
 
 import io
 import json
