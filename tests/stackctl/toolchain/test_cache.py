@@ -79,10 +79,15 @@ def test_the_cache_follows_xdg(monkeypatch, tmp_path):
 
 
 def test_after_ctrl_c_an_install_that_was_waiting_starts_no_command(tmp_path):
+    # An install that has not begun is cancelled by the pool, which would prove nothing.
+    both_begun = threading.Barrier(2)
+
     def interrupted():
+        both_begun.wait(5)
         raise KeyboardInterrupt
 
     def waiting():
+        both_begun.wait(5)
         sources.INTERRUPTED.wait(5)
         sources._run(["touch", "started"], tmp_path, {})
 
