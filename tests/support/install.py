@@ -1,10 +1,9 @@
 """Installs the programs that tests run, with progress, which a test's worker cannot show."""
 
 import sys
-from functools import partial
 
 from stackctl.toolchain import engine, tools
-from stackctl.toolchain.cache import ensure, side_by_side
+from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.sources import Unavailable
 from tests.support.external_secrets import EXTERNAL_SECRETS
 from tests.support.ruflo_build import RUFLO
@@ -35,6 +34,7 @@ def attempt(install, *arguments):
 
 
 if __name__ == "__main__":
-    wanted = SANDBOX if sys.argv[1:] == ["drill"] else SANDBOX + OTHERS
-    installs = [partial(attempt, ensure, tool) for tool in wanted]
-    side_by_side(*installs, partial(attempt, engine.find_provider))
+    # One at a time: nearly all of the work is compiling, and one build already uses every core.
+    for tool in SANDBOX if sys.argv[1:] == ["drill"] else SANDBOX + OTHERS:
+        attempt(ensure, tool)
+    attempt(engine.find_provider)
