@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import ssl
 import threading
 from collections.abc import Callable, Iterator
@@ -35,6 +36,9 @@ class Call:
 
 class KubeletApi(ThreadingHTTPServer):
     """Answers on loopback from the moment it is made, by calling `on_log` and `on_exec`."""
+
+    # The doctor's parallel execs overflow the default of 5, and are retried a second later.
+    request_queue_size = socket.SOMAXCONN
 
     def __init__(self, sandbox: Sandbox, port: int = 0) -> None:
         super().__init__((LOOPBACK, port), _Handler)

@@ -1,8 +1,10 @@
 import socket
 import ssl
+from contextlib import ExitStack
 
 import pytest
 
+from stackctl.sandbox.runner.kubelet_api import KubeletApi
 from tests.support.applications import request
 from tests.support.kubelet import serving_kubelet
 from tests.support.workloads import pod
@@ -30,3 +32,13 @@ def test_only_the_api_server_is_answered(sandbox, namespace):
         assert sandbox.kubectl("-n", namespace, "logs", "app", "--tail=1").stdout == "second\n"
         with pytest.raises((ConnectionError, ssl.SSLEOFError)):
             request(kubelet.server_port, "GET", f"/containerLogs/{namespace}/app/app", {}, tls=tls)
+
+
+def test_calls_that_arrive_together_all_wait_their_turn(sandbox):
+    with KubeletApi(sandbox.sandbox) as kubelet, ExitStack() as calls:
+        kubelet.shutdown()  # Nothing is accepted now, so a connection is either queued or dropped.
+        connections = [
+            calls.enter_context(socket.create_connection(kubelet.server_address, timeout=10))
+            for _ in range(32)
+        ]
+        assert {each.getpeername() for each in connections} == {kubelet.server_address}
