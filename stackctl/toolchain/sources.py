@@ -20,8 +20,6 @@ from ..errors import Failure
 PULUMI_MIRROR = "AGENT_STACK_PULUMI_MIRROR"
 PULUMI_DOWNLOADS = "https://get.pulumi.com/releases"
 SILENCE_SECONDS = 5
-# One build already uses every core, and several could exhaust the memory.
-_ONE_BUILD_AT_A_TIME = threading.Lock()
 INTERRUPTED = threading.Event()
 """Set after Ctrl-C, which only the main thread sees, so that other threads start nothing more."""
 
@@ -121,8 +119,7 @@ class Go:
         compiler = "-dwarf=false" if self.optimised else "-N -l -dwarf=false"
         gcflags = [f"-gcflags=all={compiler}", "-gcflags=std=-dwarf=false"]
         flags = ["-trimpath", *gcflags, "-ldflags", self.ldflags]
-        with _ONE_BUILD_AT_A_TIME:
-            go(["build", *flags, "-o", str(prefix / "bin" / self.program), self.package], module)
+        go(["build", *flags, "-o", str(prefix / "bin" / self.program), self.package], module)
 
 
 def go(arguments: Sequence[str], module: Path) -> str:
