@@ -141,9 +141,12 @@ class Cluster:
             self.patch(item, {"status": fields}, status=True)
 
     def delete(self, item: Object) -> None:
+        """Delete this very object at once, and never a later one that has taken its name."""
         namespace, name = _key(item)
-        self._client.delete(
-            self._resources[item["kind"]], name, namespace=namespace, grace_period=0
+        options = {"gracePeriodSeconds": 0, "uid": item["metadata"]["uid"]}
+        # lightkube's own `delete` takes no precondition.
+        self._client._client.request(
+            "delete", self._resources[item["kind"]], name=name, namespace=namespace, params=options
         )
 
     def warn(self, item: Object, source: str, reason: str, message: str, part: str = "") -> None:

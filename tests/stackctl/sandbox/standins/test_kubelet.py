@@ -1,6 +1,11 @@
 import json
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+from lightkube import ApiError
 
 from stackctl.sandbox.standins import LEAVE_ALONE
+from stackctl.sandbox.standins.cluster import Cluster
 from tests.support.sandbox import condition, wait_for
 from tests.support.workloads import container, pod, secret
 
@@ -61,3 +66,27 @@ def test_a_pod_left_alone_keeps_a_planted_status_and_can_be_deleted(sandbox, nam
     sandbox.wait_until("pod", "later", namespace)
     assert waiting(sandbox, namespace) == state["waiting"]
     sandbox.kubectl("delete", "pod/app", "-n", namespace, "--timeout=20s")
+
+
+def refusal_to_delete(kubeconfig, seen):
+    """The status with which the API server refuses the stand-ins' deletion, if it does."""
+    try:
+        Cluster(kubeconfig).delete(seen)
+    except ApiError as error:
+        return error.status.code
+    return None
+
+
+def test_a_late_confirmation_of_a_deletion_spares_the_next_pod_of_that_name(sandbox, namespace):
+    """A StatefulSet's pod keeps its name, and a busy stand-in may still see the earlier one."""
+    sandbox.apply(pod(), namespace=namespace)
+    earlier = sandbox.wait_until("pod", "app", namespace)
+    sandbox.kubectl("delete", "pod/app", "-n", namespace, "--timeout=20s")
+    sandbox.apply(pod(), namespace=namespace)
+    later = sandbox.wait_until("pod", "app", namespace)
+
+    # lightkube takes one class for each kind in a process, and other tests have made theirs.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        refusal = process.submit(refusal_to_delete, sandbox.sandbox.kubeconfig, earlier).result()
+    assert refusal == 409
+    assert sandbox.get("pod", "app", namespace)["metadata"] == later["metadata"]
