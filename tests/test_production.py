@@ -5,12 +5,13 @@ import json
 import pytest
 
 from tests.support.manifests import stackctl
-from tests.support.sandbox import POLICY_PACK, condition, wait_for
+from tests.support.sandbox import DISTANT_SCHEDULE, POLICY_PACK, condition, wait_for
 from tests.support.stacks import ROOT, render_settings, render_stack, settings_of, write_stack
 
 APPLICATIONS = ("paperclip", "ruflo")
 # The class binds a claim only once a pod needs it.
 LATE_BINDING = {"cluster": {"storageClass": "local-path"}}
+NO_BACKUP_DUE = {"backup": {"schedule": DISTANT_SCHEDULE}}
 SUSPENDED = {name: {"suspend": True} for name in APPLICATIONS}
 
 
@@ -84,7 +85,8 @@ def test_it_deploys_and_keeps_its_data_through_a_suspension(fresh_sandbox):
     cluster, program = fresh_sandbox, fresh_sandbox.project("production")
 
     def up(*arguments, **changes):
-        write_stack(program.stack_file, settings_of("production", **LATE_BINDING, **changes))
+        settings = settings_of("production", **LATE_BINDING, **NO_BACKUP_DUE, **changes)
+        write_stack(program.stack_file, settings)
         program.up(*arguments)
         outputs = json.loads(program.pulumi("stack", "output", "--json").stdout)
         return [name for name, value in outputs.items() if value == "suspended"]

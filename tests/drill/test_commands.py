@@ -15,7 +15,7 @@ from stackctl.live import LiveStack
 from stackctl.program import render
 from stackctl.stacks import find_stack
 from tests.support.applications import DATABASE
-from tests.support.sandbox import POLICY_PACK, condition, wait_for
+from tests.support.sandbox import DISTANT_SCHEDULE, POLICY_PACK, condition, wait_for
 from tests.support.workloads import secret
 
 NAMESPACE = "backed-up"
@@ -24,6 +24,7 @@ PAPERCLIP = {"namespace": NAMESPACE, "image": "example.test/stood-in:1"}
 BACKUP = {
     "endpoint": "https://s3.example.test",
     "bucket": "backups",
+    "schedule": DISTANT_SCHEDULE,
     **{key: {"existing": "backup"} for key in ("password", "accessKeyId", "secretAccessKey")},
 }
 

@@ -63,7 +63,9 @@ def unawaited(item):
 
 
 def awaited(item):
-    counts = [f"jsonpath={{.status.{state}Replicas}}=1" for state in ("updated", "available")]
+    # Without `replicas`, a stuck rollout's old pod would count as the available one.
+    fields = ("updatedReplicas", "availableReplicas", "replicas")
+    counts = [f"jsonpath={{.status.{field}}}=1" for field in fields]
     item["metadata"]["annotations"] = {"pulumi.com/waitFor": json.dumps(counts)}
     return item
 

@@ -22,6 +22,8 @@ PROVIDERS = {
     "4.28": {"PULUMI_K8S_UPSERT_EXISTING_OBJECTS": "true"},
     "4.29": {"PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY": "false"},
 }
+# The sandbox's CronJobs really run, so a daily backup is set for half a day from now.
+DISTANT_SCHEDULE = f"17 {(time.gmtime().tm_hour + 12) % 24} * * *"
 _serial = itertools.count(1)
 
 
@@ -43,6 +45,21 @@ def condition(item, name="Ready"):
     """One condition of an object, or an empty mapping."""
     listed = (item or {}).get("status", {}).get("conditions", [])
     return next((entry for entry in listed if entry["type"] == name), {})
+
+
+def delete_and_wait(client, obj):
+    """Return once the name is free. Until then, an apply would edit the object that is going."""
+    client.delete(obj)
+    wait_for(lambda: not client.live(obj))
+
+
+def wait_until_stores_are_seen(client):
+    """Stores are watched in order, so an answer to a new one shows that earlier edits were seen."""
+    kind = {"apiVersion": "external-secrets.io/v1", "kind": "ClusterSecretStore"}
+    spec = {"provider": {"fake": {"data": []}}}
+    later = client.create(kind | {"metadata": {"generateName": "later-"}, "spec": spec})
+    wait_for(lambda: condition(client.live(later)))
+    client.delete(later)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from stackctl.live import LiveStack
 from stackctl.program import render
 from stackctl.stacks import find_stack
 from tests.support.kubelet import serving_kubelet
-from tests.support.sandbox import Result, wait_for
+from tests.support.sandbox import Result, wait_for, wait_until_stores_are_seen
 from tests.support.stacks import settings_of, write_stack
 
 STORE = "ClusterSecretStore/actions"
@@ -79,6 +79,8 @@ class Site:
     def annotate(self, target, fault, value):
         annotations = {f"sandbox.agent-stack/{fault}": value}
         self.cluster.patch(self.live(target), {"metadata": {"annotations": annotations}})
+        if target == STORE:
+            wait_until_stores_are_seen(self.cluster)
 
     def rotate(self):
         self.annotate(STORE, "revision", str(time.monotonic()))

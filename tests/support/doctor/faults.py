@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from stackctl.backups.hold import OVERWRITING, POINT, Hold
 from tests.support.doctor.sites import APPLICATIONS, BACKUP, DATABASE, HERMES, ago, cgroup
-from tests.support.sandbox import condition, wait_for
+from tests.support.sandbox import condition, delete_and_wait, wait_for, wait_until_stores_are_seen
 
 STORE = "ClusterSecretStore/store-TAG"
 OWN_NODES = {"ruflo": {"nodeSelector": {"zone": "TAG"}, "tolerations": [{"key": "TAG"}]}}
@@ -53,8 +53,7 @@ def lose_database(site):
 
 def lose_secret(site, name):
     wait_for(lambda: condition(site.live(f"ExternalSecret/{name}"))["status"] == "False")
-    site.cluster.delete(site.secret(name))
-    wait_for(lambda: not site.cluster.live(site.secret(name)))
+    delete_and_wait(site.cluster, site.secret(name))
 
 
 @fault("failed secret-not-synced ClusterSecretStore store-TAG", "not Ready", on=APPLICATIONS)
@@ -88,8 +87,7 @@ def optional_key_gone(site):
 
 @fault(f"failed missing-secret Secret {DATABASE}", "OLD values", "--from-file=postgres-password")
 def write_once_secret_deleted(site):
-    site.cluster.delete(site.secret(DATABASE))
-    wait_for(lambda: not site.cluster.live(site.secret(DATABASE)))
+    delete_and_wait(site.cluster, site.secret(DATABASE))
     site.restart("paperclip")
     site.restart(DATABASE)
 
@@ -121,6 +119,7 @@ def ssh_keys_rotated(site):
 def litellm_key_rotated(site):
     after_the_pod_started(site)
     site.annotate(STORE, revision="2")
+    wait_until_stores_are_seen(site.cluster)
     site.annotate("ExternalSecret/ruflo-llm", force_sync="1")
     litellm_key_revoked(site)
 

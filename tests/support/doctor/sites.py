@@ -8,7 +8,7 @@ from components.core.patches import merge
 from stackctl.cluster import POD, Kind
 from stackctl.program import render
 from stackctl.stacks import find_stack
-from tests.support.sandbox import wait_for
+from tests.support.sandbox import DISTANT_SCHEDULE, wait_for
 from tests.support.stacks import LITELLM_AGENTS, settings_of, write_stack
 
 PULUMI = "pulumi-kubernetes-0a1b2c3d"
@@ -16,6 +16,7 @@ APPLICATIONS = ("paperclip", "ruflo")
 DATABASE = "paperclip-db-postgresql"
 BACKUP = {
     "backup": {"bucket": "backups", "endpoint": "https://s3.example.test"}
+    | {"schedule": DISTANT_SCHEDULE}
     | {key: {"store": "BACKUP"} for key in ("password", "accessKeyId", "secretAccessKey")}
 }
 HERMES = {"paperclip": {"litellmAgents": LITELLM_AGENTS}}

@@ -24,7 +24,7 @@ from stackctl.errors import Failure
 from stackctl.sandbox.standins import LEAVE_ALONE, MISSING_KEYS, STORE_DOWN, STORE_REVISION
 from stackctl.secret_age import last_change
 from tests.support.external_secrets import real_controller
-from tests.support.sandbox import condition, wait_for
+from tests.support.sandbox import condition, delete_and_wait, wait_for
 from tests.support.stacks import Rendered
 from tests.support.workloads import secret
 
@@ -153,8 +153,12 @@ def test_a_secret_from_the_store_is_put_back_after_an_edit_or_a_deletion(case):
     assert synced["TOKEN"] != "old"
     case.client.patch(case.secret(), {"stringData": {"TOKEN": "edited"}})
     wait_for(lambda: case.values() == synced, timeout=10)
-    case.client.delete(case.secret())
-    wait_for(lambda: case.values() == synced, timeout=10)
+    deleted = case.secret()
+    case.client.delete(deleted)
+    wait_for(
+        lambda: (now := case.secret()) and now["metadata"]["uid"] != deleted["metadata"]["uid"]
+    )
+    assert case.values() == synced
 
 
 @pytest.mark.parametrize(
@@ -224,7 +228,7 @@ def test_a_secret_written_once_outlives_every_change_to_its_external_secret(case
     case.client.patch(external, {"metadata": {"annotations": {"force-sync": "1"}}})
     case.declare({"data": {"TOKEN": "SECOND"}, "generate": ["admin", "more"]})
     case.settle()
-    case.client.delete(external)
+    delete_and_wait(case.client, external)
     case.sync(WRITE_ONCE)
     last = case.secret()
     assert (last["metadata"]["uid"], last["data"]) == (first["metadata"]["uid"], first["data"])
@@ -233,10 +237,10 @@ def test_a_secret_written_once_outlives_every_change_to_its_external_secret(case
 def test_a_secret_written_once_stays_missing_until_a_new_external_secret_makes_another(case):
     external = case.sync(WRITE_ONCE)
     lost = case.values()
-    case.client.delete(case.secret())
+    delete_and_wait(case.client, case.secret())
     case.settle()
     assert (case.secret(), case.outcome(external)[0]) == (None, "True")
-    case.client.delete(external)
+    delete_and_wait(case.client, external)
     case.sync(WRITE_ONCE)
     assert case.values()["admin"] != lost["admin"]
 
