@@ -1,11 +1,11 @@
 """The pack under the real engine and control plane, on programs unrelated to this project."""
 
-import json
 import re
 from collections import Counter
 
 import pytest
 
+from components.core.rollout import awaited
 from policies import check
 from tests.policies.builders import RECREATE, S6_IMAGE, autoscaler, rolling, waive
 from tests.support.sandbox import POLICY_PACK, wait_for
@@ -59,14 +59,6 @@ def in_order(*objects):
 
 def unawaited(item):
     item["metadata"].setdefault("annotations", {})["pulumi.com/skipAwait"] = "true"
-    return item
-
-
-def awaited(item):
-    # Without `replicas`, a stuck rollout's old pod would count as the available one.
-    fields = ("updatedReplicas", "availableReplicas", "replicas")
-    counts = [f"jsonpath={{.status.{field}}}=1" for field in fields]
-    item["metadata"]["annotations"] = {"pulumi.com/waitFor": json.dumps(counts)}
     return item
 
 

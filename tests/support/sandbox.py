@@ -53,13 +53,16 @@ def delete_and_wait(client, obj):
     wait_for(lambda: not client.live(obj))
 
 
-def wait_until_stores_are_seen(client):
-    """Stores are watched in order, so an answer to a new one shows that earlier edits were seen."""
-    kind = {"apiVersion": "external-secrets.io/v1", "kind": "ClusterSecretStore"}
-    spec = {"provider": {"fake": {"data": []}}}
-    later = client.create(kind | {"metadata": {"generateName": "later-"}, "spec": spec})
-    wait_for(lambda: condition(client.live(later)))
+def wait_until_seen(client, store):
+    """Stores are watched in order, so an answer to a later copy shows that an edit was seen.
+
+    Gives that answer, which is the copy's Ready condition.
+    """
+    metadata = {"generateName": "later-", "annotations": store["metadata"].get("annotations", {})}
+    later = client.create(store | {"metadata": metadata, "status": {}})
+    answer = wait_for(lambda: condition(client.live(later)))
     client.delete(later)
+    return answer
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from stackctl.live import LiveStack
 from stackctl.program import render
 from stackctl.stacks import find_stack
 from tests.support.kubelet import serving_kubelet
-from tests.support.sandbox import Result, wait_for, wait_until_stores_are_seen
+from tests.support.sandbox import Result, wait_for, wait_until_seen
 from tests.support.stacks import settings_of, write_stack
 
 STORE = "ClusterSecretStore/actions"
@@ -80,7 +80,7 @@ class Site:
         annotations = {f"sandbox.agent-stack/{fault}": value}
         self.cluster.patch(self.live(target), {"metadata": {"annotations": annotations}})
         if target == STORE:
-            wait_until_stores_are_seen(self.cluster)
+            wait_until_seen(self.cluster, self.live(STORE))
 
     def rotate(self):
         self.annotate(STORE, "revision", str(time.monotonic()))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from stackctl.backups.hold import OVERWRITING, POINT, Hold
 from tests.support.doctor.sites import APPLICATIONS, BACKUP, DATABASE, HERMES, ago, cgroup
-from tests.support.sandbox import condition, delete_and_wait, wait_for, wait_until_stores_are_seen
+from tests.support.sandbox import condition, delete_and_wait, wait_for, wait_until_seen
 
 STORE = "ClusterSecretStore/store-TAG"
 OWN_NODES = {"ruflo": {"nodeSelector": {"zone": "TAG"}, "tolerations": [{"key": "TAG"}]}}
@@ -119,7 +119,7 @@ def ssh_keys_rotated(site):
 def litellm_key_rotated(site):
     after_the_pod_started(site)
     site.annotate(STORE, revision="2")
-    wait_until_stores_are_seen(site.cluster)
+    wait_until_seen(site.cluster, site.live(STORE))
     site.annotate("ExternalSecret/ruflo-llm", force_sync="1")
     litellm_key_revoked(site)
 

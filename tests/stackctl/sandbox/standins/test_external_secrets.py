@@ -24,7 +24,7 @@ from stackctl.errors import Failure
 from stackctl.sandbox.standins import LEAVE_ALONE, MISSING_KEYS, STORE_DOWN, STORE_REVISION
 from stackctl.secret_age import last_change
 from tests.support.external_secrets import real_controller
-from tests.support.sandbox import condition, delete_and_wait, wait_for
+from tests.support.sandbox import condition, delete_and_wait, wait_for, wait_until_seen
 from tests.support.stacks import Rendered
 from tests.support.workloads import secret
 
@@ -56,13 +56,10 @@ class Case:
             annotations = {STORE_REVISION: str(revision), MISSING_KEYS: missing}
             annotations |= {STORE_DOWN: "true"} if down else {}
         kind = {"apiVersion": "external-secrets.io/v1", "kind": "ClusterSecretStore"}
-        # Stores are watched in order, so an answer to a new one shows that the edit was seen.
-        for name in (self.name, f"later-{next(_serial)}"):
-            store = kind | {"metadata": {"name": name, "annotations": annotations}, "spec": spec}
-            self.client.apply(store)
-            wait_for(
-                lambda it=store: condition(self.client.live(it)).get("status") == str(not down)
-            )
+        store = kind | {"metadata": {"name": self.name, "annotations": annotations}, "spec": spec}
+        self.client.apply(store)
+        wait_for(lambda: condition(self.client.live(store)).get("status") == str(not down))
+        assert wait_until_seen(self.client, store)["status"] == str(not down)
 
     def declare(self, settings, name=None, **spec):
         """Applies the component's objects, with `spec` as a patch. Gives the ExternalSecret."""
@@ -156,7 +153,8 @@ def test_a_secret_from_the_store_is_put_back_after_an_edit_or_a_deletion(case):
     deleted = case.secret()
     case.client.delete(deleted)
     wait_for(
-        lambda: (now := case.secret()) and now["metadata"]["uid"] != deleted["metadata"]["uid"]
+        lambda: (now := case.secret()) and now["metadata"]["uid"] != deleted["metadata"]["uid"],
+        timeout=10,
     )
     assert case.values() == synced
 
