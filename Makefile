@@ -6,7 +6,7 @@ WORKERS ?= 3
 PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Where Python is told to write no bytecode, each of the many programs would compile it all again.
-COMPILE := $(BIN)/python -m compileall -q components policies stackctl
+COMPILE := $(BIN)/python -m compileall -q agent_stack components policies stackctl
 PACKAGES := --requirement requirements.txt --requirement requirements-dev.txt --editable .
 
 .PHONY: help setup check test-quick test drill bench up down

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
-from stackctl.cluster import POD, Cluster, condition, wait_for
 from stackctl.doctor import diagnose
-from stackctl.program import Rendering, render
-from stackctl.stacks import find_stack
+from stackctl.live.cluster import POD, Cluster, condition, wait_for
+from stackctl.project.rendering import Rendering, render
+from stackctl.project.stack_files import find_stack
 
 from .kit import PROJECT, Result, measure, stackctl
 from .kit.sandbox import running_sandbox

@@ -1,7 +1,8 @@
 """Rules that stop known Kubernetes outages. `check` runs them on plain objects, without Pulumi."""
 
+from . import former_paths  # noqa: F401 - Before the rules, which may import by those paths.
 from .checker import check
-from .fields import UNKNOWN
 from .findings import Finding, Report
+from .kube.fields import UNKNOWN
 
 __all__ = ["UNKNOWN", "Finding", "Report", "check"]

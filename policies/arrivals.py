@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from .checker import Checker
 from .config import Config
-from .fields import UNKNOWN, FieldPath, Fragment, Manifest, as_fragment
 from .findings import Finding
-from .index import Query
-from .resources import Resource
+from .kube.fields import UNKNOWN, FieldPath, Fragment, Manifest, as_fragment
+from .kube.index import Query
+from .kube.resources import Resource
 
 
 class Verdict(NamedTuple):

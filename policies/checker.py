@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import cast
 
 from .config import Config
-from .fields import Manifest
 from .findings import Finding, Level, Problem, Report
-from .index import Index
-from .resources import Resource
+from .kube.fields import Manifest
+from .kube.index import Index
+from .kube.resources import Resource
 from .rule import Outcome, Rule
 from .rules import RULES
 from .waivers import waivers

@@ -7,9 +7,9 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .fields import Field, Manifest, Unreadable
 from .image_facts import ImageCatalogue, ImageEntry, read_image_entry
-from .strict import choice, only_keys, required_text
+from .kube.fields import Field, Manifest, Unreadable
+from .kube.strict import choice, only_keys, required_text
 
 CONFIG_NAME = "agent-stack-policy.yaml"
 CONFIG_VARIABLE = "AGENT_STACK_POLICY"

@@ -29,8 +29,8 @@ from pulumi_policy.proxy import UnknownValueError
 
 from .arrivals import Arrivals, Verdict, blocks
 from .config import Config, ConfigError, find_config, load_config
-from .fields import UNKNOWN
 from .findings import Finding
+from .kube.fields import UNKNOWN
 from .rules import RULES
 
 PACK_NAME = "agent-stack"

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from .fields import Field, FieldPath, Manifest
+from .kube.fields import Field, FieldPath, Manifest
 
 Level = Literal["error", "warning"]
 

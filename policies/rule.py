@@ -4,10 +4,10 @@ import sys
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple, TypeVar
 
-from .fields import Unreadable
 from .findings import Problem
-from .index import Index
-from .resources import Resource
+from .kube.fields import Unreadable
+from .kube.index import Index
+from .kube.resources import Resource
 
 R = TypeVar("R", bound=Resource)
 

@@ -1,7 +1,7 @@
 """A waiver is an annotation on the object: `waiver.agent-stack/<rule-id>: <reason>`."""
 
-from .fields import UNKNOWN
-from .resources import Resource
+from .kube.fields import UNKNOWN
+from .kube.resources import Resource
 
 WAIVER_PREFIX = "waiver.agent-stack/"
 

@@ -1,1 +1,3 @@
-"""The companion command: what Pulumi does not do."""
+"""The companion command to `pulumi`. docs/architecture.md has a map of its folders."""
+
+import agent_stack  # noqa: F401 - Its import hook keeps the released module names working.

@@ -50,6 +50,14 @@ def _overview() -> str:
     return "\n".join(lines)
 
 
+class _PrintVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # Too slow to import for every command.
+
+        print(f"stackctl {version('agent-stack')}")
+        parser.exit()
+
+
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="stackctl",
@@ -57,6 +65,7 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
         epilog="Exit status: 0 fine, 1 something blocks or is unhealthy, 2 bad input.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version")
     commands = parser.add_subparsers(
         dest="command", required=True, metavar="COMMAND", help="one of those above; each has --help"
     )

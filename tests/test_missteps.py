@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
-from policies import check
+from agent_stack.policies import check
 from tests.support.sandbox import POLICY_PACK
 from tests.support.stacks import render_settings, settings_of
 

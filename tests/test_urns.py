@@ -5,9 +5,9 @@ import json
 import pulumi
 import pytest
 
-from components.core.component import Component
-from components.core.manifests import service_account
-from stackctl.program import run_offline
+from agent_stack.components.core.component import Component
+from agent_stack.components.core.manifests import service_account
+from stackctl.project.rendering import run_offline
 from tests.support.urns import frank_resources, line_of, lost, recorded, unrecorded
 
 

@@ -76,11 +76,11 @@ Agents that run outside the pod do need the route. Waive the rule for those.
 
 from collections.abc import Iterator
 
-from ..fields import skip_unknown
 from ..findings import Problem
-from ..index import Index
-from ..network.servers import SERVERS, host_of, is_blank, paperclip_servers, public_url
-from ..resources import Workload
+from ..kube.fields import skip_unknown
+from ..kube.index import Index
+from ..kube.network.servers import SERVERS, host_of, is_blank, paperclip_servers, public_url
+from ..kube.resources import Workload
 from ..rule import stack_rule
 
 

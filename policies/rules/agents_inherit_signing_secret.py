@@ -45,9 +45,9 @@ This prevents accidents only, as agents share the server's uid. They see `DATABA
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..index import Index
-from ..network.servers import SERVERS, is_blank, paperclip_servers
-from ..resources import Workload
+from ..kube.index import Index
+from ..kube.network.servers import SERVERS, is_blank, paperclip_servers
+from ..kube.resources import Workload
 from ..rule import stack_rule
 
 

@@ -42,10 +42,10 @@ such policies work on your cluster, turn the rule `off` in the config.
 
 from collections.abc import Iterator
 
-from .. import kinds
 from ..findings import Problem
-from ..index import Index
-from ..resources import Resource
+from ..kube import kinds
+from ..kube.index import Index
+from ..kube.resources import Resource
 from ..rule import rule
 
 

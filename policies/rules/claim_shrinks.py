@@ -47,13 +47,13 @@ a StatefulSet's claim templates, which cannot be changed at all.
 
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import Field
 from ..findings import Problem
-from ..index import Index
-from ..overlays import error_if_whole, live_versions
-from ..quantity import quantity
-from ..resources import Resource, as_written
+from ..kube import kinds
+from ..kube.fields import Field
+from ..kube.index import Index
+from ..kube.overlays import error_if_whole, live_versions
+from ..kube.quantity import quantity
+from ..kube.resources import Resource, as_written
 from ..rule import rule
 
 _ROUNDING = 2**30  # many drivers round a request up to a whole Gi

@@ -50,8 +50,8 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from ..findings import Problem
-from ..pods.launch import INIT, REAPERS, Launch, launch
-from ..pods.process import Process, container_rule
+from ..kube.pods.launch import INIT, REAPERS, Launch, launch
+from ..kube.pods.process import Process, container_rule
 
 _FIX = "Move it to args, and leave command unset."
 

@@ -61,12 +61,12 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 from typing import cast
 
-from .. import kinds
-from ..fields import UNKNOWN, skip_unknown
 from ..findings import Problem
-from ..index import Grouping, Index
-from ..pods.references import Reference, pod_references
-from ..resources import Resource, Workload
+from ..kube import kinds
+from ..kube.fields import UNKNOWN, skip_unknown
+from ..kube.index import Grouping, Index
+from ..kube.pods.references import Reference, pod_references
+from ..kube.resources import Resource, Workload
 from ..rule import stack_rule
 
 _ROLLING = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.ROLLOUT)

@@ -60,15 +60,15 @@ spec:
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import accumulate
 
-from .. import kinds
-from ..fields import UNKNOWN, Field
 from ..findings import Problem
-from ..index import Grouping, Index
-from ..network.routes import ROUTES, backends
-from ..pods.claims import claim_templates
-from ..pods.contents import contents, target_name
-from ..pods.references import pod_references, service_hosts
-from ..resources import Resource, Workload
+from ..kube import kinds
+from ..kube.fields import UNKNOWN, Field
+from ..kube.index import Grouping, Index
+from ..kube.network.routes import ROUTES, backends
+from ..kube.pods.claims import claim_templates
+from ..kube.pods.contents import contents, target_name
+from ..kube.pods.references import pod_references, service_hosts
+from ..kube.resources import Resource, Workload
 from ..rule import stack_rule
 
 _RESULTS = {

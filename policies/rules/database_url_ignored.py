@@ -43,10 +43,10 @@ The image is known by its name, `ruflo-server` or `ruvocal`. Whether `/app/db` i
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..index import Index
-from ..network.servers import SERVERS, containers_named
-from ..pods.environment import Environment
-from ..resources import Workload
+from ..kube.index import Index
+from ..kube.network.servers import SERVERS, containers_named
+from ..kube.pods.environment import Environment
+from ..kube.resources import Workload
 from ..rule import stack_rule
 
 

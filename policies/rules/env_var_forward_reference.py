@@ -46,13 +46,13 @@ set further down. A name that is set nowhere is not quoted, as it may be part of
 import re
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import skip_unknown
 from ..findings import Problem
-from ..index import Index
-from ..overlays import error_if_whole, is_whole
-from ..pods.environment import Environment, references
-from ..resources import Container, Workload
+from ..kube import kinds
+from ..kube.fields import skip_unknown
+from ..kube.index import Index
+from ..kube.overlays import error_if_whole, is_whole
+from ..kube.pods.environment import Environment, references
+from ..kube.resources import Container, Workload
 from ..rule import rule
 
 _CAPITALS = re.compile(r"[A-Z_][A-Z0-9_]*")

@@ -35,12 +35,12 @@ One that is defined twice, or has no store and neither list, may be a patch and 
 
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import UNKNOWN
 from ..findings import Problem
-from ..index import Index
-from ..overlays import is_whole
-from ..resources import Resource
+from ..kube import kinds
+from ..kube.fields import UNKNOWN
+from ..kube.index import Index
+from ..kube.overlays import is_whole
+from ..kube.resources import Resource
 from ..rule import rule
 
 

@@ -41,12 +41,12 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from .. import kinds
 from ..findings import Problem
-from ..image_reference import parse_image
-from ..index import Index
-from ..pods.process import processes
-from ..resources import Workload
+from ..kube import kinds
+from ..kube.image_reference import parse_image
+from ..kube.index import Index
+from ..kube.pods.process import processes
+from ..kube.resources import Workload
 from ..rule import rule
 
 _CHANNEL = re.compile(

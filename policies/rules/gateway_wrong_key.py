@@ -57,14 +57,14 @@ the name misleads, or if the gateway checks no keys.
 import re
 from collections.abc import Hashable, Iterable, Iterator
 
-from .. import kinds
-from ..fields import Field, skip_unknown
 from ..findings import Problem
-from ..index import Grouping, Index
-from ..network.servers import host_of
-from ..pods.contents import contents, external_secrets
-from ..pods.environment import Environment, Variable
-from ..resources import Resource, Workload
+from ..kube import kinds
+from ..kube.fields import Field, skip_unknown
+from ..kube.index import Grouping, Index
+from ..kube.network.servers import host_of
+from ..kube.pods.contents import contents, external_secrets
+from ..kube.pods.environment import Environment, Variable
+from ..kube.resources import Resource, Workload
 from ..rule import stack_rule
 
 _PROVIDER = re.compile(

@@ -64,12 +64,12 @@ The generator must be at hand, and must name another namespace. List a hand-made
 
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import UNKNOWN, skip_unknown
 from ..findings import Problem
-from ..index import Grouping, Index
-from ..pods.contents import contents
-from ..resources import Resource
+from ..kube import kinds
+from ..kube.fields import UNKNOWN, skip_unknown
+from ..kube.index import Grouping, Index
+from ..kube.pods.contents import contents
+from ..kube.resources import Resource
 from ..rule import stack_rule
 
 _GROUP = "generators.external-secrets.io"

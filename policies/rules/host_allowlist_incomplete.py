@@ -85,12 +85,12 @@ a proxy in its own pod, are not judged.
 import re
 from collections.abc import Hashable, Iterable, Iterator
 
-from .. import kinds
-from ..fields import skip_unknown
 from ..findings import Problem
-from ..index import Grouping, Index
-from ..network.load_balancers import requested_addresses
-from ..network.servers import (
+from ..kube import kinds
+from ..kube.fields import skip_unknown
+from ..kube.index import Grouping, Index
+from ..kube.network.load_balancers import requested_addresses
+from ..kube.network.servers import (
     LOOPBACK,
     SERVERS,
     Server,
@@ -100,10 +100,10 @@ from ..network.servers import (
     public_url,
     split_list,
 )
-from ..overlays import error_if_whole
-from ..pods.environment import State, Variable
-from ..pods.references import service_hosts
-from ..resources import Resource, Workload
+from ..kube.overlays import error_if_whole
+from ..kube.pods.environment import State, Variable
+from ..kube.pods.references import service_hosts
+from ..kube.resources import Resource, Workload
 from ..rule import rule
 
 LIST = "PAPERCLIP_ALLOWED_HOSTNAMES"

@@ -48,14 +48,14 @@ spec:
 from collections.abc import Iterator
 from itertools import islice
 
-from .. import kinds
 from ..findings import Level, Problem
-from ..index import Index
-from ..overlays import error_if_whole
-from ..pods.placement import eligible_nodes, pinned_nodes
-from ..pods.ports import Port, declared_ports
-from ..pods.scaling import Handover, handover
-from ..resources import Workload
+from ..kube import kinds
+from ..kube.index import Index
+from ..kube.overlays import error_if_whole
+from ..kube.pods.placement import eligible_nodes, pinned_nodes
+from ..kube.pods.ports import Port, declared_ports
+from ..kube.pods.scaling import Handover, handover
+from ..kube.resources import Workload
 from ..rule import rule
 
 

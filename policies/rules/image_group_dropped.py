@@ -49,8 +49,8 @@ spec:
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..pods.mounts import holding
-from ..pods.process import Process, container_rule
+from ..kube.pods.mounts import holding
+from ..kube.pods.process import Process, container_rule
 
 
 @container_rule

@@ -41,9 +41,9 @@ Any text counts as a reason. This rule cannot itself be waived.
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..resources import Resource
+from ..kube.resources import Resource
+from ..kube.strict import suggestion
 from ..rule import Outcome, review
-from ..strict import suggestion
 from ..waivers import WAIVER_PREFIX, waivers
 
 

@@ -55,15 +55,15 @@ tools' names are not checked.
 
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import skip_unknown
 from ..findings import Problem
-from ..index import Index
-from ..network.servers import SERVERS
-from ..pods.contents import contents
-from ..pods.mounts import mounts
-from ..pods.references import pod_references
-from ..resources import Workload
+from ..kube import kinds
+from ..kube.fields import skip_unknown
+from ..kube.index import Index
+from ..kube.network.servers import SERVERS
+from ..kube.pods.contents import contents
+from ..kube.pods.mounts import mounts
+from ..kube.pods.references import pod_references
+from ..kube.resources import Workload
 from ..rule import stack_rule
 
 _FILE = "inventory.yaml"

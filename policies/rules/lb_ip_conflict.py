@@ -62,20 +62,20 @@ spec: {type: LoadBalancer, ports: [{port: 22}]}
 from collections.abc import Iterator
 from itertools import chain, takewhile
 
-from .. import kinds
 from ..findings import Level, Problem
-from ..index import Grouping, Index
-from ..network.load_balancers import (
+from ..kube import kinds
+from ..kube.index import Grouping, Index
+from ..kube.network.load_balancers import (
     Address,
     cilium_setting,
     held_addresses,
     is_served_by_cilium,
     requested_addresses,
 )
-from ..network.selection import pod_selector
-from ..overlays import error_if_whole, is_superseded
-from ..pods.ports import protocol
-from ..resources import Resource, as_written
+from ..kube.network.selection import pod_selector
+from ..kube.overlays import error_if_whole, is_superseded
+from ..kube.pods.ports import protocol
+from ..kube.resources import Resource, as_written
 from ..rule import rule
 
 _METALLB_KEYS = ("metallb.io/allow-shared-ip", "metallb.universe.tf/allow-shared-ip")

@@ -53,12 +53,12 @@ spec: {type: LoadBalancer, ports: [{port: 80}]}
 
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import Unreadable
 from ..findings import Level, Problem
-from ..index import Index
-from ..labels import label_selector
-from ..network.load_balancers import (
+from ..kube import kinds
+from ..kube.fields import Unreadable
+from ..kube.index import Index
+from ..kube.labels import label_selector
+from ..kube.network.load_balancers import (
     Address,
     blocks,
     held_addresses,
@@ -68,8 +68,8 @@ from ..network.load_balancers import (
     requested_addresses,
     selects,
 )
-from ..overlays import error_if_whole
-from ..resources import Resource, as_written
+from ..kube.overlays import error_if_whole
+from ..kube.resources import Resource, as_written
 from ..rule import stack_rule
 
 

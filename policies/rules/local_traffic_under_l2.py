@@ -48,15 +48,15 @@ spec: {type: LoadBalancer, externalTrafficPolicy: Cluster, ports: [{port: 80}]}
 
 from collections.abc import Iterator
 
-from .. import kinds
 from ..findings import Problem
-from ..index import Index
-from ..labels import Requirement, Selector, label_selector
-from ..network.load_balancers import is_load_balancer, selects
-from ..network.selection import backends
-from ..overlays import is_superseded
-from ..pods.placement import named_nodes, node_terms, pinned_nodes, targets_one_node
-from ..resources import Resource, Workload, as_written
+from ..kube import kinds
+from ..kube.index import Index
+from ..kube.labels import Requirement, Selector, label_selector
+from ..kube.network.load_balancers import is_load_balancer, selects
+from ..kube.network.selection import backends
+from ..kube.overlays import is_superseded
+from ..kube.pods.placement import named_nodes, node_terms, pinned_nodes, targets_one_node
+from ..kube.resources import Resource, Workload, as_written
 from ..rule import stack_rule
 
 _ANNOUNCER = "io.cilium/l2-announcer"

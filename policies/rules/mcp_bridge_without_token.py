@@ -62,11 +62,11 @@ The image must have `ruflo` or `ruvocal` in its name. The older builds ignore th
 
 from collections.abc import Iterator
 
-from ..fields import skip_unknown
 from ..findings import Problem
-from ..index import Index
-from ..network.servers import SERVERS, Server, containers_with, is_blank
-from ..resources import Workload
+from ..kube.fields import skip_unknown
+from ..kube.index import Index
+from ..kube.network.servers import SERVERS, Server, containers_with, is_blank
+from ..kube.resources import Workload
 from ..rule import stack_rule
 
 _BRIDGE_PORT = 3001

@@ -45,10 +45,10 @@ spec:
 
 from collections.abc import Iterator
 
-from ..fields import Field
 from ..findings import Problem
-from ..pods.process import Process, container_rule
-from ..quantity import quantity
+from ..kube.fields import Field
+from ..kube.pods.process import Process, container_rule
+from ..kube.quantity import quantity
 
 
 @container_rule

@@ -65,13 +65,13 @@ the rule.
 
 from collections.abc import Iterator
 
-from .. import kinds
 from ..findings import Problem
-from ..index import Index
-from ..overlays import error_if_whole
-from ..pods.contents import contents, external_secrets
-from ..pods.references import pod_references
-from ..resources import Workload
+from ..kube import kinds
+from ..kube.index import Index
+from ..kube.overlays import error_if_whole
+from ..kube.pods.contents import contents, external_secrets
+from ..kube.pods.references import pod_references
+from ..kube.resources import Workload
 from ..rule import stack_rule
 
 _KEYS_SHOWN = 8

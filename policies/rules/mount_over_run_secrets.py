@@ -45,13 +45,13 @@ spec:
 
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import UNKNOWN
 from ..findings import Problem
-from ..index import Index
-from ..overlays import is_whole
-from ..pods.mounts import mounts
-from ..resources import Workload, as_written
+from ..kube import kinds
+from ..kube.fields import UNKNOWN
+from ..kube.index import Index
+from ..kube.overlays import is_whole
+from ..kube.pods.mounts import mounts
+from ..kube.resources import Workload, as_written
 from ..rule import rule
 
 _PATHS = ("/run/secrets", "/var/run/secrets")

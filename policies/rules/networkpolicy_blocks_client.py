@@ -68,16 +68,16 @@ spec:
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from .. import kinds
-from ..fields import UNKNOWN
 from ..findings import Problem
-from ..index import Index
-from ..network.clients import Call, calls_in_variables, calls_of_route, controllers
-from ..network.reachability import STRANGER, Pod, Verdict, isolating, pod_of, reach
-from ..network.routes import ROUTES
-from ..network.selection import backends, target_of
-from ..pods.ports import protocol
-from ..resources import Resource, Workload, as_written
+from ..kube import kinds
+from ..kube.fields import UNKNOWN
+from ..kube.index import Index
+from ..kube.network.clients import Call, calls_in_variables, calls_of_route, controllers
+from ..kube.network.reachability import STRANGER, Pod, Verdict, isolating, pod_of, reach
+from ..kube.network.routes import ROUTES
+from ..kube.network.selection import backends, target_of
+from ..kube.pods.ports import protocol
+from ..kube.resources import Resource, Workload, as_written
 from ..rule import stack_rule
 
 _RESOLVERS = ((Pod("kube-system"), 53), (Pod("openshift-dns"), 5353))

@@ -40,7 +40,7 @@ spec:
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..pods.process import Process, container_rule
+from ..kube.pods.process import Process, container_rule
 
 
 @container_rule

@@ -49,13 +49,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 
-from .. import kinds
-from ..fields import Unreadable
 from ..findings import Problem
-from ..index import Index
-from ..network.load_balancers import Block, blocks, pools
-from ..overlays import error_if_whole
-from ..resources import Resource
+from ..kube import kinds
+from ..kube.fields import Unreadable
+from ..kube.index import Index
+from ..kube.network.load_balancers import Block, blocks, pools
+from ..kube.overlays import error_if_whole
+from ..kube.resources import Resource
 from ..rule import rule
 
 

@@ -53,11 +53,18 @@ import re
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..index import Index
-from ..network.servers import SERVERS, Server, is_blank, paperclip_servers, public_url, split_list
-from ..overlays import error_if_whole, is_whole
-from ..pods.environment import Environment, Variable
-from ..resources import Workload
+from ..kube.index import Index
+from ..kube.network.servers import (
+    SERVERS,
+    Server,
+    is_blank,
+    paperclip_servers,
+    public_url,
+    split_list,
+)
+from ..kube.overlays import error_if_whole, is_whole
+from ..kube.pods.environment import Environment, Variable
+from ..kube.resources import Workload
 from ..rule import stack_rule
 
 _SWITCH_OR_HOPS = re.compile(r"true|false|0|[1-9]\d*")

@@ -57,9 +57,9 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from ..findings import Problem
-from ..pods.mounts import Mount, claims_behind, holding, starts_empty
-from ..pods.process import Process, container_rule
-from ..pods.state import state_paths
+from ..kube.pods.mounts import Mount, claims_behind, holding, starts_empty
+from ..kube.pods.process import Process, container_rule
+from ..kube.pods.state import state_paths
 
 _SUBFOLDER = (
     "Set PGDATA to a folder below the mount. If a database is there already, move it first."

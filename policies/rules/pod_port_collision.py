@@ -43,14 +43,14 @@ may bind one port on different addresses, or declare one that they never bind: w
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .. import kinds
-from ..fields import Field
 from ..findings import Problem
-from ..index import Index
-from ..overlays import error_if_whole
-from ..pods.environment import Environment
-from ..pods.ports import declared_ports
-from ..resources import Container, Workload
+from ..kube import kinds
+from ..kube.fields import Field
+from ..kube.index import Index
+from ..kube.overlays import error_if_whole
+from ..kube.pods.environment import Environment
+from ..kube.pods.ports import declared_ports
+from ..kube.resources import Container, Workload
 from ..rule import rule
 
 

@@ -62,13 +62,13 @@ spec:
 import re
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import UNKNOWN
 from ..findings import Level, Problem
-from ..index import Index
-from ..overlays import is_whole
-from ..pods.pod_security import LATEST, Violation, violations
-from ..resources import Resource, Workload, once_per_object
+from ..kube import kinds
+from ..kube.fields import UNKNOWN
+from ..kube.index import Index
+from ..kube.overlays import is_whole
+from ..kube.pods.pod_security import LATEST, Violation, violations
+from ..kube.resources import Resource, Workload, once_per_object
 from ..rule import rule
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"

@@ -51,14 +51,14 @@ spec:
 import re
 from collections.abc import Iterator
 
-from ..fields import Field
 from ..findings import Problem
 from ..image_facts import PROBES
-from ..network.servers import LOOPBACK, PAPERCLIP_PORT, Server, host_of, public_url
-from ..overlays import is_whole
-from ..pods.environment import State
-from ..pods.ports import declared_ports, is_literal, number_or_name
-from ..pods.process import Process, container_rule
+from ..kube.fields import Field
+from ..kube.network.servers import LOOPBACK, PAPERCLIP_PORT, Server, host_of, public_url
+from ..kube.overlays import is_whole
+from ..kube.pods.environment import State
+from ..kube.pods.ports import declared_ports, is_literal, number_or_name
+from ..kube.pods.process import Process, container_rule
 
 _LOOPBACK_FLAG = re.compile(
     r"(?:^|\s)--?[\w.-]*(?:listen|bind)[\w.-]*[= ](?:\w+://)?(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)"

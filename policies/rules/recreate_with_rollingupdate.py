@@ -39,11 +39,11 @@ its fields, and with a client-side `kubectl apply`, which is Argo CD's default.
 
 from collections.abc import Iterator
 
-from .. import kinds
 from ..findings import Problem
-from ..index import Index
-from ..overlays import live_versions
-from ..resources import Workload
+from ..kube import kinds
+from ..kube.index import Index
+from ..kube.overlays import live_versions
+from ..kube.resources import Workload
 from ..rule import rule
 
 _CLEAR = '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'

@@ -57,11 +57,11 @@ import json
 import re
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import UNKNOWN, Unreadable
 from ..findings import Problem
-from ..index import Index
-from ..resources import Workload
+from ..kube import kinds
+from ..kube.fields import UNKNOWN, Unreadable
+from ..kube.index import Index
+from ..kube.resources import Workload
 from ..rule import pulumi_rule, undecided
 
 WAIT_FOR = "pulumi.com/waitFor"

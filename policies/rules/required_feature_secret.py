@@ -59,12 +59,12 @@ a Secret counts as essential. Login and database Secrets should stay required.
 
 from collections.abc import Iterator
 
-from .. import kinds
 from ..findings import Problem
-from ..index import Index
-from ..pods.contents import contents, external_secrets
-from ..pods.references import Reference, pod_references
-from ..resources import Resource, Workload
+from ..kube import kinds
+from ..kube.index import Index
+from ..kube.pods.contents import contents, external_secrets
+from ..kube.pods.references import Reference, pod_references
+from ..kube.resources import Resource, Workload
 from ..rule import stack_rule
 
 OPTIONAL = "agent-stack/optional"

@@ -45,14 +45,14 @@ The Service must be among the objects. One of type ExternalName, or with no port
 
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import Field, skip_unknown
 from ..findings import Problem
-from ..index import Index
-from ..network.routes import ROUTES, Backend, backends
-from ..overlays import error_if_whole
-from ..pods.ports import is_literal, number_or_name
-from ..resources import Resource
+from ..kube import kinds
+from ..kube.fields import Field, skip_unknown
+from ..kube.index import Index
+from ..kube.network.routes import ROUTES, Backend, backends
+from ..kube.overlays import error_if_whole
+from ..kube.pods.ports import is_literal, number_or_name
+from ..kube.resources import Resource
 from ..rule import stack_rule
 
 

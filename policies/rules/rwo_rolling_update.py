@@ -79,20 +79,14 @@ spec:
 from collections.abc import Iterator
 from itertools import chain
 
-from .. import kinds
-from ..fields import Unreadable, skip_unknown
 from ..findings import Problem
-from ..index import Index
-from ..pods.claims import SharedClaims, admits_one_pod, shared_claims
-from ..pods.placement import follows_itself, targets_one_node
-from ..pods.scaling import (
-    Handover,
-    autoscalers,
-    handover,
-    most_replicas,
-    possible_autoscalers,
-)
-from ..resources import Workload
+from ..kube import kinds
+from ..kube.fields import Unreadable, skip_unknown
+from ..kube.index import Index
+from ..kube.pods.claims import SharedClaims, admits_one_pod, shared_claims
+from ..kube.pods.placement import follows_itself, targets_one_node
+from ..kube.pods.scaling import Handover, autoscalers, handover, most_replicas, possible_autoscalers
+from ..kube.resources import Workload
 from ..rule import rule, undecided
 
 _OWN_VOLUMES = "give each pod its own volume, or use a ReadWriteMany claim."

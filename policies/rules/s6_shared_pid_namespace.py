@@ -58,13 +58,13 @@ spec:
 
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import UNKNOWN, Field, Unreadable
 from ..findings import Problem
 from ..image_facts import INIT_SYSTEMS
-from ..index import Index
-from ..pods.launch import INIT, Launch, launch
-from ..resources import Container, Workload
+from ..kube import kinds
+from ..kube.fields import UNKNOWN, Field, Unreadable
+from ..kube.index import Index
+from ..kube.pods.launch import INIT, Launch, launch
+from ..kube.resources import Container, Workload
 from ..rule import rule, undecided
 
 DECLARATION_PREFIX = "init.agent-stack/"

@@ -55,11 +55,11 @@ spec:
 import re
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import Field, FieldPath, Unreadable, dotted
 from ..findings import Problem
-from ..index import Index
-from ..resources import Resource, Workload
+from ..kube import kinds
+from ..kube.fields import Field, FieldPath, Unreadable, dotted
+from ..kube.index import Index
+from ..kube.resources import Resource, Workload
 from ..rule import rule
 from ..schemas import built_in
 from ..schemas.custom import definitions

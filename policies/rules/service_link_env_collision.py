@@ -55,10 +55,10 @@ spec:
 import re
 from collections.abc import Iterator
 
-from .. import kinds
 from ..findings import Problem
-from ..pods.process import Process, container_rule
-from ..resources import Resource, as_written
+from ..kube import kinds
+from ..kube.pods.process import Process, container_rule
+from ..kube.resources import Resource, as_written
 
 _LINK = re.compile(r"([A-Z][A-Z0-9_]*?)_(SERVICE_HOST|SERVICE_PORT|PORT)")
 

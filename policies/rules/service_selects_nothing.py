@@ -57,14 +57,14 @@ spec:
 
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import UNKNOWN
 from ..findings import Problem
-from ..index import Index
-from ..labels import has_unreadable_workloads
-from ..network.selection import backends, pod_selector
-from ..overlays import definitions
-from ..resources import Resource
+from ..kube import kinds
+from ..kube.fields import UNKNOWN
+from ..kube.index import Index
+from ..kube.labels import has_unreadable_workloads
+from ..kube.network.selection import backends, pod_selector
+from ..kube.overlays import definitions
+from ..kube.resources import Resource
 from ..rule import stack_rule
 
 _LONG_RUNNING = [kind for kind in kinds.POD_MAKERS if kind not in kinds.BATCH]

@@ -82,15 +82,15 @@ spec:
 
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import Field
 from ..findings import Level, Problem
-from ..index import Index
-from ..overlays import error_if_whole, is_superseded
-from ..pods.claims import admits_one_pod, is_node_local, shared_claims, users
-from ..pods.placement import pinned_nodes, share_a_node
-from ..pods.scaling import is_idle
-from ..resources import Resource, Workload, as_written
+from ..kube import kinds
+from ..kube.fields import Field
+from ..kube.index import Index
+from ..kube.overlays import error_if_whole, is_superseded
+from ..kube.pods.claims import admits_one_pod, is_node_local, shared_claims, users
+from ..kube.pods.placement import pinned_nodes, share_a_node
+from ..kube.pods.scaling import is_idle
+from ..kube.resources import Resource, Workload, as_written
 from ..rule import rule
 
 

@@ -48,12 +48,12 @@ spec:
 
 from collections.abc import Iterator
 
-from .. import kinds
 from ..findings import Problem
-from ..pods.claims import shared_claims
-from ..pods.placement import targets_one_node
-from ..pods.process import Process, container_rule
-from ..pods.scaling import Handover, autoscalers, handover, most_replicas
+from ..kube import kinds
+from ..kube.pods.claims import shared_claims
+from ..kube.pods.placement import targets_one_node
+from ..kube.pods.process import Process, container_rule
+from ..kube.pods.scaling import Handover, autoscalers, handover, most_replicas
 
 _ALONE = "must run alone. Copies do the same work twice and overwrite each other's state."
 

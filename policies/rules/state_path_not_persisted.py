@@ -59,9 +59,9 @@ import re
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..pods.mounts import holding, is_within
-from ..pods.process import Process, container_rule
-from ..pods.state import StatePath, state_paths
+from ..kube.pods.mounts import holding, is_within
+from ..kube.pods.process import Process, container_rule
+from ..kube.pods.state import StatePath, state_paths
 
 _LOST = "lost when the pod is replaced"
 

@@ -58,15 +58,15 @@ spec:
 import re
 from collections.abc import Iterator
 
-from .. import kinds
-from ..fields import UNKNOWN, Field
 from ..findings import Problem
-from ..index import Index
-from ..labels import has_unreadable_workloads
-from ..network.selection import backends, is_headless, target_of
-from ..overlays import definitions, error_if_whole
-from ..pods.ports import declared_ports, protocol
-from ..resources import Resource, Workload
+from ..kube import kinds
+from ..kube.fields import UNKNOWN, Field
+from ..kube.index import Index
+from ..kube.labels import has_unreadable_workloads
+from ..kube.network.selection import backends, is_headless, target_of
+from ..kube.overlays import definitions, error_if_whole
+from ..kube.pods.ports import declared_ports, protocol
+from ..kube.resources import Resource, Workload
 from ..rule import stack_rule
 
 _INJECTED = ("http-envoy-prom", "linkerd-admin", "linkerd-proxy")

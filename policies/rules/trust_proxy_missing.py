@@ -72,11 +72,11 @@ requests from loopback needs a waiver.
 
 from collections.abc import Iterator
 
-from ..fields import skip_unknown
 from ..findings import Problem
-from ..index import Index
-from ..network.servers import SERVERS, paperclip_servers, split_list
-from ..resources import Workload
+from ..kube.fields import skip_unknown
+from ..kube.index import Index
+from ..kube.network.servers import SERVERS, paperclip_servers, split_list
+from ..kube.resources import Workload
 from ..rule import stack_rule
 
 _NO_OTHER_POD = {"false", "0", "loopback", "127.0.0.1", "::1"}

@@ -44,12 +44,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_network
 
-from ..fields import skip_unknown
 from ..findings import Problem
-from ..index import Index
-from ..network.load_balancers import is_load_balancer, requested_addresses
-from ..network.servers import SERVERS, Server, paperclip_servers, split_list
-from ..resources import Workload
+from ..kube.fields import skip_unknown
+from ..kube.index import Index
+from ..kube.network.load_balancers import is_load_balancer, requested_addresses
+from ..kube.network.servers import SERVERS, Server, paperclip_servers, split_list
+from ..kube.resources import Workload
 from ..rule import stack_rule
 
 

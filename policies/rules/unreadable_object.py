@@ -38,9 +38,9 @@ This is no schema validation: only the values that some rule reads are looked at
 
 from collections.abc import Iterator
 
-from ..fields import Unreadable
 from ..findings import Problem
-from ..resources import Resource
+from ..kube.fields import Unreadable
+from ..kube.resources import Resource
 from ..rule import Outcome, review
 
 

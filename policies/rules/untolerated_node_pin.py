@@ -55,11 +55,11 @@ spec:
 
 from collections.abc import Iterator
 
-from .. import kinds
 from ..findings import Problem
-from ..index import Index
-from ..overlays import is_whole
-from ..pods.placement import (
+from ..kube import kinds
+from ..kube.index import Index
+from ..kube.overlays import is_whole
+from ..kube.pods.placement import (
     HOSTNAME,
     Taint,
     eligible_nodes,
@@ -69,7 +69,7 @@ from ..pods.placement import (
     pinned_nodes,
     untolerated,
 )
-from ..resources import Workload
+from ..kube.resources import Workload
 from ..rule import rule
 
 # Nearly every chart selects these, and means no node in particular.

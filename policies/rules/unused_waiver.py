@@ -37,7 +37,7 @@ set of manifests may be needed in the whole.
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..resources import Resource
+from ..kube.resources import Resource
 from ..rule import Outcome, review
 from ..waivers import WAIVER_PREFIX, waivers
 

@@ -55,8 +55,8 @@ spec:
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..pods.mounts import Mount, claims_behind, starts_empty
-from ..pods.process import Process, container_rule
+from ..kube.pods.mounts import Mount, claims_behind, starts_empty
+from ..kube.pods.process import Process, container_rule
 
 
 @container_rule

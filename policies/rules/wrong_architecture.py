@@ -49,11 +49,11 @@ spec:
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
 
-from .. import kinds
-from ..fields import Field
 from ..findings import Problem
-from ..index import Grouping, Index
-from ..pods.placement import (
+from ..kube import kinds
+from ..kube.fields import Field
+from ..kube.index import Grouping, Index
+from ..kube.pods.placement import (
     allows_label,
     eligible_nodes,
     node_labels,
@@ -61,8 +61,8 @@ from ..pods.placement import (
     pinned_nodes,
     pinned_values,
 )
-from ..pods.process import Process, container_rule
-from ..resources import Resource
+from ..kube.pods.process import Process, container_rule
+from ..kube.resources import Resource
 
 ARCH = "kubernetes.io/arch"
 _ANY = "*"

@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterable
 from weakref import WeakKeyDictionary
 
-from ..fields import UNKNOWN, Field, Unreadable
-from ..index import Grouping, Index
-from ..resources import Resource
+from ..kube.fields import UNKNOWN, Field, Unreadable
+from ..kube.index import Grouping, Index
+from ..kube.resources import Resource
 from .built_in import common_fields
 from .shapes import Shape
 

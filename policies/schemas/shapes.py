@@ -10,7 +10,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ..fields import FieldPath
+from ..kube.fields import FieldPath
 
 _JSON_TYPES = frozenset({str, int, float, bool, list, dict})
 _TYPES: dict[str, tuple[set[type], str]] = {

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from ..findings import Level, Problem
-from ..resources import Resource
+from ..kube.resources import Resource
 from . import built_in
 from .nearest import misspelt_name
 

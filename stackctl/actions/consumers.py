@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from ..cluster import Cluster, container_statuses, wait_for
 from ..live import LiveStack
+from ..live.cluster import Cluster, container_statuses, wait_for
+from ..live.secret_age import last_change, secrets_read_by
 from ..manifests import KubeObject
-from ..secret_age import last_change, secrets_read_by
 from .container import containers_of, pods_of
 
 _STATEFUL_SET_SECONDS = 600

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..cluster import (
+from ..errors import Failure
+from ..live.cluster import (
     POD,
     REPLY_SECONDS,
     SECRET,
@@ -12,8 +13,7 @@ from ..cluster import (
     container_statuses,
     is_finished,
 )
-from ..doctor.redaction import redact, secret_values
-from ..errors import Failure
+from ..live.redaction import redact, secret_values
 from ..manifests import KubeObject
 
 

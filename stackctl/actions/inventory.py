@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import yaml
 
-from ..cluster import Cluster, wait_for
 from ..errors import Failure
 from ..live import LiveStack
+from ..live.cluster import Cluster, wait_for
 from ..manifests import KubeObject
 from ..terminal import progress
 from .container import Container, containers_of, ready_container

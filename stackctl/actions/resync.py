@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..cluster import SECRET
 from ..doctor.stores import target_of
 from ..doctor.workloads import references
 from ..errors import BadInput, Failure
 from ..live import LiveStack
+from ..live.cluster import SECRET
 from ..manifests import KubeObject
 from ..terminal import printable, progress
 from .consumers import consumers

@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from ..cluster import SECRET, Cluster, condition, wait_for
 from ..doctor.stores import target_of
 from ..errors import Failure
+from ..live.cluster import SECRET, Cluster, condition, wait_for
+from ..live.secret_age import unchanged_note
 from ..manifests import KubeObject
-from ..secret_age import unchanged_note
 
 _WHY = "`stackctl doctor` says whether the store is down or lacks a key"
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from policies import kinds
-from policies.pods.references import pod_references
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.pods.references import pod_references
 
 from ..changes.impact import listing
 from ..changes.report import Subject

@@ -2,15 +2,15 @@
 
 import copy
 
-from policies import kinds
-from policies.config import Config
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube import kinds
 
 from ..changes import Declared, Step, plan
 from ..changes.edits import Edit, Side
 from ..changes.property_paths import with_old_value
 from ..changes.report import Subject
 from ..manifests import KubeObject
-from ..program import Resource
+from ..project.rendering import Resource
 from .ownership import LASTING_SPEC, deployed_fields, rivals
 from .survey import Survey, subject_of, target_of
 

@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from policies import kinds
-from policies.pods.process import Process
-from policies.resources import Workload
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.pods.process import Process
+from agent_stack.policies.kube.resources import Workload
 
 from ..changes import Step
 from ..changes.edits import Edit

@@ -9,16 +9,16 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
-from policies.resources import Resource as Manifest
+from agent_stack.policies.kube.resources import Resource as Manifest
 
 from ..changes.property_paths import with_old_value
 from ..changes.redaction import redacted
 from ..changes.replacement import replacing_fields
 from ..changes.report import Subject
 from ..changes.spelling import as_json_data
-from ..engine.events import FIELD_MANAGER
 from ..manifests import KubeObject
-from ..program import Resource
+from ..project.engine.events import FIELD_MANAGER
+from ..project.rendering import Resource
 from .comparison import as_deployed
 from .ownership import MANAGER
 from .survey import Survey

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from policies import kinds
-from policies.pods.process import Process
-from policies.pods.references import pod_references
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.pods.process import Process
+from agent_stack.policies.kube.pods.references import pod_references
 
 from ..changes.edits import Edit
 from ..changes.effects.containers import is_paperclip, successions

@@ -6,7 +6,7 @@ fields are Pulumi's, its next apply meets no conflict, and drops whatever the st
 
 from typing import Any
 
-from ..engine.ownership import CREATOR, FieldSet, Owner, applier, is_creator, owners, union
+from ..live.ownership import CREATOR, FieldSet, Owner, applier, is_creator, owners, union
 from ..manifests import KubeObject
 
 MANAGER = "pulumi-kubernetes-adopted"

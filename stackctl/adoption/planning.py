@@ -4,15 +4,16 @@ import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from policies import check, kinds
-from policies.config import Config
+from agent_stack.policies import check
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube import kinds
 
-from ..backups.hold import POINT
 from ..changes import Action, Change, Impact, Report, review
 from ..changes.edits import Edit
 from ..changes.effects.containers import is_paperclip
 from ..changes.impact import listing
 from ..changes.report import Subject
+from ..live.hold import POINT
 from . import argo, claims, containers, keys
 from .comparison import compare, edits_of
 from .ownership import MANAGER, rivals

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from components.core.patches import merge
-from components.postgres.flavours import FLAVOURS
-from policies import kinds
-from policies.pods.mounts import CLAIM_TEMPLATE, holding
-from policies.pods.process import Process
+from agent_stack.components.core.patches import merge
+from agent_stack.components.postgres.flavours import FLAVOURS
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.pods.mounts import CLAIM_TEMPLATE, holding
+from agent_stack.policies.kube.pods.process import Process
 
 from ..changes.edits import Edit
 from ..changes.effects.containers import is_paperclip, is_postgres, successions

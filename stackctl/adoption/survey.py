@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from policies import kinds
-from policies.pods.references import pod_references
-from policies.resources import Workload, as_resource
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.pods.references import pod_references
+from agent_stack.policies.kube.resources import Workload, as_resource
 
 from ..changes.edits import secret_name
 from ..changes.report import Subject
-from ..cluster import CLAIM, DEPLOYMENT, SECRET, SERVICE, STATEFUL_SET, Cluster, Kind, NotFound
+from ..live.cluster import CLAIM, DEPLOYMENT, SECRET, SERVICE, STATEFUL_SET, Cluster, Kind, NotFound
 from ..manifests import KubeObject
-from ..program import Resource
+from ..project.rendering import Resource
 
 APPLICATION = Kind("argoproj.io/v1alpha1", "Application")
 _LISTED = (

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from functools import partial
 
-from policies import kinds
+from agent_stack.policies.kube import kinds
 
 from ..changes.impact import listing
 from ..changes.report import Subject
-from ..cluster import Cluster
-from ..engine.ownership import set_owners
 from ..errors import Failure
+from ..live.cluster import Cluster
+from ..live.ownership import set_owners
 from ..manifests import KubeObject
 from ..terminal import progress
-from .engine import Engine, State
 from .importing import import_file
 from .ownership import MANAGER, handed_over
 from .planning import Plan
+from .pulumi_commands import Engine, State
 
 
 def take_over(

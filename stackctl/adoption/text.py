@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..changes import Impact
 from ..changes.formats.wording import field_lines
 from ..changes.impact import listing
-from ..engine.ownership import CREATOR
+from ..live.ownership import CREATOR
 from ..terminal import count, printable
 from .argo import owner_of
 from .ownership import leaves_rolling_update, rivals

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..changes.steps import PROVIDER_TYPE
-from ..engine.events import FIELD_MANAGER
-from ..engine.ownership import is_pulumis
 from ..errors import Failure
+from ..live.ownership import is_pulumis
 from ..manifests import KubeObject
-from ..program import Resource
+from ..project.engine.events import FIELD_MANAGER
+from ..project.rendering import Resource
 
 Entry = dict[str, Any]
 

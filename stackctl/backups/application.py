@@ -4,11 +4,11 @@ import argparse
 import re
 from dataclasses import dataclass
 
-from ..cluster import Kind
 from ..errors import BadInput, Failure
 from ..live import LiveStack
+from ..live.cluster import Kind
 from ..manifests import KubeObject
-from ..stacks import add_stack_arguments
+from ..project.stack_files import add_stack_arguments
 from .jobs import Task
 from .points import RestorePoint, parse_points
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..cluster import POD, Cluster, Kind, condition, wait_for
 from ..errors import Failure
+from ..live.cluster import POD, Cluster, Kind, condition, wait_for
 from ..manifests import KubeObject
 from ..terminal import printable, progress
 

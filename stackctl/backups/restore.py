@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from ..cluster import wait_for
 from ..errors import Failure
-from ..fixes import Fixes
+from ..live.cluster import wait_for
+from ..live.fixes import Fixes
+from ..live.hold import OVERWRITING, POINT, SAVED, Hold
 from ..manifests import KubeObject
 from ..terminal import printable, progress
 from .application import BackedUp
-from .hold import OVERWRITING, POINT, SAVED, Hold
 from .jobs import JOB, TASK_LABEL, StepFailed
 from .points import BEFORE_RESTORE, RestorePoint, choose
 from .upgrades import server_image

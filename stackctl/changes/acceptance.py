@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from ..errors import BadInput
 from ..terminal import printable
-from .effects.engine import PROTECTED
+from .effects.pulumi_options import PROTECTED
 from .report import Blocker, Change, ChangedFinding, Subject
 
 TRAILER = "Accept:"

@@ -6,9 +6,9 @@ default. A shape applies to each item of a list, and `*` stands for every key.
 
 from typing import Any
 
-from policies import kinds
-from policies.fields import Manifest
-from policies.image_reference import parse_image
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.image_reference import parse_image
 
 Shape = dict[str, Any]
 

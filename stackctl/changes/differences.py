@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from policies.fields import UNKNOWN, Manifest
+from agent_stack.policies.kube.fields import UNKNOWN, Manifest
 
 from .redaction import Hidden, hidden, redacted
 from .report import FieldChange

@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
-from policies import kinds
-from policies.config import Config
-from policies.fields import Manifest, Unknown, Unreadable
-from policies.index import Index
-from policies.pods.references import Reference, pod_references
-from policies.resources import Resource, Workload
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Manifest, Unknown, Unreadable
+from agent_stack.policies.kube.index import Index
+from agent_stack.policies.kube.pods.references import Reference, pod_references
+from agent_stack.policies.kube.resources import Resource, Workload
 
 from .differences import differences
 from .normal_form import normal_form

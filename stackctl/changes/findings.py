@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from policies import Finding, check
-from policies.config import Config
-from policies.fields import Manifest
+from agent_stack.policies import Finding, check
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube.fields import Manifest
 
 from .report import ChangedFinding, Status, Subject
 from .steps import Step, is_provider

@@ -3,10 +3,10 @@
 import base64
 from typing import Any
 
-from policies import kinds
-from policies.fields import Field, Manifest, Unreadable
-from policies.quantity import quantity
-from policies.resources import Resource
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Field, Manifest, Unreadable
+from agent_stack.policies.kube.quantity import quantity
+from agent_stack.policies.kube.resources import Resource
 
 from .defaults import ANY, QUANTITY, Marker, Shape, shape_of
 from .spelling import Spelling

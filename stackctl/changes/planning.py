@@ -4,8 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from policies.fields import Manifest
-from policies.resources import Resource
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.resources import Resource
 
 from .impact import Effect, Impact, listing
 from .normal_form import normal_form

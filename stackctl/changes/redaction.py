@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from policies.fields import UNKNOWN, Manifest
+from agent_stack.policies.kube.fields import UNKNOWN, Manifest
 
 from ..manifests.writing import REDACTED
 from .spelling import Spelling

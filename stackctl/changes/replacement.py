@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from policies import kinds
-from policies.fields import Manifest
-from policies.resources import Resource
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.resources import Resource
 
 from .impact import Effect, Impact, listing
 

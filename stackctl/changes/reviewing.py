@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from policies.config import Config
-from policies.fields import Unreadable
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube.fields import Unreadable
 
 from .acceptance import blockers
 from .edits import Edit, Side

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from policies.fields import Manifest
-from policies.resources import Resource
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.resources import Resource
 
 from .impact import Effect
 

@@ -9,8 +9,8 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 from ..errors import BadInput, BrokenOldSide, Failure
-from ..program import Rendering, Resource, render
-from ..stacks import StackFile
+from ..project.rendering import Rendering, Resource, render
+from ..project.stack_files import StackFile
 
 _COSTLY_IMPORTS = ("pulumi_kubernetes.core.v1", "pydantic.main")
 

@@ -9,24 +9,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from policies import Finding
-from policies.config import Config
-from policies.resources import Resource
+from agent_stack.policies import Finding
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube.resources import Resource
 
-from ..checking import mark_unknowns
 from ..errors import BadInput
 from ..manifests import KubeObject, Manifests
-from ..pulumi_yaml import MAX_BYTES
-from ..sources import describe_problems, load_manifests, manifests_of
-from ..stacks import StackFile, current_folder, find_project, find_stack, stacks_in
-from .history import Commit
+from ..project.checking import mark_unknowns
+from ..project.history import Commit
+from ..project.pulumi_yaml import MAX_BYTES
+from ..project.sources import describe_problems, load_manifests, manifests_of
+from ..project.stack_files import StackFile, current_folder, find_project, find_stack, stacks_in
 from .planning import Declared, plan
 from .report import Report
 from .reviewing import review
 from .steps import PROVIDER_TYPE, provider_manifest
 
 if TYPE_CHECKING:
-    from ..program import Rendering
+    from ..project.rendering import Rendering
 
 _TOP_LEVEL_KEY = re.compile(rb"""^(?:\xef\xbb\xbf|\{)?["']?(config|kind)["']?\s*:""", re.MULTILINE)
 

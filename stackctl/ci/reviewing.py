@@ -4,15 +4,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from policies import check
-from policies.config import Config
+from agent_stack.policies import check
+from agent_stack.policies.config import Config
 
 from ..changes import accepted_in
-from ..changes.history import Commit, find_commit
 from ..changes.versions import compare, read_current, read_since
 from ..errors import BadInput, BrokenOldSide, Failure
 from ..findings import Results, locate
-from ..stacks import current_folder, stacks_in
+from ..project.history import Commit, find_commit
+from ..project.stack_files import current_folder, stacks_in
 from ..terminal import printable, progress
 from .reviews import MOST_STACKS, Reviews, StackReview
 from .uncompared import assume_the_worst

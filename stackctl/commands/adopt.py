@@ -6,18 +6,18 @@ from functools import partial
 from pathlib import Path
 
 from ..adoption.containers import check_dump
-from ..adoption.engine import Engine
 from ..adoption.planning import plan_adoption
+from ..adoption.pulumi_commands import Engine
 from ..adoption.refusal import Consent
 from ..adoption.survey import take_survey
 from ..adoption.takeover import take_over
 from ..adoption.text import as_text
 from ..changes import read_token
 from ..changes.arguments import add_accept_argument
-from ..checking import add_policy_argument, load_policy
-from ..engine.ownership import finish_handovers
 from ..live import LiveStack
-from ..stacks import add_stack_arguments
+from ..live.ownership import finish_handovers
+from ..project.checking import add_policy_argument, load_policy
+from ..project.stack_files import add_stack_arguments
 from ..terminal import count
 
 

@@ -13,7 +13,7 @@ from ..backend.key import default_alias, prepare_key
 from ..backend.store import backend_url, open_store, secrets_provider_url
 from ..backend.versions import History
 from ..errors import BadInput
-from ..stacks import (
+from ..project.stack_files import (
     DEFAULT_PROJECT,
     PROJECT_FILE,
     StackFile,
@@ -126,8 +126,8 @@ def _project_name() -> str:
 
 def _reclaim(args: argparse.Namespace) -> None:
     from ..backend.reclaim import provider_of, reclaim  # These import Pulumi.
-    from ..cluster import Cluster
-    from ..program import render
+    from ..live.cluster import Cluster
+    from ..project.rendering import render
 
     stack_file = find_stack(args.stack, None)
     try:

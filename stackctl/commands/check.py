@@ -3,12 +3,12 @@
 import argparse
 import sys
 
-from policies import check
+from agent_stack.policies import check
 
-from ..checking import add_policy_argument, load_policy, mark_unknowns, uncollected
 from ..errors import BadInput
 from ..findings import FORMATS, locate
-from ..sources import add_source_arguments, describe_problems, load_source
+from ..project.checking import add_policy_argument, load_policy, mark_unknowns, uncollected
+from ..project.sources import add_source_arguments, describe_problems, load_source
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ..changes import read_token
 from ..changes.arguments import add_accept_argument
-from ..checking import add_policy_argument, load_policy
 from ..ci import environments, formats, live, runner
 from ..ci.api import Repository
 from ..ci.comment import post_comment
@@ -15,7 +14,8 @@ from ..ci.reviewing import review_stacks
 from ..ci.reviews import read_reviews
 from ..errors import BadInput, Failure
 from ..findings.sarif import as_sarif
-from ..stacks import current_folder, find_stack, stacks_in
+from ..project.checking import add_policy_argument, load_policy
+from ..project.stack_files import current_folder, find_stack, stacks_in
 from ..terminal import printable, progress
 from . import add_action
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ..changes import FORMATS, Report, accepted_in, read_token
 from ..changes.arguments import add_report_arguments
-from ..changes.history import find_commit
 from ..changes.versions import compare, read_paths, read_since
-from ..checking import add_policy_argument, load_policy, uncollected
 from ..errors import BadInput
-from ..sources import add_exclude_argument
-from ..stacks import add_stack_arguments
+from ..project.checking import add_policy_argument, load_policy, uncollected
+from ..project.history import find_commit
+from ..project.sources import add_exclude_argument
+from ..project.stack_files import add_stack_arguments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,9 @@ import argparse
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from ..checking import uncollected
-from ..stack_state import read_state
-from ..stacks import add_stack_arguments, find_stack
+from ..project.checking import uncollected
+from ..project.stack_files import add_stack_arguments, find_stack
+from ..project.state import read_state
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
         from ..doctor import diagnose
         from ..doctor.report import FORMATS
         from ..live import LiveStack
-        from ..program import render
+        from ..project.rendering import render
 
         stack = LiveStack.of(render(stack_file))
     findings = diagnose(stack.rendering, stack.cluster, state.result())

@@ -2,8 +2,8 @@
 
 import argparse
 
-from policies.rules import RULES
-from policies.strict import suggestion
+from agent_stack.policies.kube.strict import suggestion
+from agent_stack.policies.rules import RULES
 
 from ..errors import BadInput
 

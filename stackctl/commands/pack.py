@@ -4,7 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from ..pack import write_pack
+from ..project.pack import write_pack
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

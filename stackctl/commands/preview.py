@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..engine.session import add_session_arguments, open_session
+from ..deploy.session import add_session_arguments, open_session
 from ..errors import Failure
 
 

@@ -6,7 +6,7 @@ from ..actions.arguments import add_timeout_argument
 from ..actions.inventory import INSTALL_SECONDS, Shell, reconcile, shells
 from ..errors import BadInput, Failure
 from ..live import LiveStack
-from ..stacks import add_stack_arguments
+from ..project.stack_files import add_stack_arguments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import sys
 
 from ..errors import BadInput
 from ..manifests.writing import to_yaml
-from ..sources import add_source_arguments, describe_problems, load_source
+from ..project.sources import add_source_arguments, describe_problems, load_source
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

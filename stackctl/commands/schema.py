@@ -1,7 +1,7 @@
 import argparse
 import json
 
-from components.stack import reference
+from agent_stack.components.stack import reference
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,15 +2,15 @@
 
 import argparse
 
-from ..backups.hold import POINT
 from ..backups.upgrades import save_before_upgrade
-from ..engine.ownership import finish_handovers
-from ..engine.process import Stopped
-from ..engine.root_cause import explain_failure
-from ..engine.session import Session, add_session_arguments, open_session
+from ..deploy.session import Session, add_session_arguments, open_session
+from ..doctor.failed_deploy import explain_failure
 from ..errors import Failure
-from ..fixes import Fixes
 from ..live import LiveStack
+from ..live.fixes import Fixes
+from ..live.hold import POINT
+from ..live.ownership import finish_handovers
+from ..project.engine.process import Stopped
 from ..terminal import ask, progress, require_terminal
 
 

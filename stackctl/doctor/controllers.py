@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from policies.image_reference import parse_image
+from agent_stack.policies.kube.image_reference import parse_image
 
-from ..cluster import Kind
+from ..live.cluster import Kind
 from ..manifests import KubeObject
 from .snapshot import Snapshot
 

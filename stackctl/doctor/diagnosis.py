@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from ..cluster import POD, SECRET, Cluster, Forbidden, Kind, Refused, Unreachable
-from ..fixes import note
-from ..program import Rendering
-from ..stack_state import State
+from ..live.cluster import POD, SECRET, Cluster, Forbidden, Kind, Refused, Unreachable
+from ..live.fixes import note
+from ..project.rendering import Rendering
+from ..project.state import State
 from .checks import BEFORE_A_DEPLOY, CHECKS
 from .findings import Check, Effect, Finding, Stage, fold
 from .questions import Listing, Question

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from policies.fields import Unreadable
+from agent_stack.policies.kube.fields import Unreadable
 
 from ..manifests import KubeObject
 from .findings import Effect, label

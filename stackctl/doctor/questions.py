@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from ..cluster import Cluster, Executed, Kind
+from ..live.cluster import Cluster, Executed, Kind
 from ..manifests import KubeObject
 
 Answer = TypeVar("Answer", covariant=True)

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeVar, cast
 
-from ..cluster import SECRET, Forbidden, Kind, NotFound, Refused
-from ..fixes import Fixes, note, steps
+from ..live.cluster import SECRET, Forbidden, Kind, NotFound, Refused
+from ..live.fixes import Fixes, note, steps
+from ..live.redaction import redact, secret_values
 from ..manifests import KubeObject
-from ..program import Rendering
-from ..stack_state import State
+from ..project.rendering import Rendering
+from ..project.state import State
 from .findings import label, named
 from .questions import Listing, Question
-from .redaction import redact, secret_values
 
 EVENT = Kind("v1", "Event")
 NODE = Kind("v1", "Node", namespaced=False)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..cluster import Kind, condition
-from ..fixes import note, steps
+from ..live.cluster import Kind, condition
+from ..live.fixes import note, steps
 from ..manifests import KubeObject
 from .findings import named
 from .snapshot import Snapshot

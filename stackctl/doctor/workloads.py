@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from policies import resources
-from policies.fields import Field
-from policies.pods.references import Reference, pod_references
-from policies.quantity import quantity
+from agent_stack.policies.kube import resources
+from agent_stack.policies.kube.fields import Field
+from agent_stack.policies.kube.pods.references import Reference, pod_references
+from agent_stack.policies.kube.quantity import quantity
 
-from ..cluster import POD, Executed, Refused, container_statuses, is_finished, is_ready
+from ..live.cluster import POD, Executed, Refused, container_statuses, is_finished, is_ready
 from ..manifests import KubeObject
 from .findings import Effect, Status, label
 from .questions import Exec, Log

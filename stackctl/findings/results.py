@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from policies import Finding, Report
+from agent_stack.policies import Finding, Report
 
 from ..manifests import Manifests, Problem
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from policies.rules import RULES
+from agent_stack.policies.rules import RULES
 
 from ..terminal import printable
 from .results import Located, Results

@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import BadInput, Failure
-from ..toolchain import engine, tools
+from ..toolchain import pulumi_programs, tools
 from ..toolchain.cache import ensure, locked, progress, side_by_side
 from ..toolchain.files import write_whole
-from . import control_plane, crds, furniture, processes
+from . import control_plane, crds, fixtures, processes
 from .folder import Sandbox, path_without_sandboxes
 from .ports import Reservations
 from .runner import images
@@ -32,8 +32,8 @@ def install_tools(pulumi: Path | None = None, applications: bool = False) -> tup
     search_path = path_without_sandboxes(os.environ.get("PATH", os.defpath))
     programs, pulumi, *_ = side_by_side(
         partial(ensure, tools.CONTROL_PLANE),
-        lambda: pulumi or engine.find_pulumi(search_path),
-        engine.find_provider,
+        lambda: pulumi or pulumi_programs.find_pulumi(search_path),
+        pulumi_programs.find_provider,
         *(partial(ensure, tool) for tool in images.TOOLS if applications),
     )
     return programs, pulumi
@@ -120,7 +120,7 @@ def _furnish_folder(sandbox: Sandbox, pulumi: Path | None, applications: bool) -
         folder.mkdir(mode=0o700, exist_ok=True)
     if applications:
         sandbox.runs_applications.touch()
-    engine.link_provider(sandbox.pulumi_home)
+    pulumi_programs.link_provider(sandbox.pulumi_home)
     write_whole(sandbox.passphrase, secrets.token_hex(24))
     (sandbox.bin / "kubectl").symlink_to(programs / "kubectl")
     shim = shlex.join([*_python_module("pulumi_shim"), str(sandbox.root), str(pulumi)])
@@ -154,7 +154,7 @@ def _boot(
 
     launch("etcd", "kube-apiserver")
     _wait(sandbox, "the API server", answers("/readyz"))
-    items = [*definitions, *furniture.objects(ports.kubelet)]
+    items = [*definitions, *fixtures.objects(ports.kubelet)]
     manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, default=str)
     created = kubectl("create", "--validate=false", "--filename=-", text=manifest)
     if created.returncode:

@@ -6,8 +6,8 @@ import pytest
 
 from stackctl.actions.container import Container
 from stackctl.actions.invite import create_invite
-from stackctl.cluster import Executed
 from stackctl.errors import Failure
+from stackctl.live.cluster import Executed
 from tests.support.applications import Paperclip, Postgres, new_node
 from tests.support.browser import ACCOUNT, Browser
 from tests.support.stacks import render_stack

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from components.paperclip.litellm_agents import CLOUD_PREFIXES
+from agent_stack.components.paperclip.litellm_agents import CLOUD_PREFIXES
 from stackctl.doctor.checks.hermes import POISONED, REPAIR
 from stackctl.doctor.database import psql
 from stackctl.sandbox.runner.images import paperclip_packages

@@ -1,7 +1,7 @@
 import pytest
 
+from agent_stack.policies import check
 from bench.kit import corpus
-from policies import check
 from stackctl.manifests import read_manifests
 
 

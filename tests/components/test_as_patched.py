@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components import Pod, SettingsError
-from components.backup.folders import LEFT_OUT, SavedFolders
-from policies import check
+from agent_stack.components import Pod, SettingsError
+from agent_stack.components.backup.folders import LEFT_OUT, SavedFolders
+from agent_stack.policies import check
 from tests.support.stacks import by_name, pod_template, render_minimal
 
 PAPERCLIP, DATABASE = "Deployment/paperclip", "StatefulSet/paperclip-db-postgresql"

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from components import SettingsError, parse_settings
-from components.core.patches import merge
-from policies import check
+from agent_stack.components import SettingsError, parse_settings
+from agent_stack.components.core.patches import merge
+from agent_stack.policies import check
 from tests.support.stacks import render_settings, render_stack, settings_of
 
 BACKUP = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-import components as c
+from agent_stack import components as c
 from tests.support.stacks import Rendered
 
 

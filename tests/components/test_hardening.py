@@ -2,9 +2,9 @@
 
 import pytest
 
-from components import SettingsError
-from policies.pods.pod_security import violations
-from policies.resources import as_resource
+from agent_stack.components import SettingsError
+from agent_stack.policies.kube.pods.pod_security import violations
+from agent_stack.policies.kube.resources import as_resource
 from tests.support.stacks import ROOT, pod_template, render_settings, render_stack, settings_of
 
 STACKS = sorted(path.name.split(".")[1] for path in ROOT.glob("Pulumi.*.yaml"))

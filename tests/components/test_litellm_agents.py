@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from components import SettingsError
-from policies.checker import check
+from agent_stack.components import SettingsError
+from agent_stack.policies.checker import check
 from tests.support.applications import Node
 from tests.support.stacks import (
     LITELLM_AGENTS,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from components import SettingsError
+from agent_stack.components import SettingsError
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.stacks import ROOT, render_settings, render_stack, settings_of

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from components import parse_settings
-from components.core.patches import merge
-from components.stack.neighbours import clashes
+from agent_stack.components import parse_settings
+from agent_stack.components.core.patches import merge
+from agent_stack.components.stack.neighbours import clashes
 from stackctl.cli import main
 from tests.support.sandbox import POLICY_PACK, condition
 from tests.support.stacks import ROOT, render_settings, render_stack, settings_of, write_stack

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components import SettingsError
-from components.network.places import internet
-from policies.config import Config
-from policies.index import Index
-from policies.network.reachability import Pod, reach
+from agent_stack.components import SettingsError
+from agent_stack.components.network.places import internet
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube.index import Index
+from agent_stack.policies.kube.network.reachability import Pod, reach
 from tests.support.stacks import pod_template, render_settings, render_stack, settings_of
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ import sys
 import pulumi
 import pytest
 
-import components as c
+from agent_stack import components as c
 from tests.support.stacks import ROOT, Rendered, by_name, render_stack, settings_of
 
 
@@ -46,7 +46,7 @@ def test_a_copy_under_another_name_gives_the_same_objects(tmp_path, monkeypatch)
     expected, settings = render_stack("frank").objects, settings_of("frank")
     shutil.copytree(ROOT / "components", tmp_path / "vendor/agents")
     monkeypatch.syspath_prepend(tmp_path)
-    for name in [name for name in sys.modules if name.partition(".")[0] == "components"]:
+    for name in [name for name in sys.modules if name.startswith(("agent_stack", "components"))]:
         monkeypatch.setitem(sys.modules, name, None)  # Importing the original now fails.
     copy = importlib.import_module("vendor.agents")
     assert Rendered(lambda: copy.deploy(copy.parse_settings(settings))).objects == expected

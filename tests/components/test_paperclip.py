@@ -1,6 +1,6 @@
 import pytest
 
-from components import Paperclip
+from agent_stack.components import Paperclip
 from tests.support.stacks import Rendered, by_name, render_minimal, render_stack
 
 SERVER = "Deployment/paperclip"

@@ -7,8 +7,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components import SettingsError
-from components.core.patches import Patches, merge
+from agent_stack.components import SettingsError
+from agent_stack.components.core.patches import Patches, merge
 from tests.support.stacks import render_minimal, render_settings, render_stack, settings_of
 
 SERVER = "Deployment/paperclip"

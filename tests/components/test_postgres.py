@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from components import Postgres, PostgresSettings, SettingsError
-from components.postgres.flavours import FLAVOURS
+from agent_stack.components import Postgres, PostgresSettings, SettingsError
+from agent_stack.components.postgres.flavours import FLAVOURS
 from tests.support.stacks import Rendered, by_name, render_minimal, render_stack
 
 SERVER = "StatefulSet/paperclip-db-postgresql"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from policies import check
+from agent_stack.policies import check
 from tests.support.stacks import by_name, render_settings, settings_of
 
 PLAIN_HTTP = {"COOKIE_SECURE": "false", "COOKIE_SAMESITE": "lax"}

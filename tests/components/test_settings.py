@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components import (
+from agent_stack.components import (
     Amounts,
     PaperclipSettings,
     Resources,
@@ -15,8 +15,8 @@ from components import (
     parse_settings,
     read_settings,
 )
-from components.stack import reference
-from stackctl.program import run_offline
+from agent_stack.components.stack import reference
+from stackctl.project.rendering import run_offline
 from tests.support.stacks import ROOT, settings_of
 
 # Assembled here, so that no scanner takes this file for a leak.

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from components import parse_settings
-from stackctl.stacks import find_stack
+from agent_stack.components import parse_settings
+from stackctl.project.stack_files import find_stack
 
 SHOW_SETTINGS = """
     import pathlib

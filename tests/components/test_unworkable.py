@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from components import PaperclipSettings, RufloSettings, SettingsError, parse_settings
+from agent_stack.components import PaperclipSettings, RufloSettings, SettingsError, parse_settings
 from stackctl.errors import BadInput
-from stackctl.program import render
-from stackctl.stacks import find_stack
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
 from tests.support.manifests import stackctl
 from tests.support.stacks import LITELLM_AGENTS, render_settings, settings_of
 

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from stackctl.backups.hold import OVERWRITING
 from stackctl.backups.jobs import Task
 from stackctl.backups.upgrades import save_before_upgrade
 from stackctl.cli import main
 from stackctl.live import LiveStack
-from stackctl.program import render
-from stackctl.stacks import find_stack
+from stackctl.live.hold import OVERWRITING
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
 from tests.support.applications import DATABASE
 from tests.support.sandbox import DISTANT_SCHEDULE, POLICY_PACK, condition, wait_for
 from tests.support.workloads import secret

@@ -1,6 +1,6 @@
 """Small manifests, and short views of a report."""
 
-from policies import check
+from agent_stack.policies import check
 
 RWO, RWOP, ROX, RWX = "ReadWriteOnce", "ReadWriteOncePod", "ReadOnlyMany", "ReadWriteMany"
 RECREATE = {"type": "Recreate"}

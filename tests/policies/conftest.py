@@ -1,7 +1,7 @@
 import pytest
 
-from policies import checker
-from policies.rules import RULES
+from agent_stack.policies import checker
+from agent_stack.policies.rules import RULES
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 """Containers on known images, for the rules that rest on image facts."""
 
-from policies import check
-from policies.config import Config
-from policies.fields import Field
-from policies.image_facts import read_image_entry
+from agent_stack.policies import check
+from agent_stack.policies.config import Config
+from agent_stack.policies.image_facts import read_image_entry
+from agent_stack.policies.kube.fields import Field
 from tests.policies.scenery import app
 
 PAPERCLIP = "ghcr.io/paperclipai/paperclip:sha-d554c47"

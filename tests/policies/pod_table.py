@@ -1,6 +1,6 @@
 """Pods, each with the strictest Pod Security level that admits it."""
 
-from components.core.patches import merge
+from agent_stack.components.core.patches import merge
 from tests.policies.builders import manifest
 from tests.policies.scenery import container, namespace, port
 

@@ -1,9 +1,9 @@
 """Pods, nodes, Services and policies for the rules about placement and networking."""
 
-from policies import check
-from policies.arrivals import Arrivals
-from policies.config import Config
-from policies.index import Index
+from agent_stack.policies import check
+from agent_stack.policies.arrivals import Arrivals
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube.index import Index
 from tests.policies.builders import manifest, workload
 
 HOSTNAME = "kubernetes.io/hostname"

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policies import UNKNOWN, check
-from policies.config import Config
-from policies.rules import RULES
+from agent_stack.policies import UNKNOWN, check
+from agent_stack.policies.config import Config
+from agent_stack.policies.rules import RULES
 from tests.policies.builders import (
     RECREATE,
     autoscaler,

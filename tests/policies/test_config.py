@@ -1,7 +1,7 @@
 import pytest
 
-from policies.config import CONFIG_VARIABLE, ConfigError, find_config, load_config
-from policies.image_reference import parse_image
+from agent_stack.policies.config import CONFIG_VARIABLE, ConfigError, find_config, load_config
+from agent_stack.policies.kube.image_reference import parse_image
 from tests.policies.builders import RWX, claim, config_file, mounting, verdicts
 
 EXISTING = """

@@ -17,10 +17,10 @@ from pulumi.runtime import proto
 from pulumi.runtime.proto.analyzer_pb2_grpc import AnalyzerStub
 from pulumi.runtime.rpc import UNKNOWN, _special_secret_sig, _special_sig_key
 
-import policies
-from policies.config import Config
-from policies.crossguard import Policies
-from policies.rules import RULES
+from agent_stack import policies
+from agent_stack.policies.config import Config
+from agent_stack.policies.crossguard import Policies
+from agent_stack.policies.rules import RULES
 from stackctl.cli import main
 from tests.policies.builders import (
     RECREATE,

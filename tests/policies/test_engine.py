@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from components.core.rollout import awaited
-from policies import check
+from agent_stack.components.core.rollout import awaited
+from agent_stack.policies import check
 from tests.policies.builders import RECREATE, S6_IMAGE, autoscaler, rolling, waive
 from tests.support.sandbox import POLICY_PACK, wait_for
 from tests.support.workloads import claim, container, deployment, mounting

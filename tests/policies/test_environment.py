@@ -1,9 +1,9 @@
 import pytest
 
-from policies import UNKNOWN
-from policies.config import Config
-from policies.index import Index
-from policies.pods.environment import Environment, State
+from agent_stack.policies import UNKNOWN
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube.index import Index
+from agent_stack.policies.kube.pods.environment import Environment, State
 from tests.policies.builders import manifest, workload
 
 SETTINGS = manifest("v1", "ConfigMap", "settings", data={"PORT": "80", "RAW": "$(PORT)"})

@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from policies.config import Config, ConfigError, load_config
-from policies.fields import Field, Unreadable
-from policies.image_facts import FACTS, ImageFacts
-from policies.image_reference import parse_image
-from policies.pods.launch import commands
-from policies.quantity import quantity
+from agent_stack.policies.config import Config, ConfigError, load_config
+from agent_stack.policies.image_facts import FACTS, ImageFacts
+from agent_stack.policies.kube.fields import Field, Unreadable
+from agent_stack.policies.kube.image_reference import parse_image
+from agent_stack.policies.kube.pods.launch import commands
+from agent_stack.policies.kube.quantity import quantity
 from tests.policies.builders import config_file
 
 ROOT = Path(__file__).parents[2]

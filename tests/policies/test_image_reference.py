@@ -1,6 +1,6 @@
 import pytest
 
-from policies.image_reference import parse_image
+from agent_stack.policies.kube.image_reference import parse_image
 
 
 @pytest.mark.parametrize(

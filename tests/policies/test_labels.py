@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policies import UNKNOWN
-from policies.labels import (
+from agent_stack.policies import UNKNOWN
+from agent_stack.policies.kube.labels import (
     Requirement,
     Selector,
     has_unreadable_workloads,

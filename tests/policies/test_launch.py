@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policies.pods.launch import Launch, launch
+from agent_stack.policies.kube.pods.launch import Launch, launch
 
 SCRIPTS = {
     "exec /init": Launch.INIT_KEEPS_PID,

@@ -5,10 +5,10 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policies import check
-from policies.arrivals import Arrivals, blocks
-from policies.config import Config
-from policies.rules import RULES
+from agent_stack.policies import check
+from agent_stack.policies.arrivals import Arrivals, blocks
+from agent_stack.policies.config import Config
+from agent_stack.policies.rules import RULES
 from tests.policies.test_pages import example
 
 BAD_EXAMPLES = [example(rule, "Bad example") for rule in RULES.values()]

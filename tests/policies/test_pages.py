@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from policies import check
-from policies.config import Config
-from policies.pages import pages
-from policies.rules import RULES
+from agent_stack.policies import check
+from agent_stack.policies.config import Config
+from agent_stack.policies.pages import pages
+from agent_stack.policies.rules import RULES
 
 HEADINGS = ["What happens", "Bad example", "Good example", "Known limits"]
 each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)

@@ -1,6 +1,6 @@
 import pytest
 
-from policies.pods.placement import allows_label, eligible_nodes, pinned_nodes
+from agent_stack.policies.kube.pods.placement import allows_label, eligible_nodes, pinned_nodes
 from tests.policies.scenery import HOSTNAME, REQUIRED, app, indexed, node, on
 
 GPU = {"key": "gpu", "value": "yes", "effect": "NoSchedule"}

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policies import UNKNOWN
-from policies.network.reachability import STRANGER, Pod, isolating, pod_of, reach
+from agent_stack.policies import UNKNOWN
+from agent_stack.policies.kube.network.reachability import STRANGER, Pod, isolating, pod_of, reach
 from tests.policies.builders import manifest
 from tests.policies.scenery import (
     app,

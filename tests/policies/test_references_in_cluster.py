@@ -3,8 +3,8 @@
 Admission and scheduling are Kubernetes' own. The kubelet and External Secrets are stand-ins.
 """
 
-from policies import check
-from policies.config import Config
+from agent_stack.policies import check
+from agent_stack.policies.config import Config
 from tests.policies.wiring import keyed, whole
 from tests.support.sandbox import condition, wait_for
 from tests.support.workloads import container, deployment, mounting, secret

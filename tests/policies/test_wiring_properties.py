@@ -8,10 +8,10 @@ from operator import getitem
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policies import check
-from policies.arrivals import Arrivals
-from policies.checker import Checker
-from policies.config import Config
+from agent_stack.policies import check
+from agent_stack.policies.arrivals import Arrivals
+from agent_stack.policies.checker import Checker
+from agent_stack.policies.config import Config
 from tests.policies.scenery import app, balancer, container, env, namespace
 from tests.policies.test_checker import JUNK, places
 from tests.policies.wiring import (

@@ -1,6 +1,6 @@
 """Following a refusal's advice, as its reader would."""
 
-from components.core.patches import merge
+from agent_stack.components.core.patches import merge
 
 
 def put(settings, path, value, prefix=""):

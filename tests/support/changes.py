@@ -1,6 +1,6 @@
 """Objects to edit, and short ways to review an edit."""
 
-from components.core.patches import merge
+from agent_stack.components.core.patches import merge
 from stackctl.changes import Declared, plan, review
 
 from .workloads import claim, deployment, mounting

@@ -2,7 +2,7 @@
 
 import sys
 
-from stackctl.toolchain import engine, tools
+from stackctl.toolchain import pulumi_programs, tools
 from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.sources import Unavailable
 from tests.support.external_secrets import EXTERNAL_SECRETS
@@ -37,4 +37,4 @@ if __name__ == "__main__":
     # One at a time: nearly all of the work is compiling, and one build already uses every core.
     for tool in SANDBOX if sys.argv[1:] == ["drill"] else SANDBOX + OTHERS:
         attempt(ensure, tool)
-    attempt(engine.find_provider)
+    attempt(pulumi_programs.find_provider)

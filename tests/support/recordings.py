@@ -9,11 +9,11 @@ import json
 import lzma
 from pathlib import Path
 
-from components.core.patches import merge
+from agent_stack.components.core.patches import merge
 from stackctl.changes import Declared
 from stackctl.changes.versions import version_of
-from stackctl.program import render
-from stackctl.stacks import find_stack
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
 from tests.support.sandbox import POLICY_PACK, run
 
 FOLDER = Path(__file__).with_name("recorded-previews")

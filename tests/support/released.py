@@ -12,8 +12,8 @@ from pathlib import Path
 
 from stackctl.changes import Declared
 from stackctl.changes.versions import version_of
-from stackctl.program import render
-from stackctl.stacks import find_stack
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
 
 RECORD = Path(__file__).with_name("released-0.1.0.json.xz")
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pulumi
 import yaml
 
-from components import deploy, parse_settings
-from components.core.patches import merge
-from stackctl.program import run_offline
-from stackctl.stacks import find_stack
+from agent_stack.components import deploy, parse_settings
+from agent_stack.components.core.patches import merge
+from stackctl.project.rendering import run_offline
+from stackctl.project.stack_files import find_stack
 
 ROOT = Path(__file__).parents[2]
 LITELLM_AGENTS = {

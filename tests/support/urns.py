@@ -1,7 +1,7 @@
 """The record of frank's URNs. `python -m tests.support.urns` adds new ones, and removes none."""
 
-from stackctl.program import render
-from stackctl.stacks import find_stack
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
 from tests.support.stacks import ROOT
 
 RECORD = ROOT / "tests/frank_urns.txt"

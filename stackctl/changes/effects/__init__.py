@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
 
-from policies import kinds
-from policies.network.routes import ROUTES
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.network.routes import ROUTES
 
 from ..edits import Edit
 from ..impact import Effect
@@ -13,11 +13,11 @@ from . import (
     anchors,
     backups,
     configuration,
-    engine,
     keys,
     network_policies,
     owners,
     pools,
+    pulumi_options,
     refusals,
     rollouts,
     routes,
@@ -60,8 +60,8 @@ _JUDGES: list[tuple[Collection[str], Judge]] = [
     (kinds.POD_MAKERS, rollouts.migrations),
     (_CONFIGURATION, configuration.reach),
     ([*_CONFIGURATION, kinds.SERVICE_ACCOUNT], configuration.still_needed),
-    ([PROVIDER], engine.cluster),
-    (_EVERY_KIND, engine.protection),
+    ([PROVIDER], pulumi_options.cluster),
+    (_EVERY_KIND, pulumi_options.protection),
 ]
 DATA_JUDGES: Collection[Judge] = (
     keys.lasting_keys,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from urllib.parse import quote
 
-from policies.pods.environment import references
-from policies.pods.process import Process
+from agent_stack.policies.kube.pods.environment import references
+from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit
 from ..impact import Effect, Impact, listing

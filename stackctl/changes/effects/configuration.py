@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from policies import kinds
-from policies.pods.contents import contents
-from policies.pods.references import Reference
-from policies.resources import Workload
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.pods.contents import contents
+from agent_stack.policies.kube.pods.references import Reference
+from agent_stack.policies.kube.resources import Workload
 
 from ..edits import Edit, secret_name
 from ..impact import Effect, Impact, listing

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from posixpath import basename
 
-from policies import kinds
-from policies.pods.process import Process, processes
-from policies.pods.references import pod_references
-from policies.resources import Resource, Workload
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.pods.process import Process, processes
+from agent_stack.policies.kube.pods.references import pod_references
+from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..edits import Edit, Side
 from ..steps import Action

@@ -4,11 +4,11 @@ import base64
 import json
 from collections.abc import Iterator
 
-from policies import kinds
-from policies.fields import Field
-from policies.pods.contents import contents
-from policies.pods.process import Process
-from policies.resources import Resource
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Field
+from agent_stack.policies.kube.pods.contents import contents
+from agent_stack.policies.kube.pods.process import Process
+from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, secret_name
 from ..impact import Effect, Impact, listing

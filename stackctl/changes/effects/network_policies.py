@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from policies import kinds
-from policies.fields import Field
-from policies.resources import Resource
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Field
+from agent_stack.policies.kube.resources import Resource
 
 from ..defaults import policy_types
 from ..edits import Edit

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from policies import kinds
-from policies.resources import Resource
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit
 from ..impact import Effect, Impact

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from policies import kinds
-from policies.fields import Unreadable
-from policies.resources import Resource
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Unreadable
+from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, Side
 from ..impact import Effect, Impact, listing

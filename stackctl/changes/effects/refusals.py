@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from policies import kinds
-from policies.labels import label_selector, pod_labels
-from policies.resources import Workload
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.labels import label_selector, pod_labels
+from agent_stack.policies.kube.resources import Workload
 
 from ..edits import Edit
 from ..impact import Effect, Impact, listing

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from policies import kinds
-from policies.pods.claims import shared_claims
-from policies.pods.scaling import Handover, handover
-from policies.resources import Workload
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.pods.claims import shared_claims
+from agent_stack.policies.kube.pods.scaling import Handover, handover
+from agent_stack.policies.kube.resources import Workload
 
 from ..edits import Edit
 from ..impact import Effect, Impact, listing

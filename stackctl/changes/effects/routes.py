@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from policies.fields import Field, Unreadable
-from policies.network.routes import ROUTES, backends
-from policies.resources import Resource
+from agent_stack.policies.kube.fields import Field, Unreadable
+from agent_stack.policies.kube.network.routes import ROUTES, backends
+from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, Side
 from ..impact import Effect, Impact, listing

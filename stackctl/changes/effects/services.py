@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from policies.labels import plain_selector, selected_workloads
-from policies.resources import Resource, Workload
+from agent_stack.policies.kube.labels import plain_selector, selected_workloads
+from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..edits import Edit, Side
 from ..impact import Effect, Impact, listing

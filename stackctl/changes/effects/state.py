@@ -5,11 +5,18 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
-from policies import kinds
-from policies.pods.mounts import CLAIM, CLAIM_TEMPLATE, Mount, clean, holding, is_within
-from policies.pods.process import Process
-from policies.pods.state import StatePath, state_paths
-from policies.waivers import waivers
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.pods.mounts import (
+    CLAIM,
+    CLAIM_TEMPLATE,
+    Mount,
+    clean,
+    holding,
+    is_within,
+)
+from agent_stack.policies.kube.pods.process import Process
+from agent_stack.policies.kube.pods.state import StatePath, state_paths
+from agent_stack.policies.waivers import waivers
 
 from ..edits import Edit
 from ..impact import Effect, Impact

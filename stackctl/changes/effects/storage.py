@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from policies import kinds
-from policies.quantity import quantity
-from policies.resources import Resource
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.quantity import quantity
+from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit
 from ..impact import Effect, Impact, listing

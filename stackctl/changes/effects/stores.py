@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from policies import kinds
-from policies.pods.contents import contents
-from policies.pods.process import Process
-from policies.resources import Resource
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.pods.contents import contents
+from agent_stack.policies.kube.pods.process import Process
+from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit
 from ..impact import Effect, Impact, listing

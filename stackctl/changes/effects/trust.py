@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from policies.pods.process import Process
-from policies.resources import Resource, Workload
+from agent_stack.policies.kube.pods.process import Process
+from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..edits import Edit
 from ..impact import Effect, Impact, listing

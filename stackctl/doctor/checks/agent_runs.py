@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...fixes import note
+from ...live.fixes import note
 from ..database import Database
 from ..findings import Check, Finding
 from ..snapshot import Snapshot

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from ...cluster import Refused
-from ...fixes import note, steps
+from ...live.cluster import Refused
+from ...live.fixes import note, steps
 from ..findings import Check, Effect, Finding
 from ..snapshot import Snapshot, moment, time_of
 from ..workloads import Container, containers

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...fixes import note, steps
+from ...live.fixes import note, steps
 from ..findings import Check, Finding
 from ..snapshot import Snapshot, Unknowable
 from ..workloads import Container, Workload, workloads

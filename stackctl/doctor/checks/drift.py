@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...fixes import note, steps
+from ...live.fixes import note, steps
 from ...manifests import KubeObject
 from ..differences import PULUMI, Difference, differences, stoppage, summary
 from ..findings import Check, Effect, Finding, Stage, label

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from policies.image_reference import parse_image
+from agent_stack.policies.kube.image_reference import parse_image
 
-from ...cluster import DEPLOYMENT
-from ...fixes import note, steps
+from ...live.cluster import DEPLOYMENT
+from ...live.fixes import note, steps
 from ...manifests import KubeObject
 from ..controllers import Controller, controllers
 from ..findings import Check, Finding, label

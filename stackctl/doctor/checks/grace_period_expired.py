@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from ...fixes import note
+from ...live.fixes import note
 from ...manifests import KubeObject
 from ..findings import Check, Finding
 from ..snapshot import Snapshot, moment, time_of

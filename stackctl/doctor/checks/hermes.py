@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from components.paperclip.litellm_agents import HERMES_COMMAND, INIT_CONTAINER
+from agent_stack.components.paperclip.litellm_agents import HERMES_COMMAND, INIT_CONTAINER
 
-from ...fixes import note, steps
+from ...live.fixes import note, steps
 from ..database import Database
 from ..findings import Check, Finding
 from ..snapshot import Snapshot, Unknowable

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...cluster import SECRET, Kind, condition, is_ready
-from ...fixes import note, steps
+from ...live.cluster import SECRET, Kind, condition, is_ready
+from ...live.fixes import note, steps
 from ...manifests import KubeObject
 from ..findings import Check, Finding, label, named
 from ..questions import Lookup

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ...fixes import note, steps
+from ...live.fixes import note, steps
 from ...manifests import KubeObject
-from ...stack_state import State
+from ...project.state import State
 from ...terminal import count
 from ..differences import PULUMI
 from ..findings import Check, Effect, Finding, Stage

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 
-from policies.network.load_balancers import Address, blocks, held_addresses, requested_addresses
-from policies.resources import Resource
+from agent_stack.policies.kube.network.load_balancers import (
+    Address,
+    blocks,
+    held_addresses,
+    requested_addresses,
+)
+from agent_stack.policies.kube.resources import Resource
 
-from ...cluster import SERVICE, Kind, Refused, condition
-from ...fixes import note, steps
+from ...live.cluster import SERVICE, Kind, Refused, condition
+from ...live.fixes import note, steps
 from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, label
 from ..snapshot import Snapshot

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...fixes import note, steps
+from ...live.fixes import note, steps
 from ..findings import Check, Effect, Finding
 from ..snapshot import Snapshot, Unknowable
 from ..stores import maker_of, resync

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from policies.pods.references import Reference
+from agent_stack.policies.kube.pods.references import Reference
 
-from ...cluster import SECRET
-from ...fixes import note, steps
+from ...live.cluster import SECRET
+from ...live.fixes import note, steps
 from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, Stage, label, named
 from ..snapshot import Snapshot, Unknowable

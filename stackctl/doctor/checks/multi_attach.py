@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ...cluster import CLAIM, Kind, is_ready
-from ...fixes import note, steps
+from ...live.cluster import CLAIM, Kind, is_ready
+from ...live.fixes import note, steps
 from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding
 from ..snapshot import NODE, Snapshot

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...fixes import amount, note, steps
+from ...live.fixes import amount, note, steps
 from ..findings import Check, Finding
 from ..snapshot import NODE, Snapshot, Unknowable, moment, time_of
 from ..workloads import Container, containers, size

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...cluster import is_ready
+from ...live.cluster import is_ready
 from ..findings import Check, Finding
 from ..snapshot import Snapshot, Unknowable
 from ..workloads import Workload, workloads

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...cluster import condition, is_ready
-from ...fixes import note, steps
+from ...live.cluster import condition, is_ready
+from ...live.fixes import note, steps
 from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding
 from ..snapshot import Snapshot

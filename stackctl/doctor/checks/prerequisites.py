@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from policies import resources
-from policies.config import Config
-from policies.fields import Field
-from policies.index import Index
-from policies.pods.placement import matching_nodes, untolerated
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube import resources
+from agent_stack.policies.kube.fields import Field
+from agent_stack.policies.kube.index import Index
+from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
 
-from ...cluster import SECRET, Kind, NotFound, condition, is_ready
-from ...fixes import amount, note, steps
+from ...live.cluster import SECRET, Kind, NotFound, condition, is_ready
+from ...live.fixes import amount, note, steps
 from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, Stage, Status, label, named
 from ..questions import Listing, Lookup

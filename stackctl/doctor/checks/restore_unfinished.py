@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...backups.hold import OVERWRITING, POINT
-from ...fixes import note, steps
+from ...live.fixes import note, steps
+from ...live.hold import OVERWRITING, POINT
 from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, Stage, label
 from ..snapshot import Snapshot

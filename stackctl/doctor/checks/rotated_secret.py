@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from policies.pods.references import Reference
+from agent_stack.policies.kube.pods.references import Reference
 
-from ...cluster import SECRET
-from ...secret_age import last_change, secrets_read_by
+from ...live.cluster import SECRET
+from ...live.secret_age import last_change, secrets_read_by
 from ..findings import Check, Effect, Finding
 from ..snapshot import Snapshot, Unknowable, moment
 from ..workloads import Container, Workload, workloads

@@ -4,8 +4,8 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from ...cluster import SECRET, Forbidden, condition, is_ready
-from ...fixes import note, steps
+from ...live.cluster import SECRET, Forbidden, condition, is_ready
+from ...live.fixes import note, steps
 from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, Stage, label, named
 from ..snapshot import Snapshot

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...cluster import DEPLOYMENT, Kind
-from ...fixes import note, steps
+from ...live.cluster import DEPLOYMENT, Kind
+from ...live.fixes import note, steps
 from ...manifests import KubeObject
 from ..controllers import Controller, controllers
 from ..findings import Check, Finding, label

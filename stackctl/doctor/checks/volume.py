@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ...cluster import POD, is_finished
-from ...fixes import amount, note, steps
+from ...live.cluster import POD, is_finished
+from ...live.fixes import amount, note, steps
 from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, label
 from ..snapshot import Snapshot, Unknowable

@@ -1,6 +1,6 @@
 """A CSI driver. Binding and attach decisions are Kubernetes' own."""
 
-from ..furniture import STORAGE_DRIVER
+from ..fixtures import STORAGE_DRIVER
 from . import pods
 from .cluster import Cluster, Object, annotations
 

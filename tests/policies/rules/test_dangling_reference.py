@@ -1,6 +1,6 @@
 import pytest
 
-from policies import UNKNOWN
+from agent_stack.policies import UNKNOWN
 from tests.policies.builders import claim, manifest, mount, mounting
 from tests.policies.scenery import Judge, app, env, namespace, service
 from tests.policies.wiring import (

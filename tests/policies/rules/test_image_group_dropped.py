@@ -2,7 +2,7 @@ import copy
 
 import pytest
 
-from policies import UNKNOWN
+from agent_stack.policies import UNKNOWN
 from tests.policies.images import BITNAMI, POSTGRES, SCRATCH, running, secured, storing
 from tests.policies.scenery import Judge
 from tests.support.stacks import render_stack

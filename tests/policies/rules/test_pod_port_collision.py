@@ -1,6 +1,6 @@
 import pytest
 
-from policies import UNKNOWN
+from agent_stack.policies import UNKNOWN
 from tests.policies.builders import manifest
 from tests.policies.scenery import Judge, app, container, env, port
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from policies import UNKNOWN, check
-from policies.config import Config
+from agent_stack.policies import UNKNOWN, check
+from agent_stack.policies.config import Config
 from tests.policies.builders import RECREATE, claim, mounting, rolling, waive, workload
 from tests.support.manifests import stackctl
 from tests.support.stacks import render_settings, settings_of, write_stack

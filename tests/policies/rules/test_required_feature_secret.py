@@ -1,6 +1,6 @@
 import pytest
 
-from policies import UNKNOWN
+from agent_stack.policies import UNKNOWN
 from tests.policies.scenery import Judge
 from tests.policies.wiring import external, keyed, reading, secret, whole, with_volume
 

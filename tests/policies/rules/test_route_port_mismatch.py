@@ -1,6 +1,6 @@
 import pytest
 
-from policies import UNKNOWN
+from agent_stack.policies import UNKNOWN
 from tests.policies.scenery import Judge, service
 from tests.policies.wiring import http_route, ingress, ingress_route
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policies import UNKNOWN, check
+from agent_stack.policies import UNKNOWN, check
 from tests.policies.builders import (
     RECREATE,
     ROX,

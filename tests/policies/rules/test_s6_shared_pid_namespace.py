@@ -1,7 +1,7 @@
 import pytest
 
-from policies import UNKNOWN, check
-from policies.kinds import WORKLOADS
+from agent_stack.policies import UNKNOWN, check
+from agent_stack.policies.kube.kinds import WORKLOADS
 from tests.policies.builders import S6_IMAGE, sharing_s6, verdicts, workload
 
 pytestmark = pytest.mark.usefixtures("headline_rules_only")

@@ -7,11 +7,11 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policies import UNKNOWN, check
-from policies.arrivals import Arrivals
-from policies.config import Config
-from policies.fields import dotted
-from policies.schemas import generate
+from agent_stack.policies import UNKNOWN, check
+from agent_stack.policies.arrivals import Arrivals
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube.fields import dotted
+from agent_stack.policies.schemas import generate
 from tests.policies.builders import manifest
 from tests.support.stacks import render_stack
 

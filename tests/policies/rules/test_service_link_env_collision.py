@@ -1,6 +1,6 @@
 import pytest
 
-from policies import UNKNOWN
+from agent_stack.policies import UNKNOWN
 from tests.policies.builders import manifest
 from tests.policies.images import FROM_SETTINGS, N8N, OTHER, levels_given, running
 from tests.policies.scenery import Judge, env, service

@@ -9,10 +9,10 @@ import pytest
 
 from stackctl.actions.container import pods_of
 from stackctl.cli import main
-from stackctl.cluster import SECRET, condition
 from stackctl.live import LiveStack
-from stackctl.program import render
-from stackctl.stacks import find_stack
+from stackctl.live.cluster import SECRET, condition
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
 from tests.support.kubelet import serving_kubelet
 from tests.support.sandbox import Result, wait_for, wait_until_seen
 from tests.support.stacks import settings_of, write_stack

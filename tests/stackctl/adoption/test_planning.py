@@ -7,14 +7,14 @@ import shlex
 
 import pytest
 
-from policies.config import Config
+from agent_stack.policies.config import Config
 from stackctl.adoption.importing import import_file
 from stackctl.adoption.ownership import MANAGER
 from stackctl.adoption.planning import plan_adoption
 from stackctl.adoption.refusal import Consent
 from stackctl.adoption.survey import Recorded, Survey, subject_of
 from stackctl.adoption.text import as_text
-from stackctl.backups.hold import POINT
+from stackctl.live.hold import POINT
 from tests.support import live_frank
 from tests.support.adoption import put
 from tests.support.live_frank import OLD_PAPERCLIP, PAPERCLIP, PASSWORDS

@@ -14,7 +14,7 @@ import pytest
 from stackctl import cli
 from stackctl.adoption.ownership import MANAGER
 from stackctl.adoption.survey import subject_of
-from stackctl.cluster import Cluster
+from stackctl.live.cluster import Cluster
 from tests.support import live_frank
 from tests.support.adoption import put
 from tests.support.live_frank import PAPERCLIP, PASSWORDS, RUFLO

@@ -54,6 +54,6 @@ def test_a_new_stack_is_told_whose_points_there_are():
     ],
 )
 def test_what_is_unclear_is_refused_before_any_request(arguments, cause, capsys, monkeypatch):
-    monkeypatch.setattr("stackctl.live.Cluster", lambda context: None)
+    monkeypatch.setattr("stackctl.live.stack.Cluster", lambda context: None)
     assert main(arguments) == 2
     assert cause in capsys.readouterr().err

@@ -9,11 +9,11 @@ from unittest.mock import Mock
 import pytest
 
 from stackctl.backups.application import BackedUp
-from stackctl.backups.hold import Hold
 from stackctl.backups.jobs import TASK_LABEL
 from stackctl.backups.restore import Restore
 from stackctl.errors import Failure
-from stackctl.stacks import StackFile
+from stackctl.live.hold import Hold
+from stackctl.project.stack_files import StackFile
 from tests.support.stacks import render_minimal
 
 KEYS = {key: {"existing": "backup"} for key in ("password", "accessKeyId", "secretAccessKey")}

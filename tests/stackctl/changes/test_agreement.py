@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import pytest
 
-from components.core.patches import merge
+from agent_stack.components.core.patches import merge
 from stackctl.changes import plan, review
 from stackctl.changes.versions import version_of
-from stackctl.program import render
-from stackctl.stacks import find_stack
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
 from tests.support.changes import (
     config_map,
     env,

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pulumi_kubernetes.core.v1 import Secret
 
-from components.core.patches import merge
-from policies import UNKNOWN
+from agent_stack.components.core.patches import merge
+from agent_stack.policies import UNKNOWN
 from stackctl.changes import FORMATS
-from stackctl.program import run_offline
+from stackctl.project.rendering import run_offline
 from tests.support.changes import (
     config_map,
     diff,

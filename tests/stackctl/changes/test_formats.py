@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from components.core.patches import merge
+from agent_stack.components.core.patches import merge
 from stackctl.changes import FORMATS, Action, Change, Effect, Impact, Report
 from stackctl.changes.acceptance import blockers
 from stackctl.changes.formats import as_json, as_markdown, as_text

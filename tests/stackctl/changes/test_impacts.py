@@ -2,9 +2,9 @@
 
 import pytest
 
-from components.core.patches import merge
-from policies import UNKNOWN
-from policies.config import Config
+from agent_stack.components.core.patches import merge
+from agent_stack.policies import UNKNOWN
+from agent_stack.policies.config import Config
 from stackctl.changes import Effect, Impact, Step, review
 from stackctl.changes.steps import Action
 from tests.support.changes import (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from components.core.patches import merge
+from agent_stack.components.core.patches import merge
 from stackctl.changes import Declared, plan, review
 from stackctl.changes.property_paths import with_old_value
 from tests.support.changes import config_map, stateful_set, volume

@@ -4,11 +4,11 @@ import functools
 
 import pytest
 
-from components.core.patches import merge
+from agent_stack.components.core.patches import merge
 from stackctl.changes import plan, review
 from stackctl.changes.versions import version_of
-from stackctl.program import render
-from stackctl.stacks import find_stack
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
 from tests.support.changes import reasons
 from tests.support.stacks import ROOT, settings_of, write_stack
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from policies.rules import RULES
+from agent_stack.policies.rules import RULES
 from stackctl.changes import Action, Change, Effect, Impact, Report
 from stackctl.changes.formats.wording import verdict
 from stackctl.changes.report import Blocker, ChangedFinding, FieldChange, Subject

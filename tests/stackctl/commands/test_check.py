@@ -125,7 +125,7 @@ def test_checking_manifests_imports_neither_pulumi_nor_pydantic():
     run = subprocess.run(command, input=OUTAGE, capture_output=True, text=True, cwd=ROOT)
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in run.stderr.splitlines()}
     assert run.returncode == 1
-    assert "policies" in imported
+    assert "agent_stack" in imported
     assert not [name for name in imported if name.startswith(("pulumi", "pydantic", "components"))]
 
 

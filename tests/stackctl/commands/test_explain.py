@@ -1,6 +1,6 @@
 import pytest
 
-from policies.rules import RULES
+from agent_stack.policies.rules import RULES
 from stackctl.cli import main
 
 

@@ -12,12 +12,12 @@ import pytest
 import yaml
 
 from stackctl.cli import main
-from stackctl.cluster import POD, Cluster, is_ready
 from stackctl.doctor import diagnose
 from stackctl.doctor.checks import CHECKS
 from stackctl.doctor.diagnosis import examine
 from stackctl.doctor.report import as_json, as_text
 from stackctl.doctor.snapshot import Snapshot
+from stackctl.live.cluster import POD, Cluster, is_ready
 from tests.support.doctor import ward as wards
 from tests.support.doctor.faults import FAULTS
 from tests.support.doctor.sites import APPLICATIONS, BACKUP, DATABASE, PULUMI, Site, ago, cgroup

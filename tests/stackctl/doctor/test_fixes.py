@@ -1,6 +1,6 @@
-from stackctl.fixes import Fixes
-from stackctl.program import render
-from stackctl.stacks import find_stack
+from stackctl.live.fixes import Fixes
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
 from tests.support.stacks import ROOT
 
 

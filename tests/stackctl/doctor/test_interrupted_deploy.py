@@ -4,10 +4,10 @@ import pytest
 
 from stackctl.doctor.diagnosis import examine
 from stackctl.doctor.snapshot import Snapshot
-from stackctl.program import render
-from stackctl.sandbox import furniture
-from stackctl.stack_state import State, read_state
-from stackctl.stacks import find_stack
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
+from stackctl.project.state import State, read_state
+from stackctl.sandbox import fixtures
 from tests.support.doctor.ward import Recorded
 from tests.support.stacks import ROOT
 
@@ -27,7 +27,7 @@ NAMESPACE = ("Namespace", None, "paperclip-system")
 )
 def test_reclaim_is_named_for_what_pulumi_began_or_forgot(manager, state, status):
     metadata = {"name": NAMESPACE[2], "managedFields": [{"manager": manager}]}
-    cluster = Recorded([*furniture.objects(0), {"kind": "Namespace", "metadata": metadata}], None)
+    cluster = Recorded([*fixtures.objects(0), {"kind": "Namespace", "metadata": metadata}], None)
     findings = examine(Snapshot(render(DEV), state=state), cluster.ask)
     assert [it.status for it in findings if it.id == "interrupted-deploy"] == [status] * bool(
         status

@@ -10,9 +10,9 @@ import pytest
 from stackctl.doctor.diagnosis import examine
 from stackctl.doctor.report import as_text
 from stackctl.doctor.snapshot import Snapshot
-from stackctl.program import render
-from stackctl.sandbox import furniture
-from stackctl.stacks import find_stack
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
+from stackctl.sandbox import fixtures
 from tests.support.doctor.ward import Recorded
 from tests.support.stacks import settings_of, write_stack
 
@@ -39,8 +39,8 @@ def controller(image, *args, kind="Deployment", name="main", labels=None):
 
 
 def diagnosis(rendering, *added, without=()):
-    fixtures = [it for it in furniture.objects(0) if it["metadata"]["name"] not in without]
-    return examine(Snapshot(rendering), Recorded([*fixtures, *added], None).ask)
+    present = [it for it in fixtures.objects(0) if it["metadata"]["name"] not in without]
+    return examine(Snapshot(rendering), Recorded([*present, *added], None).ask)
 
 
 def troubles(findings):

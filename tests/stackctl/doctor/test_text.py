@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stackctl.doctor.checks.litellm_key import REFUSED
-from stackctl.doctor.redaction import redact, secret_values
+from stackctl.live.redaction import redact, secret_values
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import socket
 import pytest
 import yaml
 
-from stackctl import cluster
 from stackctl.cli import main
+from stackctl.live import cluster
 from tests.support.stacks import ROOT
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policies.rules import RULES
+from agent_stack.policies.rules import RULES
 from stackctl.findings import FORMATS, Located, Results
 from stackctl.manifests import Problem
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from stackctl.backups.hold import OVERWRITING, POINT, Hold
+from stackctl.live.hold import OVERWRITING, POINT, Hold
 from tests.support.doctor.sites import APPLICATIONS, BACKUP, DATABASE, HERMES, ago, cgroup
 from tests.support.sandbox import condition, delete_and_wait, wait_for, wait_until_seen
 

@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from components.core.patches import merge
-from stackctl.cluster import POD, Kind
-from stackctl.program import render
-from stackctl.stacks import find_stack
+from agent_stack.components.core.patches import merge
+from stackctl.live.cluster import POD, Kind
+from stackctl.project.rendering import render
+from stackctl.project.stack_files import find_stack
 from tests.support.sandbox import DISTANT_SCHEDULE, wait_for
 from tests.support.stacks import LITELLM_AGENTS, settings_of, write_stack
 

@@ -10,19 +10,19 @@ import time
 import psutil
 import pytest
 
-from components import (
+from agent_stack.components import (
     ExternalSecret,
     ExternalSecretSettings,
     SecretStore,
     SecretStoreSettings,
     Site,
 )
-from components.core.patches import Patches
+from agent_stack.components.core.patches import Patches
 from stackctl.actions.sync import force_sync
-from stackctl.cluster import SECRET, Cluster, Kind
 from stackctl.errors import Failure
+from stackctl.live.cluster import SECRET, Cluster, Kind
+from stackctl.live.secret_age import last_change
 from stackctl.sandbox.standins import LEAVE_ALONE, MISSING_KEYS, STORE_DOWN, STORE_REVISION
-from stackctl.secret_age import last_change
 from tests.support.external_secrets import real_controller
 from tests.support.sandbox import condition, delete_and_wait, wait_for, wait_until_seen
 from tests.support.stacks import Rendered

@@ -1,0 +1,49 @@
+"""One object defined more than once: by overlays, of which only the merger is applied, or live."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeVar, cast
+
+from ..findings import Level
+from .fields import UNKNOWN
+from .index import Grouping, Index
+from .resources import Resource, Workload, as_written
+
+R = TypeVar("R", bound=Resource)
+
+
+def definitions(resource: R, index: Index) -> Sequence[R]:
+    """Every definition of this object, itself included."""
+    found = index.named(resource.qualified_kind, resource.name, resource.namespace)
+    return cast(Sequence[R], found) or [resource]
+
+
+def is_superseded(resource: Resource, index: Index) -> bool:
+    """Described under `existing`, but also among the checked objects, which will replace it."""
+    return resource.is_fragment and resource not in definitions(resource, index)
+
+
+def is_whole(resource: Resource, index: Index) -> bool:
+    """False if another definition may add to this one, or if it is plainly a patch."""
+    if resource.namespace is UNKNOWN or len(definitions(resource, index)) > 1:
+        return False
+    if not isinstance(resource, Workload):
+        return True
+    containers = resource.containers
+    return bool(containers) and all(each["image"].value is not None for each in containers)
+
+
+def error_if_whole(index: Index, *resources: Resource) -> Level:
+    """The level of a finding that a patch to any of these objects could put right."""
+    return "error" if all(is_whole(each, index) for each in resources) else "warning"
+
+
+def live_versions(resource: Resource, index: Index) -> list[Resource]:
+    """What `existing` in the config says of this very object."""
+    if not index.config.existing or resource.is_fragment:
+        return []
+    found = index.lookup(Grouping(resource.qualified_kind, _if_described), resource.identity)
+    return [as_written(each) for each in found]
+
+
+def _if_described(resource: Resource) -> Iterable[Hashable]:
+    return [resource.identity] if resource.is_fragment else []

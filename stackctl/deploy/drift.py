@@ -1,0 +1,26 @@
+"""What a refresh found changed outside Pulumi. Only the fields that the stack sets count."""
+
+from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.resources import Resource
+
+from ..changes import Effect, Impact
+from ..changes.differences import differences
+from ..changes.impact import listing
+from ..changes.normal_form import normal_form
+from ..project.engine.events import Entry, Operation
+
+
+def drift(recorded: Entry, refresh: Operation) -> Effect | None:
+    gone = "Drift: it was deleted outside Pulumi"
+    holds_data = recorded.protect or recorded.manifest["kind"] == kinds.CLAIM
+    if refresh.new is None and holds_data:
+        return Effect(Impact.DATA_LOSS, f"{gone}, and a deploy does not bring back what it held.")
+    if refresh.new is None:
+        return Effect(Impact.NONE, f"{gone}.")
+    if not refresh.differences:
+        return None
+    forms = (normal_form(Resource(it.manifest, "")) for it in (recorded, refresh.new))
+    # The provider's paths number the items of lists, but it can see into a Secret.
+    paths = [it.path for it in differences(*forms)] or list(refresh.differences)
+    short = (path.removeprefix("spec.template.spec.") for path in paths)
+    return Effect(Impact.NONE, f"Drift: {listing(short)} changed outside Pulumi.")

@@ -1,0 +1,84 @@
+"""What an update would do to the fields that somebody other than Pulumi has set."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..changes import Effect, Impact
+from ..changes.impact import listing
+from ..live.ownership import FieldSet, is_pulumis, owners
+from ..manifests import KubeObject
+from .refusals import conflict
+
+# Before each real update the provider takes the fields of managers whose names start like this.
+# The update then removes those that the stack does not set.
+_TAKEN_OVER = "kubectl"
+_LAST_APPLIED = "metadata.annotations.kubectl.kubernetes.io/last-applied-configuration"
+
+
+class _Field(NamedTuple):
+    path: str
+    live: Any
+    wanted: Any
+    """None if the stack does not set it."""
+
+
+def overwritten(live: KubeObject, wanted: KubeObject) -> Iterator[Effect]:
+    """The conflict that an apply meets where another manager has set another value."""
+    rivals = [
+        owner["manager"]
+        for owner in owners(live)
+        for it in _fields(owner["fieldsV1"], live, wanted)
+        if not is_pulumis(owner) and it.wanted is not None and it.wanted != it.live
+    ]
+    if rivals:
+        yield conflict(rivals)
+
+
+def removed(live: KubeObject, wanted: KubeObject) -> Iterator[Effect]:
+    for owner in owners(live):
+        if not owner["manager"].startswith(_TAKEN_OVER) or owner.get("subresource"):
+            continue
+        added = {it.path for it in _fields(owner["fieldsV1"], live, wanted) if it.wanted is None}
+        if paths := [it.removeprefix("spec.template.spec.") for it in added - {_LAST_APPLIED}]:
+            yield Effect(
+                Impact.NONE,
+                f"The deploy removes {listing(paths)}, which {owner['manager']} added; to keep"
+                " that, put it in the stack file.",
+            )
+
+
+def _fields(owned: FieldSet, live: Any, wanted: Any, parent: str = "") -> Iterator[_Field]:
+    """Each owned field. An item of a list that the stack lacks counts as one field."""
+    for key, inner in owned.items():
+        if key == "." or (value := _child(live, key)) in (None, {}):
+            continue
+        field = _Field(f"{parent}{_segment(key)}".lstrip("."), value, _child(wanted, key))
+        if not inner or (key.startswith("k:") and field.wanted is None):
+            yield field
+        else:
+            yield from _fields(inner, field.live, field.wanted, field.path)
+
+
+def _child(value: Any, key: str) -> Any:
+    """`f:` names a field, `k:` an item of a list by its keys, and `v:` an item by its value."""
+    form, _, text = key.partition(":")
+    if form == "f":
+        return value.get(text) if isinstance(value, dict) else None
+    items, sought = value if isinstance(value, list) else [], json.loads(text)
+    if form == "k":
+        # A manifest may leave out a key that has a default, such as a port's protocol.
+        return next((it for it in items if isinstance(it, dict) and _has_keys(it, sought)), None)
+    return sought if sought in items else None
+
+
+def _has_keys(item: dict[str, Any], keys: dict[str, Any]) -> bool:
+    return all(item.get(name, value) == value for name, value in keys.items())
+
+
+def _segment(key: str) -> str:
+    form, _, text = key.partition(":")
+    if form == "f":
+        return f".{text}"
+    sought = json.loads(text)
+    return f"[{'/'.join(map(str, sought.values())) if form == 'k' else sought}]"

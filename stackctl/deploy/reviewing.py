@@ -1,0 +1,94 @@
+"""The report of a preview: the offline one, with what only the engine and the cluster can tell."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
+
+from agent_stack.policies.config import Config
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.resources import Resource
+
+from ..changes import Action, Effect, Report, Step, review
+from ..changes.versions import Version
+from ..project.engine.deployment import Preview
+from ..project.engine.events import Transcript
+from .drift import drift
+from .refusals import EXISTS, is_protection, refusal, safe
+from .steps import steps_of
+
+_FAILED = (
+    "Pulumi's preview failed, so nothing can be deployed, whatever is accepted. Any step that it"
+    " did not reach is predicted here as `stackctl diff` would."
+)
+_WOULD_CREATE = (
+    "Pulumi would create an object that exists, so nothing can be deployed, whatever is accepted."
+    " From version 4.29 its provider fails half-way on that, and earlier ones take the object over."
+)
+# What the engine adds to any failure as it shuts down.
+_ECHO = re.compile(r"^preview failed$|context canceled$|^Resource monitor has terminated")
+
+
+def review_preview(
+    preview: Preview,
+    wanted: Version,
+    config: Config,
+    accepted: Collection[str] = (),
+    inspect: Callable[[Step], Iterable[Effect]] = lambda _: (),
+) -> Report:
+    """`inspect` gives what the cluster itself says about a step."""
+    transcript = preview.transcript
+    steps = steps_of(transcript, wanted.declared, preview.state)
+    steps = list(_with_live_facts(steps, transcript, inspect))
+    report = review(steps, config, accepted=accepted, held=wanted.held, place=wanted.place)
+    failures = [_FAILED, *_untold(transcript, report)] if preview.exit_status else []
+    if any(note.reason.startswith(EXISTS) for step in steps for note in step.notes):
+        failures.append(_WOULD_CREATE)
+    return replace(report, failures=list(dict.fromkeys(failures)))
+
+
+def _with_live_facts(
+    steps: list[Step], transcript: Transcript, inspect: Callable[[Step], Iterable[Effect]]
+) -> Iterator[Step]:
+    drifted = {
+        _identity(it.old.manifest): (it.old.manifest, effect)
+        for it in transcript.refreshed
+        if it.old and (effect := drift(it.old, it))
+    }
+    objects = transcript.objects
+    errors = defaultdict(list)
+    for urn, text in transcript.errors:
+        if urn in objects:
+            errors[_identity(objects[urn])].append(text)
+
+    for step in steps:
+        identity = _identity(step.old or step.new or {})
+        _, effect = drifted.pop(identity, (None, None))
+        notes: list[Effect | None] = [effect, *map(refusal, errors[identity]), *inspect(step)]
+        yield replace(
+            step,
+            notes=(*step.notes, *filter(None, notes)),
+            protected=step.protected or any(map(is_protection, errors[identity])),
+            drifted=effect is not None,
+        )
+    # Gone from the cluster and from the program, so the engine has no step for it.
+    for manifest, effect in drifted.values():
+        yield Step(manifest, None, Action.DELETE, notes=(effect,), drifted=True)
+
+
+def _untold(transcript: Transcript, report: Report) -> Iterator[str]:
+    """Why the preview failed, where no change or finding says so."""
+    objects = transcript.objects
+    for urn, text in transcript.errors:
+        is_told = urn in objects and (is_protection(text) or refusal(text))
+        if not (is_told or _ECHO.search(text)):
+            about = f" of {urn.rpartition('::')[2]}" if urn else ""
+            yield f"Pulumi says{about}: {safe(text)}."
+    told = [" ".join(it.message.split()) for it in report.findings if it.blocks]
+    for _, text in transcript.violations:
+        if not any(message in text for message in told):
+            yield f"A policy says: {safe(text)}."
+
+
+def _identity(manifest: Manifest) -> object:
+    return Resource(manifest, "").identity

@@ -1,0 +1,89 @@
+"""What `stackctl preview` and `stackctl up` have in common."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent_stack.policies.config import Config
+
+from ..changes import FORMATS, Report, accepted_in, read_token
+from ..changes.arguments import add_report_arguments
+from ..changes.versions import version_of
+from ..live import LiveStack
+from ..live.ownership import awaits_handover, finish_handovers
+from ..project.checking import add_policy_argument, load_policy
+from ..project.engine.arguments import checked
+from ..project.engine.deployment import Deployment, open_deployment
+from ..project.engine.events import Transcript
+from ..project.engine.process import Cancelled, Pulumi, Stopped
+from ..project.history import find_commit
+from ..project.pack import pack_variables
+from ..project.stack_files import add_stack_arguments
+from ..terminal import progress
+from .inspection import Inspection
+from .refusals import refusal
+from .reviewing import review_preview
+
+
+def add_session_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "See docs/deploying.md."
+    add_stack_arguments(parser)
+    add_report_arguments(parser)
+    parser.add_argument(
+        "--base", metavar="GITREF", help="take the tokens from the commit messages after this one"
+    )
+    add_policy_argument(parser)
+    parser.add_argument("pulumi", nargs="*", metavar="-- FLAG", help="passed on to Pulumi")
+
+
+@dataclass(frozen=True)
+class Session:
+    stack: LiveStack
+    deployment: Deployment
+    config: Config
+    accepted: set[str]
+    format: str
+
+    def review(self, *, read_only: bool = True) -> tuple[Report, int]:
+        """Previews, and prints the report. The exit status is 0 if nothing is in the way.
+
+        Only a review that is not read-only leaves a plan that can be deployed.
+        """
+        if not read_only:
+            finish_handovers(self.deployment.pulumi, self.stack)
+        preview = self.deployment.preview()
+        if read_only and self._may_be_a_false_refusal(preview.transcript):
+            progress("That dry run may have kept fields that the stack dropped. Trying another.")
+            preview = self.deployment.preview(client_side=True)
+        wanted, inspect = version_of(self.stack.rendering), Inspection(self.stack).effects
+        report = review_preview(preview, wanted, self.config, self.accepted, inspect)
+        sys.stdout.write(FORMATS[self.format](report))
+        sys.stdout.flush()
+        return report, 1 if report.unaccepted else preview.exit_status or int(report.blocks)
+
+    def _may_be_a_false_refusal(self, transcript: Transcript) -> bool:
+        """Whether the dry run refused the update of an object that awaits its handover."""
+        refused = {urn for urn, text in transcript.errors if refusal(text)}
+        updates = (it for urn, it in transcript.registered.items() if urn in refused)
+        objects = (it.old.manifest for it in updates if it.old and it.op == "update")
+        return any(map(awaits_handover, map(self.stack.cluster.live, objects)))
+
+
+@contextmanager
+def open_session(args: argparse.Namespace) -> Iterator[Session]:
+    arguments, config = checked(args.pulumi), load_policy(args).for_pulumi()
+    accepted = set(map(read_token, args.accept))
+    if args.base is not None:
+        accepted |= accepted_in(find_commit(args.base, Path.cwd()).later_messages())
+    stack = LiveStack.open(args)
+    # With no cluster, the provider only warns, and Pulumi previews what the state remembers.
+    stack.cluster.read("version")
+    pulumi = Pulumi(stack.rendering.stack_file, args.stack or stack.name)
+    try:
+        with open_deployment(pulumi, arguments, pack_variables(args.policy_config)) as deployment:
+            yield Session(stack, deployment, config, accepted, args.format)
+    except Cancelled as cancelled:
+        raise Stopped("cancelled", cancelled.exit_status) from None

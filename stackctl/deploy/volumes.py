@@ -1,0 +1,77 @@
+"""What a claim's storage class and its volume rule out. No dry run reports either."""
+
+from collections.abc import Iterator
+
+from agent_stack.policies.kube.labels import Selector
+from agent_stack.policies.kube.pods.placement import REQUIRED, node_labels, node_terms
+from agent_stack.policies.kube.quantity import quantity
+from agent_stack.policies.kube.resources import Resource, Workload
+
+from ..changes import Effect, Impact
+from ..changes.impact import listing
+from ..live.cluster import CLAIM, Cluster, Kind
+from ..manifests import KubeObject
+
+_NODE = Kind("v1", "Node", namespaced=False)
+_VOLUME = Kind("v1", "PersistentVolume", namespaced=False)
+_STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", namespaced=False)
+
+
+def refused_growth(live: KubeObject, wanted: Resource, cluster: Cluster) -> Iterator[Effect]:
+    """The API server calls this forbidden, which the provider takes for a lack of permission."""
+    was, now = (it["spec"]["resources"]["requests"]["storage"] for it in (_read(live), wanted))
+    if quantity(now) <= quantity(was):
+        return
+    name = live["spec"].get("storageClassName")
+    storage_class = cluster.get(_STORAGE_CLASS, name) if name else None
+    if storage_class and storage_class.get("allowVolumeExpansion"):
+        return
+    cause = f"its class {name} does not allow that" if storage_class else "it has no storage class"
+    yield Effect(
+        Impact.REJECTED,
+        f"The claim cannot grow from {was.value} to {now.value}, because {cause}; keep the size,"
+        " or copy the data to a new claim.",
+    )
+
+
+def left_behind(old: Workload | None, new: Workload, cluster: Cluster) -> Iterator[Effect]:
+    """A volume that none of the nodes which the pod may now use can mount."""
+    terms, claims = node_terms(new.pod), _claims(new)
+    if old and node_terms(old.pod) == terms:
+        claims -= _claims(old)
+    for claim in sorted(claims):
+        if not (reach := _reach(claim, new.stated_namespace, cluster)):
+            continue
+        nodes = [_read(it) for it in cluster.list(_NODE)]
+        with_volume, for_pod = _matching(nodes, reach), _matching(nodes, terms)
+        if with_volume and for_pod and with_volume.isdisjoint(for_pod):
+            yield Effect(
+                Impact.REJECTED,
+                f"Its pod could never start: it must run on {listing(for_pod)}, and the volume of"
+                f" {claim} is bound to {listing(with_volume)}; keep the pod there, or restore a"
+                " backup to a new claim.",
+            )
+
+
+def _claims(workload: Workload) -> set[str]:
+    sources = (volume["persistentVolumeClaim"] for volume in workload.pod["volumes"])
+    return {source["claimName"].text() for source in sources if source}
+
+
+def _reach(claim: str, namespace: str | None, cluster: Cluster) -> list[Selector]:
+    """The node affinity of a claim's volume. Empty if it is unbound, or any node can mount it."""
+    live = cluster.get(CLAIM, claim, namespace)
+    name = live and live["spec"].get("volumeName")
+    volume = cluster.get(_VOLUME, name) if name else None
+    if not (required := volume and volume["spec"].get("nodeAffinity", {}).get("required")):
+        return []
+    # A volume's affinity has the form of a pod's.
+    return node_terms(_read({"affinity": {"nodeAffinity": {REQUIRED: required}}}))
+
+
+def _matching(nodes: list[Resource], terms: list[Selector]) -> set[str]:
+    return {node.name for node in nodes if any(it.matches(node_labels(node)) for it in terms)}
+
+
+def _read(manifest: KubeObject) -> Resource:
+    return Resource(manifest, "")

@@ -1,0 +1,1 @@
+"""A Pulumi project: its stack files, the offline render, the engine and its state."""

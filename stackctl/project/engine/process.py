@@ -1,0 +1,113 @@
+"""The `pulumi` on the PATH, with the user's own login, for one stack."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...errors import BadInput, Failure
+from ..stack_files import StackFile
+
+_CANCELLING = (signal.SIGINT, signal.SIGTERM)
+
+
+class Stopped(Failure):
+    """With the exit status that Pulumi gave."""
+
+    def __init__(self, message: str, exit_status: int) -> None:
+        super().__init__(message)
+        self.exit_status = exit_status
+
+
+class Cancelled(KeyboardInterrupt):
+    """Pulumi was told to stop, and has."""
+
+    def __init__(self, exit_status: int) -> None:
+        self.exit_status = exit_status
+
+
+@dataclass(frozen=True)
+class Pulumi:
+    stack_file: StackFile
+    stack: str
+    """Its name in the backend, which may start with an organization."""
+
+    @property
+    def config_file(self) -> tuple[str, ...]:
+        """The arguments for a command that reads the stack file."""
+        file = self.stack_file
+        return () if file.is_in_usual_place else ("--config-file", str(file.path.resolve()))
+
+    def version(self) -> tuple[int, ...]:
+        """Such as `(3, 125, 0)`. Empty for a development build, which names none."""
+        printed = self._call(["pulumi", "version"], stdout=subprocess.PIPE).stdout
+        found = re.match(r"v?(\d+)\.(\d+)\.(\d+)", printed)
+        return tuple(map(int, found.groups())) if found else ()
+
+    def export(self) -> dict[str, Any] | None:
+        """The state, or None if the backend has no such stack."""
+        done = self._run("stack", "export", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        if done.returncode and "no stack named" not in done.stderr:
+            raise Failure(f"`pulumi stack export` failed: {done.stderr.strip()}")
+        return None if done.returncode else dict(json.loads(done.stdout))
+
+    def stream(self, *arguments: str, **options: Any) -> int:
+        """Gives the exit status. All that Pulumi prints is progress, and goes to stderr."""
+        return self._run(*arguments, stdout=sys.stderr, **options).returncode
+
+    def _run(self, *arguments: str, **options: Any) -> subprocess.CompletedProcess[str]:
+        command = ["pulumi", *arguments, "--stack", self.stack, "--non-interactive"]
+        return self._call(command, **options)
+
+    def _call(
+        self, command: list[str], input: str = "", **options: Any
+    ) -> subprocess.CompletedProcess[str]:
+        try:
+            process = subprocess.Popen(
+                command,
+                cwd=self._folder(),
+                stdin=subprocess.PIPE,
+                text=True,
+                # Or it would get a Ctrl-C twice, and the second makes it drop what it is doing.
+                start_new_session=True,
+                **options,
+            )
+        except FileNotFoundError:
+            raise BadInput(
+                "there is no `pulumi` on the PATH: install it or, to try things locally, run"
+                ' `stackctl sandbox start` and `eval "$(stackctl sandbox env)"`'
+            ) from None
+        with _signals_passed_to(process) as received:
+            stdout, stderr = process.communicate(input)
+        status = process.returncode if process.returncode >= 0 else 128 - process.returncode
+        if received:
+            raise Cancelled(status or 128 + received[0])
+        return subprocess.CompletedProcess(command, status, stdout, stderr)
+
+    def _folder(self) -> Path:
+        if self.stack_file.project_folder is None:
+            raise BadInput(f"{self.stack_file.shown} is in no Pulumi project")
+        return self.stack_file.project_folder
+
+
+@contextmanager
+def _signals_passed_to(process: subprocess.Popen[str]) -> Iterator[list[int]]:
+    """Pulumi is left to end in its own time, so that it saves its state and frees its lock."""
+    received: list[int] = []
+
+    def pass_on(number: int, _: object) -> None:
+        received.append(number)
+        process.send_signal(number)
+
+    former = {number: signal.signal(number, pass_on) for number in _CANCELLING}
+    try:
+        yield received
+    finally:
+        for number, handler in former.items():
+            signal.signal(number, handler)

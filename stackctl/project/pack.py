@@ -1,0 +1,68 @@
+"""The policy pack as Pulumi runs it: a folder that names a virtualenv."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import yaml
+
+from agent_stack import policies
+from agent_stack.policies.config import CONFIG_VARIABLE, find_config
+
+from ..errors import BadInput
+
+SOURCE = Path(policies.__file__).parent
+_PACK_FILE = "PulumiPolicy.yaml"
+_MAIN = b'''"""Written by `stackctl pack`. Runs the policies of the installed agent-stack."""
+
+from pathlib import Path
+
+from agent_stack.policies.crossguard import serve
+
+serve(Path(__file__).parent)
+'''
+_RELEASED_MAIN = _MAIN.replace(b"agent_stack.", b"")
+
+
+def write_pack(folder: Path) -> None:
+    main = folder / "__main__.py"
+    try:
+        is_ours = main.is_file() and main.read_bytes() in (_MAIN, _RELEASED_MAIN)
+        if not is_ours and folder.exists() and any(folder.iterdir()):
+            raise BadInput(f"{folder} is not empty; choose a new folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        main.write_bytes(_MAIN)
+        (folder / _PACK_FILE).write_text(_pack_file(folder), encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"{folder}: {error.strerror}") from None
+
+
+@contextmanager
+def runnable_pack() -> Iterator[Path]:
+    """The rules' own folder runs only in a checkout, where its virtualenv lies beside it."""
+    if SOURCE.with_name(".venv").is_dir():
+        yield SOURCE
+        return
+    with tempfile.TemporaryDirectory(prefix="stackctl-pack-") as folder:
+        write_pack(Path(folder))
+        yield Path(folder)
+
+
+def pack_variables(policy_config: Path | None) -> dict[str, str]:
+    """They make the pack judge as the command does."""
+    path = policy_config or find_config(Path.cwd())
+    return {CONFIG_VARIABLE: str(path.absolute())} if path else {}
+
+
+def _pack_file(folder: Path) -> str:
+    pack = yaml.safe_load((SOURCE / _PACK_FILE).read_bytes())
+    options = pack["runtime"]["options"]
+    if sys.prefix == sys.base_prefix:
+        del options["virtualenv"]
+    else:
+        # Relative, so that the folder can be committed beside a project's own virtualenv.
+        options["virtualenv"] = os.path.relpath(Path(sys.prefix).resolve(), folder.resolve())
+    return yaml.safe_dump(pack, sort_keys=False)

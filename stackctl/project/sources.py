@@ -1,0 +1,93 @@
+"""SOURCE, as commands take it: a stack, a stack file, manifest files and folders, or `-`."""
+
+import argparse
+import functools
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import BadInput
+from ..manifests import KubeObject, Manifests, Origin, read_manifests
+from ..manifests.model import Keys
+from ..terminal import printable
+from .stack_files import StackFile, add_stack_arguments, find_stack
+
+if TYPE_CHECKING:
+    from .rendering import Rendering
+
+
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="manifest files or folders, or - for stdin"
+    )
+    add_stack_arguments(parser)
+    add_exclude_argument(parser)
+
+
+def add_exclude_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="in folders, leave out files and folders with this name or path (repeatable)",
+    )
+
+
+def load_source(args: argparse.Namespace) -> Manifests:
+    names_stack = args.stack is not None or args.config is not None
+    if names_stack and args.paths:
+        raise BadInput("give either a stack or manifests, not both")
+    if names_stack:
+        return load_stack(find_stack(args.stack, args.config))
+    if not args.paths:
+        raise BadInput("give --stack NAME, --config FILE, manifest files or folders, or -")
+    return load_manifests(args.paths, args.exclude)
+
+
+def load_manifests(paths: Sequence[str], exclude: Sequence[str] = ()) -> Manifests:
+    """Unreadable parts are returned in `problems`, so that the rest can still be used."""
+    manifests = read_manifests(paths, exclude)
+    if not manifests.objects and not manifests.problems:
+        raise BadInput(printable(_nothing_found(paths, manifests.skipped)))
+    return manifests
+
+
+def load_stack(stack_file: StackFile) -> Manifests:
+    """Run the program. Every object's origin is the line of the stack file that accounts for it."""
+    from .rendering import render  # Imports Pulumi, which manifests must never pay for.
+
+    return manifests_of(render(stack_file))
+
+
+def manifests_of(rendering: "Rendering") -> Manifests:
+    file = _as_typed(rendering.stack_file.path)
+    manifests = Manifests(files=[file])
+    for obj in rendering.objects:
+        manifests.add(obj, Origin(file, functools.partial(_whole_object, rendering.line_of, obj)))
+    return manifests
+
+
+def describe_problems(manifests: Manifests) -> str:
+    lines = [printable(f"{file}:{line}: {message}") for file, line, message in manifests.problems]
+    return "\n  ".join(["some input could not be read:", *lines])
+
+
+def _whole_object(line_of: Callable[[KubeObject], int], obj: KubeObject, _keys: Keys) -> int:
+    return line_of(obj)
+
+
+def _as_typed(path: Path) -> str:
+    """Relative where possible: annotations and SARIF only attach to paths in the repository."""
+    relative = os.path.relpath(path)
+    return str(path) if relative.startswith(os.pardir) else relative
+
+
+def _nothing_found(paths: Sequence[str], skipped: Sequence[str]) -> str:
+    message = f"no Kubernetes object in {', '.join('stdin' if p == '-' else p for p in paths)}"
+    if len(paths) == 1 and Path(paths[0]).match("Pulumi.*.yaml"):
+        return f"{message}; for a stack file, use --config {paths[0]}"
+    if skipped and list(skipped) != list(paths) and paths != ["-"]:
+        return f"{message}; skipped {len(skipped)}, such as {skipped[0]}. Render charts first"
+    return message

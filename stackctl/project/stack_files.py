@@ -1,0 +1,148 @@
+"""Finds a stack file and its project, and reads them as Pulumi does. It imports no Pulumi."""
+
+import argparse
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..errors import BadInput
+from .config import KeyPath, apply_project_config, as_text, full_key, is_encrypted
+from .pulumi_yaml import PulumiYaml
+
+PROJECT_FILE = "Pulumi.yaml"
+DEFAULT_PROJECT = "agent-stack"
+
+
+def add_stack_arguments(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--stack", "-s", metavar="NAME", help="the stack of Pulumi.NAME.yaml")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a stack file anywhere")
+
+
+class StackFile:
+    def __init__(self, path: Path, name: str, project_folder: Path | None) -> None:
+        self.path = path
+        self.name = name
+        self.project_folder = project_folder
+        """Where Pulumi.yaml and the program are. None when only the package is installed."""
+
+    @property
+    def shown(self) -> str:
+        """The path, for a message."""
+        return self._document.shown
+
+    @cached_property
+    def project(self) -> str:
+        declared = self._project_file.data if self._project_file else {}
+        return str(declared.get("name", DEFAULT_PROJECT))
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """By full key, with the project's values where the stack has none."""
+        return self._config_and_origins[0]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The project's own keys, without their prefix."""
+        prefix = f"{self.project}:"
+        return {k.removeprefix(prefix): v for k, v in self.config.items() if k.startswith(prefix)}
+
+    @property
+    def context(self) -> str:
+        """The kube context."""
+        return str(self.settings["cluster"]["context"])
+
+    @property
+    def is_in_usual_place(self) -> bool:
+        """Whether the stack's name alone leads to it."""
+        folder = self.project_folder
+        usual = folder and _stack_folder(folder).resolve() / f"Pulumi.{self.name}.yaml"
+        return self.path.resolve() == usual
+
+    def engine_config(self) -> tuple[dict[str, str], list[str]]:
+        """What the engine hands a program: text by full key, and the keys that are encrypted."""
+        texts = {key: as_text(value) for key, value in self.config.items()}
+        return texts, [key for key, value in self.config.items() if is_encrypted(value)]
+
+    def place_of(self, keys: Sequence[str | int]) -> str:
+        """`FILE:LINE` of a setting, which is in Pulumi.yaml if its value comes from there."""
+        path = (full_key(str(keys[0]), self.project), *keys[1:]) if keys else ()
+        for start, written_at in reversed(self._config_and_origins[1].items()):
+            if self._project_file and path[: len(start)] == start:
+                line = self._project_file.line_of([*written_at, *path[len(start) :]])
+                return f"{self._project_file.shown}:{line}"
+        return f"{self.shown}:{self.line_of(keys)}"
+
+    def line_of(self, keys: Sequence[str | int]) -> int:
+        """The line of a setting, or of its nearest ancestor that is written down."""
+        if not keys:
+            return self._document.line_of(["config"])
+        first = str(keys[0])
+        first = (
+            first if first in self._document.mapping("config") else full_key(first, self.project)
+        )
+        return self._document.line_of(["config", first, *keys[1:]])
+
+    @cached_property
+    def _document(self) -> PulumiYaml:
+        return PulumiYaml(self.path)
+
+    @cached_property
+    def _project_file(self) -> PulumiYaml | None:
+        return PulumiYaml(self.project_folder / PROJECT_FILE) if self.project_folder else None
+
+    @cached_property
+    def _config_and_origins(self) -> tuple[dict[str, Any], dict[KeyPath, list[str]]]:
+        if self._document.data.get("environment"):
+            raise BadInput(f"{self.shown}: `environment` needs Pulumi Cloud, so it cannot be read")
+        written = self._document.mapping("config")
+        config = {full_key(key, self.project): value for key, value in written.items()}
+        if not self._project_file:
+            return config, {}
+        return config, apply_project_config(config, self._project_file, self.project)
+
+
+def find_stack(stack: str | None, config: Path | None) -> StackFile:
+    if config is not None:
+        project = find_project(config.absolute().parent) or find_project(Path.cwd())
+        return StackFile(config, stack or config.stem.removeprefix("Pulumi."), project)
+    if stack is None:
+        raise BadInput("give --stack NAME or --config FILE")
+    folder = current_folder()
+    stacks = {each.name: each for each in stacks_in(folder)}
+    # Pulumi also takes organization/project/stack.
+    name = stack.rpartition("/")[2]
+    if name not in stacks:
+        import difflib  # Every check imports this module.
+
+        nearest = difflib.get_close_matches(name, stacks, n=1)
+        known = f"its stacks: {', '.join(stacks)}" if stacks else "it has no stack file"
+        hint = f"did you mean {nearest[0]}?" if nearest else known
+        raise BadInput(f"no Pulumi.{name}.yaml in {folder}; {hint}")
+    return stacks[name]
+
+
+def stacks_in(folder: Path) -> list[StackFile]:
+    project = folder if (folder / PROJECT_FILE).is_file() else None
+    return [
+        StackFile(path, path.stem.removeprefix("Pulumi."), project)
+        for path in sorted(_stack_folder(folder).glob("Pulumi.*.yaml"))
+    ]
+
+
+def current_folder() -> Path:
+    """That of the project which the user is in, else the working folder."""
+    return find_project(Path.cwd()) or Path.cwd()
+
+
+def find_project(start: Path) -> Path | None:
+    return next((each for each in (start, *start.parents) if (each / PROJECT_FILE).is_file()), None)
+
+
+def _stack_folder(folder: Path) -> Path:
+    """Where a project keeps its stack files."""
+    if not (folder / PROJECT_FILE).is_file():
+        return folder
+    declared = PulumiYaml(folder / PROJECT_FILE).data
+    moved = declared.get("stackConfigDir", declared.get("config"))
+    return folder / moved if isinstance(moved, str) else folder
