@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from . import kinds
 from .fields import UNKNOWN, Field, Fragment, Manifest, Unknown
 from .image_reference import ImageReference, parse_image
+from .objects import ObjectName
 
 R = TypeVar("R", bound="Resource")
 T = TypeVar("T")
@@ -52,8 +53,9 @@ class Resource(Field):
 
     @property
     def label(self) -> str:
-        prefix = f"{self.stated_namespace}/" if self.stated_namespace else ""
-        return f"{self.kind or 'Object'} {prefix}{self.name or '(unnamed)'}"
+        return str(
+            ObjectName(self.kind or "Object", self.stated_namespace, self.name or "(unnamed)")
+        )
 
 
 class Container(Field):

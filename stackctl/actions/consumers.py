@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..live import LiveStack
 from ..live.cluster import Cluster, container_statuses, wait_for
 from ..live.secret_age import last_change, secrets_read_by
-from ..manifests import KubeObject
 from .container import containers_of, pods_of
 
 _STATEFUL_SET_SECONDS = 600
@@ -16,7 +17,7 @@ _STATEFUL_SET_SECONDS = 600
 @dataclass(frozen=True)
 class Consumer:
     cluster: Cluster
-    workload: KubeObject
+    workload: Manifest
     is_suspended: bool
     starts: list[tuple[datetime, tuple[str, ...]]]
     """When each container read the Secret, and which keys. Empty keys mean all."""
@@ -25,7 +26,7 @@ class Consumer:
     def name(self) -> str:
         return str(self.workload["metadata"]["name"])
 
-    def is_older_than(self, secret: KubeObject) -> bool:
+    def is_older_than(self, secret: Manifest) -> bool:
         return any(started < last_change(secret, keys) for started, keys in self.starts)
 
     def restart(self) -> None:
@@ -59,7 +60,7 @@ def consumers(stack: LiveStack, secret: str, namespace: str) -> Iterator[Consume
             yield Consumer(cluster, live, is_suspended, starts)
 
 
-def _readers(workload: KubeObject, secret: str) -> list[tuple[str, tuple[str, ...]]]:
+def _readers(workload: Manifest, secret: str) -> list[tuple[str, tuple[str, ...]]]:
     pod = workload["spec"]["template"]["spec"]
     return [
         (container["name"], use.keys)
@@ -69,14 +70,14 @@ def _readers(workload: KubeObject, secret: str) -> list[tuple[str, tuple[str, ..
     ]
 
 
-def _last_start(pod: KubeObject, container: str) -> str | None:
+def _last_start(pod: Manifest, container: str) -> str | None:
     """None for a container that has yet to start, and will then get the present value."""
     status = container_statuses(pod).get(container, {})
     states = (*status.get("state", {}).values(), *status.get("lastState", {}).values())
     return next((it["startedAt"] for it in states if it.get("startedAt")), None)
 
 
-def _has_rolled_out(workload: KubeObject) -> bool:
+def _has_rolled_out(workload: Manifest) -> bool:
     status, wanted = workload["status"], workload["spec"]["replicas"]
     return status.get("observedGeneration") == workload["metadata"]["generation"] and all(
         status.get(count, 0) == wanted for count in ("replicas", "updatedReplicas", "readyReplicas")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..errors import Failure
 from ..live.cluster import (
     POD,
@@ -14,13 +16,12 @@ from ..live.cluster import (
     is_finished,
 )
 from ..live.redaction import redact, secret_values
-from ..manifests import KubeObject
 
 
 @dataclass(frozen=True)
 class Container:
     cluster: Cluster
-    pod: KubeObject
+    pod: Manifest
     name: str
 
     def run(self, *command: str, seconds: float = REPLY_SECONDS) -> Executed:
@@ -41,7 +42,7 @@ class Container:
         return f'"{redact(output, secret_values(secrets))}"'
 
 
-def pods_of(cluster: Cluster, workload: KubeObject) -> list[KubeObject]:
+def pods_of(cluster: Cluster, workload: Manifest) -> list[Manifest]:
     """Without those that have ended or are on their way out."""
     labels = workload["spec"]["selector"]["matchLabels"]
     return [
@@ -51,7 +52,7 @@ def pods_of(cluster: Cluster, workload: KubeObject) -> list[KubeObject]:
     ]
 
 
-def ready_container(cluster: Cluster, workload: KubeObject, name: str) -> Container:
+def ready_container(cluster: Cluster, workload: Manifest, name: str) -> Container:
     for pod in pods_of(cluster, workload):
         if container_statuses(pod).get(name, {}).get("ready"):
             return Container(cluster, pod, name)
@@ -59,5 +60,5 @@ def ready_container(cluster: Cluster, workload: KubeObject, name: str) -> Contai
     raise Failure(f"no pod of {workload['metadata']['name']} is ready: {why}")
 
 
-def containers_of(workload: KubeObject) -> list[KubeObject]:
+def containers_of(workload: Manifest) -> list[Manifest]:
     return list(workload["spec"]["template"]["spec"]["containers"])

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import yaml
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..errors import Failure
 from ..live import LiveStack
 from ..live.cluster import Cluster, wait_for
-from ..manifests import KubeObject
 from ..terminal import progress
 from .container import Container, containers_of, ready_container
 from .inventory_log import InventoryLog
@@ -24,9 +25,9 @@ _LOG = "/var/log/cont-init.d/40-shell-inventory.log"
 class Shell(NamedTuple):
     """As rendered."""
 
-    deployment: KubeObject
+    deployment: Manifest
     container: str
-    inventory: KubeObject
+    inventory: Manifest
     folder: str
 
     @property

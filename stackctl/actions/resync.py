@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..doctor.stores import target_of
 from ..doctor.workloads import references
 from ..errors import BadInput, Failure
 from ..live import LiveStack
 from ..live.cluster import SECRET
-from ..manifests import KubeObject
 from ..terminal import printable, progress
 from .consumers import consumers
 from .sync import force_sync
@@ -19,7 +20,7 @@ SYNC_SECONDS = 60
 class Source(NamedTuple):
     secret: str
     namespace: str
-    external: KubeObject | None
+    external: Manifest | None
     """None for a Secret that is kept by hand."""
 
     @property

@@ -2,16 +2,17 @@
 
 from datetime import UTC, datetime
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..doctor.stores import target_of
 from ..errors import Failure
 from ..live.cluster import SECRET, Cluster, condition, wait_for
 from ..live.secret_age import unchanged_note
-from ..manifests import KubeObject
 
 _WHY = "`stackctl doctor` says whether the store is down or lacks a key"
 
 
-def force_sync(cluster: Cluster, rendered: KubeObject, seconds: float) -> bool:
+def force_sync(cluster: Cluster, rendered: Manifest, seconds: float) -> bool:
     """Gives whether a value changed."""
     name, namespace = rendered["metadata"]["name"], rendered["metadata"]["namespace"]
     if not (external := cluster.live(rendered)):
@@ -38,7 +39,7 @@ def force_sync(cluster: Cluster, rendered: KubeObject, seconds: float) -> bool:
     return False
 
 
-def _has_answered(cluster: Cluster, asked: KubeObject) -> bool:
+def _has_answered(cluster: Cluster, asked: Manifest) -> bool:
     external = cluster.live(asked) or {}
     was, now = (condition(each).get("status") for each in (asked, external))
     # A failure from before says nothing about this attempt.
@@ -47,6 +48,6 @@ def _has_answered(cluster: Cluster, asked: KubeObject) -> bool:
     return now == "True" and _synced_version(external) != _synced_version(asked)
 
 
-def _synced_version(external: KubeObject) -> str:
+def _synced_version(external: Manifest) -> str:
     """A hash of the annotations is part of it, so a timed refresh leaves it as it is."""
     return str(external.get("status", {}).get("syncedResourceVersion", ""))

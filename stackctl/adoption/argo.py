@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName
+
 from ..changes.impact import listing
-from ..changes.report import Subject
-from ..manifests import KubeObject
 from .refusal import Refusal
 from .survey import Survey, subject_of
 
@@ -50,16 +51,16 @@ def notes(survey: Survey) -> Iterator[str]:
             )
 
 
-def owner_of(survey: Survey, subject: Subject) -> str | None:
+def owner_of(survey: Survey, subject: ObjectName) -> str | None:
     owners = (it for it in survey.applications if _owns(it, subject, survey))
     return next((it["metadata"]["name"] for it in owners), None)
 
 
-def _has_other_duties(survey: Survey, application: KubeObject) -> bool:
+def _has_other_duties(survey: Survey, application: Manifest) -> bool:
     return any(it.namespace not in {None, *survey.namespaces} for it in _listed(application))
 
 
-def _take_out(survey: Survey, application: KubeObject, owned: list[Subject]) -> Refusal:
+def _take_out(survey: Survey, application: Manifest, owned: list[ObjectName]) -> Refusal:
     """Paused and with no tracking annotation, so that leaving the repository prunes nothing."""
     untrack = (
         survey.kubectl(*(("-n", space) if space else ()), "annotate", kind, name, f"{_TRACKING}-")
@@ -77,7 +78,7 @@ def _take_out(survey: Survey, application: KubeObject, owned: list[Subject]) -> 
     )
 
 
-def _release(survey: Survey, application: KubeObject, owned: list[Subject]) -> Refusal:
+def _release(survey: Survey, application: Manifest, owned: list[ObjectName]) -> Refusal:
     subject, metadata = subject_of(application), application["metadata"]
     causes = [f"It owns {listing(map(str, owned))}."]
     if any(it.startswith(_FINALIZER) for it in metadata.get("finalizers", ())):
@@ -101,13 +102,13 @@ def _release(survey: Survey, application: KubeObject, owned: list[Subject]) -> R
     return Refusal("argo-cd", str(subject), causes, commands=commands, advice=advice)
 
 
-def _resuming(survey: Survey, parent: KubeObject, names: list[str]) -> str:
+def _resuming(survey: Survey, parent: Manifest, names: list[str]) -> str:
     resume = _sync(survey, parent, _automated(parent))
     name = parent["metadata"]["name"]
     return f"Once {listing(names)} is out of {name}'s repository, resume it: {resume}"
 
 
-def _setting_to_leave(survey: Survey, subject: Subject) -> str | None:
+def _setting_to_leave(survey: Survey, subject: ObjectName) -> str | None:
     """None for an object that the stack cannot do without."""
     components = survey.components_of(subject)
     if "Route" in components and subject.namespace not in survey.namespaces:
@@ -115,7 +116,7 @@ def _setting_to_leave(survey: Survey, subject: Subject) -> str | None:
     return _SHARED.get(components[0])
 
 
-def _returning(survey: Survey) -> Iterator[tuple[KubeObject, list[str]]]:
+def _returning(survey: Survey) -> Iterator[tuple[Manifest, list[str]]]:
     """Each Application that still lists deleted ones, which had some of these objects."""
     existing = {it["metadata"]["name"] for it in survey.applications}
     gone = {_tracker(obj) for obj in survey.live.values()} - existing
@@ -125,9 +126,9 @@ def _returning(survey: Survey) -> Iterator[tuple[KubeObject, list[str]]]:
             yield parent, names
 
 
-def _ancestors(survey: Survey, subject: Subject) -> list[KubeObject]:
+def _ancestors(survey: Survey, subject: ObjectName) -> list[Manifest]:
     """Outermost first, since each restores the next. One may list itself."""
-    found: list[KubeObject] = []
+    found: list[Manifest] = []
     waiting = [subject]
     while waiting:
         child = waiting.pop()
@@ -138,34 +139,34 @@ def _ancestors(survey: Survey, subject: Subject) -> list[KubeObject]:
     return found
 
 
-def _owns(application: KubeObject, subject: Subject, survey: Survey) -> bool:
+def _owns(application: Manifest, subject: ObjectName, survey: Survey) -> bool:
     is_tracked = _tracker(survey.live[subject]) == application["metadata"]["name"]
     return is_tracked or subject in _listed(application)
 
 
-def _tracker(obj: KubeObject) -> str:
+def _tracker(obj: Manifest) -> str:
     """Outside Argo CD's own namespace, an Application is written `namespace_name`."""
     tracking: str = obj["metadata"].get("annotations", {}).get(_TRACKING, "")
     return tracking.partition(":")[0].rpartition("_")[2]
 
 
-def _listed(application: KubeObject) -> set[Subject]:
+def _listed(application: Manifest) -> set[ObjectName]:
     resources = application.get("status", {}).get("resources") or ()
     return {
-        Subject(it.get("kind"), it.get("namespace") or None, it.get("name")) for it in resources
+        ObjectName(it.get("kind"), it.get("namespace") or None, it.get("name")) for it in resources
     }
 
 
-def _automated(application: KubeObject) -> dict[str, object] | None:
+def _automated(application: Manifest) -> dict[str, object] | None:
     automated = (application.get("spec", {}).get("syncPolicy") or {}).get("automated")
     return None if automated is None or automated.get("enabled") is False else dict(automated)
 
 
-def _sync(survey: Survey, application: KubeObject, automated: object) -> str:
+def _sync(survey: Survey, application: Manifest, automated: object) -> str:
     return _patch(survey, application, {"spec": {"syncPolicy": {"automated": automated}}})
 
 
-def _patch(survey: Survey, application: KubeObject, patch: object) -> str:
+def _patch(survey: Survey, application: Manifest, patch: object) -> str:
     _, namespace, name = subject_of(application)
     body = json.dumps(patch, separators=(",", ":"))
     return survey.kubectl("-n", namespace, "patch", _RESOURCE, name, "--type=merge", "-p", body)

@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.pods.references import pod_references
 
 from ..changes.impact import listing
-from ..changes.report import Subject
-from ..manifests import KubeObject
 from .refusal import Refusal
 from .survey import Survey, workload_of
 
 _SERVERS = ("Deployment", "StatefulSet")
 
 
-def claims_of(obj: KubeObject) -> list[Subject]:
+def claims_of(obj: Manifest) -> list[ObjectName]:
     """Those that a Deployment mounts, or the first pod of a StatefulSet."""
     if obj["kind"] not in _SERVERS or not (workload := workload_of(obj)):
         return []
     names = [it.name for it in pod_references(workload) if it.kind == kinds.CLAIM]
     templates = workload["spec"]["volumeClaimTemplates"]
     names += (f"{it['metadata']['name'].text()}-{workload.name}-0" for it in templates)
-    return [Subject(kinds.CLAIM, workload.stated_namespace, name) for name in names]
+    return [ObjectName(kinds.CLAIM, workload.stated_namespace, name) for name in names]
 
 
 def still_mounted(survey: Survey) -> Iterator[Refusal]:

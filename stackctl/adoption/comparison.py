@@ -4,12 +4,12 @@ import copy
 
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName
 
 from ..changes import Declared, Step, plan
 from ..changes.edits import Edit, Side
 from ..changes.property_paths import with_old_value
-from ..changes.report import Subject
-from ..manifests import KubeObject
 from ..project.rendering import Resource
 from .ownership import LASTING_SPEC, deployed_fields, rivals
 from .survey import Survey, subject_of, target_of
@@ -17,7 +17,7 @@ from .survey import Survey, subject_of, target_of
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
-def as_deployed(live: KubeObject, wanted: KubeObject) -> KubeObject:
+def as_deployed(live: Manifest, wanted: Manifest) -> Manifest:
     """A live object without what the cluster added to it and will keep."""
     obj = copy.deepcopy({key: it for key, it in live.items() if key not in ("metadata", "status")})
     obj["metadata"] = _deployed_metadata(live, wanted)
@@ -30,7 +30,7 @@ def as_deployed(live: KubeObject, wanted: KubeObject) -> KubeObject:
     return {key: it for key, it in obj.items() if it != {}}
 
 
-def _deployed_metadata(live: KubeObject, wanted: KubeObject) -> dict[str, object]:
+def _deployed_metadata(live: Manifest, wanted: Manifest) -> dict[str, object]:
     metadata = {k: it for k, it in live["metadata"].items() if k in ("name", "namespace")}
     owned = deployed_fields(live).get("f:metadata", {})
     for section in ("labels", "annotations"):
@@ -43,7 +43,7 @@ def _deployed_metadata(live: KubeObject, wanted: KubeObject) -> dict[str, object
     return metadata
 
 
-def is_written_once(obj: KubeObject) -> bool:
+def is_written_once(obj: Manifest) -> bool:
     return obj["kind"] == "ExternalSecret" and bool(obj["spec"].get("target", {}).get("immutable"))
 
 
@@ -62,14 +62,14 @@ def compare(survey: Survey) -> list[Step]:
     return plan([Declared(obj) for obj in old], [Declared(obj) for obj in new])
 
 
-def edits_of(steps: list[Step], config: Config) -> dict[Subject, Edit]:
+def edits_of(steps: list[Step], config: Config) -> dict[ObjectName, Edit]:
     """Of the objects that exist, and go on existing."""
     before, after = Side(config, {}), Side(config, {})
     edits = [Edit(step, before, after) for step in steps]
     return {subject_of(it.old.manifest): it for it in edits if it.old and it.new}
 
 
-def _as_pulumi_finds(survey: Survey, subject: Subject) -> KubeObject:
+def _as_pulumi_finds(survey: Survey, subject: ObjectName) -> Manifest:
     """What Pulumi has deployed as it is declared, it will not touch."""
     resource, live = survey.declared[subject], survey.live[subject]
     recorded = survey.recorded.get(subject)
@@ -79,14 +79,14 @@ def _as_pulumi_finds(survey: Survey, subject: Subject) -> KubeObject:
     return as_deployed(live, resource.inputs)
 
 
-def _as_applied(resource: Resource, old: KubeObject) -> KubeObject:
+def _as_applied(resource: Resource, old: Manifest) -> Manifest:
     applied = resource.inputs
     for path in resource.ignore_changes:
         applied = with_old_value(applied, old, path)
     return applied
 
 
-def _with_secrets(survey: Survey, objects: list[KubeObject]) -> list[KubeObject]:
+def _with_secrets(survey: Survey, objects: list[Manifest]) -> list[Manifest]:
     """A Secret that an ExternalSecret writes is known by its source, and any other by its value."""
     written = {target_of(obj) for obj in objects if obj["kind"] == "ExternalSecret"}
     secrets = (obj for it, obj in survey.live.items() if it.kind == kinds.SECRET)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.resources import Workload
 
@@ -14,7 +15,6 @@ from ..changes import Step
 from ..changes.edits import Edit
 from ..changes.effects.containers import is_paperclip, is_postgres, running, successions
 from ..changes.impact import listing
-from ..changes.report import Subject
 from ..errors import BadInput
 from .refusal import Refusal
 from .survey import Survey
@@ -48,7 +48,7 @@ def without_retiring(edit: Edit) -> Step:
     return dataclasses.replace(edit.step, old=old)
 
 
-def unretired(edits: Mapping[Subject, Edit], retired: Collection[str]) -> Iterator[Refusal]:
+def unretired(edits: Mapping[ObjectName, Edit], retired: Collection[str]) -> Iterator[Refusal]:
     for subject, edit in edits.items():
         if names := [name for name in retiring(edit) if name not in retired]:
             yield Refusal(
@@ -69,7 +69,7 @@ def new_images(edit: Edit) -> Iterator[tuple[Process, str, str]]:
             yield now, was.container["image"].text(), now.container["image"].text()
 
 
-def migrations(survey: Survey, edits: Mapping[Subject, Edit]) -> Iterator[Refusal]:
+def migrations(survey: Survey, edits: Mapping[ObjectName, Edit]) -> Iterator[Refusal]:
     for subject, edit in edits.items():
         for process, old, new in new_images(edit):
             if is_paperclip(process):
@@ -84,7 +84,7 @@ def migrations(survey: Survey, edits: Mapping[Subject, Edit]) -> Iterator[Refusa
                 )
 
 
-def _dumps(survey: Survey, edits: Mapping[Subject, Edit], client: Subject) -> Iterator[str]:
+def _dumps(survey: Survey, edits: Mapping[ObjectName, Edit], client: ObjectName) -> Iterator[str]:
     for subject in survey.present:
         edit = edits[subject]
         server = next(filter(is_postgres, running(edit.old, edit.before)), None)

@@ -9,14 +9,14 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.resources import Resource as Manifest
 
 from ..changes.property_paths import with_old_value
 from ..changes.redaction import redacted
 from ..changes.replacement import replacing_fields
-from ..changes.report import Subject
 from ..changes.spelling import as_json_data
-from ..manifests import KubeObject
 from ..project.engine.events import FIELD_MANAGER
 from ..project.rendering import Resource
 from .comparison import as_deployed
@@ -24,7 +24,7 @@ from .ownership import MANAGER
 from .survey import Survey
 
 
-def import_file(survey: Survey, subjects: Iterable[Subject]) -> dict[str, Any]:
+def import_file(survey: Survey, subjects: Iterable[ObjectName]) -> dict[str, Any]:
     """Entries name each other by URN. The engine skips a parent or provider that it has."""
     by_urn = {it.urn: it for it in survey.resources}
     entries: dict[str, dict[str, Any]] = {}
@@ -52,9 +52,9 @@ def import_file(survey: Survey, subjects: Iterable[Subject]) -> dict[str, Any]:
     return {"resources": list(entries.values())}
 
 
-def _inputs(live: KubeObject, resource: Resource, provider: Resource) -> KubeObject:
+def _inputs(live: Manifest, resource: Resource, provider: Resource) -> Manifest:
     """The live object, as if an earlier `up` had made it. The next one is then a plain update."""
-    inputs: KubeObject = as_json_data(redacted(as_deployed(live, resource.inputs)))
+    inputs: Manifest = as_json_data(redacted(as_deployed(live, resource.inputs)))
     # The plan has found these equal, but the provider would replace on a default spelt out.
     for path in replacing_fields(Manifest(live, ""), provider.inputs):
         if path not in resource.ignore_changes:

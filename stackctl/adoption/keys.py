@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.pods.references import pod_references
 
@@ -11,7 +12,6 @@ from ..changes.edits import Edit
 from ..changes.effects.containers import is_paperclip, successions
 from ..changes.effects.keys import secret_origin
 from ..changes.impact import listing
-from ..changes.report import Subject
 from .claims import claims_of
 from .comparison import is_written_once
 from .refusal import Refusal
@@ -21,7 +21,7 @@ from .survey import Survey, target_of, workload_of
 _SIGNING = ("BETTER_AUTH_SECRET", "PAPERCLIP_AGENT_JWT_SECRET")
 
 
-def unsealed(survey: Survey) -> list[Subject]:
+def unsealed(survey: Survey) -> list[ObjectName]:
     """Live Secrets that a write-once ExternalSecret of the stack could still overwrite."""
     objects = (it.inputs for it in survey.declared.values())
     targets = (target_of(obj) for obj in objects if is_written_once(obj))
@@ -35,17 +35,19 @@ def missing_passwords(survey: Survey) -> Iterator[Refusal]:
         claim = next((it for it in claims_of(resource.inputs) if it in survey.live), None)
         if not (workload and claim and subject.kind == "StatefulSet"):
             continue
-        needed: dict[Subject, set[str]] = {}
+        needed: dict[ObjectName, set[str]] = {}
         for it in pod_references(workload):
             if it.kind == kinds.SECRET and not it.optional:
-                needed.setdefault(Subject(it.kind, claim.namespace, it.name), set()).update(it.keys)
+                needed.setdefault(ObjectName(it.kind, claim.namespace, it.name), set()).update(
+                    it.keys
+                )
         for secret, keys in needed.items():
             held = survey.live.get(secret, {}).get("data") or {}
             if missing := sorted(key for key in keys if not held.get(key)):
                 yield _put_back(survey, secret, missing, claim)
 
 
-def _put_back(survey: Survey, secret: Subject, keys: list[str], claim: Subject) -> Refusal:
+def _put_back(survey: Survey, secret: ObjectName, keys: list[str], claim: ObjectName) -> Refusal:
     files = (f"--from-file={key}" for key in keys)
     scope = ("-n", str(secret.namespace))
     create = survey.kubectl(*scope, "create", "secret", "generic", secret.name, *files)
@@ -59,7 +61,7 @@ def _put_back(survey: Survey, secret: Subject, keys: list[str], claim: Subject) 
     )
 
 
-def changed_signing_secret(survey: Survey, edits: Mapping[Subject, Edit]) -> Iterator[Refusal]:
+def changed_signing_secret(survey: Survey, edits: Mapping[ObjectName, Edit]) -> Iterator[Refusal]:
     for subject in survey.present:
         for was, now in successions(edits[subject]):
             if not (now and is_paperclip(was)):
@@ -77,9 +79,9 @@ def changed_signing_secret(survey: Survey, edits: Mapping[Subject, Edit]) -> Ite
                 yield Refusal("signing-secret", str(subject), [cause], advice=advice)
 
 
-def source_of(survey: Survey, reader: Subject, name: str, key: str) -> dict[str, Any]:
+def source_of(survey: Survey, reader: ObjectName, name: str, key: str) -> dict[str, Any]:
     """The reference, in the settings' terms, to a live Secret's key."""
-    secret = Subject(kinds.SECRET, reader.namespace, name)
+    secret = ObjectName(kinds.SECRET, reader.namespace, name)
     for subject in survey.present:
         maker = survey.live[subject]
         if subject.kind == "ExternalSecret" and target_of(maker) == secret:
@@ -99,7 +101,7 @@ def _signing_key(survey: Survey, process: Process) -> tuple[str, str] | None:
         for source in reversed(list(process.container["envFrom"])):
             secret = source["secretRef"]["name"].text()
             found = survey.live.get(
-                Subject(kinds.SECRET, process.workload.stated_namespace, secret)
+                ObjectName(kinds.SECRET, process.workload.stated_namespace, secret)
             )
             if found and name in found.get("data", {}):
                 return secret, name

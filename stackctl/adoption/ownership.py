@@ -6,8 +6,9 @@ fields are Pulumi's, its next apply meets no conflict, and drops whatever the st
 
 from typing import Any
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..live.ownership import CREATOR, FieldSet, Owner, applier, is_creator, owners, union
-from ..manifests import KubeObject
 
 MANAGER = "pulumi-kubernetes-adopted"
 _ARGO = "argocd"
@@ -36,7 +37,7 @@ LASTING_SPEC = {
 }
 
 
-def rivals(live: KubeObject, wanted: KubeObject, manager: str) -> set[str]:
+def rivals(live: Manifest, wanted: Manifest, manager: str) -> set[str]:
     """The managers that have fields to give up."""
     names = {entry["manager"] for entry in owners(live) if _is_deployer(entry)}
     if manager != MANAGER and any(map(is_creator, owners(live))):
@@ -49,18 +50,18 @@ def rivals(live: KubeObject, wanted: KubeObject, manager: str) -> set[str]:
     return names - {manager}
 
 
-def deployed_fields(live: KubeObject) -> FieldSet:
+def deployed_fields(live: Manifest) -> FieldSet:
     fields = union(entry["fieldsV1"] for entry in owners(live) if _is_deployer(entry))
     spec = dict.fromkeys(LASTING_SPEC.get(live["kind"], ()))
     return _without(fields, {"metadata": _LASTING_METADATA, "spec": spec})
 
 
-def leaves_rolling_update(live: KubeObject, wanted: KubeObject) -> bool:
+def leaves_rolling_update(live: Manifest, wanted: Manifest) -> bool:
     was, now = (it.get("spec", {}).get("strategy", {}) for it in (live, wanted))
     return "rollingUpdate" in was and now.get("type") == "Recreate"
 
 
-def handed_over(live: KubeObject, wanted: KubeObject, manager: str) -> list[Owner]:
+def handed_over(live: Manifest, wanted: Manifest, manager: str) -> list[Owner]:
     """The new `managedFields`. Controllers keep their fields, but for those that the stack sets."""
     fields = deployed_fields(live)
     if leaves_rolling_update(live, wanted):
@@ -70,12 +71,12 @@ def handed_over(live: KubeObject, wanted: KubeObject, manager: str) -> list[Owne
     return [ours, *(_yielding(entry, wanted) for entry in _controllers(live))]
 
 
-def _yielding(entry: Owner, wanted: KubeObject) -> Owner:
+def _yielding(entry: Owner, wanted: Manifest) -> Owner:
     """A StatefulSet's controller owns the size of the claim that it made, and blocks its growth."""
     return entry | {"fieldsV1": _without(entry["fieldsV1"], wanted)}
 
 
-def _controllers(live: KubeObject) -> list[Owner]:
+def _controllers(live: Manifest) -> list[Owner]:
     return [entry for entry in owners(live) if not _is_deployer(entry)]
 
 

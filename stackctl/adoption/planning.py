@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from agent_stack.policies import check
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.objects import ObjectName
 
 from ..changes import Action, Change, Impact, Report, review
 from ..changes.edits import Edit
 from ..changes.effects.containers import is_paperclip
 from ..changes.impact import listing
-from ..changes.report import Subject
 from ..live.hold import POINT
 from . import argo, claims, containers, keys
 from .comparison import compare, edits_of
@@ -26,10 +26,10 @@ from .survey import Survey
 class Plan:
     survey: Survey
     refusals: list[Refusal]
-    sealed: list[Subject]
+    sealed: list[ObjectName]
     """Secrets to make immutable."""
-    imported: list[Subject]
-    handed_over: dict[Subject, str]
+    imported: list[ObjectName]
+    handed_over: dict[ObjectName, str]
     """Each object whose fields move, with the manager that gets them."""
     changes: list[Change]
     """What the deploy then does."""
@@ -70,7 +70,7 @@ def plan_adoption(survey: Survey, consent: Consent, config: Config) -> Plan:
     )
 
 
-def _manager(survey: Survey, subject: Subject) -> str:
+def _manager(survey: Survey, subject: ObjectName) -> str:
     return survey.recorded[subject].manager if subject in survey.recorded else MANAGER
 
 
@@ -105,7 +105,7 @@ def _dropped(survey: Survey) -> Iterator[Refusal]:
 
 
 def _unsafe_changes(
-    survey: Survey, edits: Mapping[Subject, Edit], report: Report
+    survey: Survey, edits: Mapping[ObjectName, Edit], report: Report
 ) -> Iterator[Refusal]:
     effects = {change.subject: change.effects for change in report.changes}
     blockers = {blocker.subject: blocker for blocker in report.blockers}
@@ -132,11 +132,11 @@ def _policy_errors(survey: Survey, config: Config) -> Iterator[Refusal]:
     """The pack would stop the deploy, but only after the objects had changed hands."""
     for finding in check([it.inputs for it in survey.declared.values()], config).findings:
         if finding.level == "error":
-            subject = Subject(finding.kind, finding.namespace, finding.name)
+            subject = ObjectName(finding.kind, finding.namespace, finding.name)
             yield Refusal(finding.rule, str(subject), [finding.message], advice=finding.fix)
 
 
-def _container_notes(edits: Mapping[Subject, Edit]) -> Iterator[str]:
+def _container_notes(edits: Mapping[ObjectName, Edit]) -> Iterator[str]:
     for subject, edit in edits.items():
         if names := containers.retiring(edit):
             yield f"{subject} loses {listing(names)}."

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..changes.report import Subject
+from agent_stack.policies.kube.objects import ObjectName
+
 from ..errors import BadInput, Failure
 from ..project.engine.arguments import without_reserved
 from ..project.engine.events import FIELD_MANAGER
@@ -25,7 +26,7 @@ class State:
     exported: dict[str, Any]
 
     @property
-    def objects(self) -> dict[Subject, Recorded]:
+    def objects(self) -> dict[ObjectName, Recorded]:
         return {
             subject_of(it["inputs"]): Recorded(
                 it["urn"], it["inputs"], it["outputs"][FIELD_MANAGER]

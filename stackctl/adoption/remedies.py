@@ -6,13 +6,13 @@ from typing import Any
 from agent_stack.components.core.patches import merge
 from agent_stack.components.postgres.flavours import FLAVOURS
 from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.pods.mounts import CLAIM_TEMPLATE, holding
 from agent_stack.policies.kube.pods.process import Process
 
 from ..changes.edits import Edit
 from ..changes.effects.containers import is_paperclip, is_postgres, successions
 from ..changes.property_paths import with_old_value
-from ..changes.report import Subject
 from .keys import source_of
 from .survey import Survey
 
@@ -31,7 +31,7 @@ def changed_uid(edit: Edit) -> Iterator[str]:
             yield f"PostgreSQL's files belong to uid {was.uid}, and it would run as {now.uid}."
 
 
-def remedies(survey: Survey, subject: Subject, edit: Edit) -> Settings:
+def remedies(survey: Survey, subject: ObjectName, edit: Edit) -> Settings:
     found = [*_claim(survey, subject, edit)] if subject.kind == kinds.CLAIM else [*_fixed(edit)]
     section = survey.section_of(subject)
     for was, now in successions(edit):
@@ -48,7 +48,7 @@ def remedies(survey: Survey, subject: Subject, edit: Edit) -> Settings:
     return settings
 
 
-def _claim(survey: Survey, subject: Subject, edit: Edit) -> Iterator[tuple[str, Any]]:
+def _claim(survey: Survey, subject: ObjectName, edit: Edit) -> Iterator[tuple[str, Any]]:
     components, spec = survey.components_of(subject), edit.resource.manifest["spec"]
     volume = "workspace" if subject.name.endswith("-workspace") else "volume"
     volume = {"Postgres": "database.volume", "Shell": "shell.home"}.get(components[1], volume)
@@ -81,7 +81,7 @@ def _fixed(edit: Edit) -> Iterator[tuple[str, Any]]:
 
 
 def _database(
-    survey: Survey, subject: Subject, was: Process, now: Process
+    survey: Survey, subject: ObjectName, was: Process, now: Process
 ) -> Iterator[tuple[str, Any]]:
     setting = f"{survey.section_of(subject)}.database"
     if was.container.image != now.container.image:
@@ -113,7 +113,7 @@ def _database(
 
 
 def _paperclip(
-    survey: Survey, subject: Subject, was: Process, now: Process
+    survey: Survey, subject: ObjectName, was: Process, now: Process
 ) -> Iterator[tuple[str, Any]]:
     for name, setting in ((_MASTER_KEY, "masterKey"), ("DATABASE_URL", "database.external")):
         secret = was.environment()[name].secret

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.pods.references import pod_references
 from agent_stack.policies.kube.resources import Workload, as_resource
 
 from ..changes.edits import secret_name
-from ..changes.report import Subject
 from ..live.cluster import CLAIM, DEPLOYMENT, SECRET, SERVICE, STATEFUL_SET, Cluster, Kind, NotFound
-from ..manifests import KubeObject
 from ..project.rendering import Resource
 
 APPLICATION = Kind("argoproj.io/v1alpha1", "Application")
@@ -37,7 +37,7 @@ class Recorded:
     """An object in Pulumi's state."""
 
     urn: str
-    inputs: KubeObject
+    inputs: Manifest
     manager: str
 
 
@@ -45,24 +45,24 @@ class Recorded:
 class Survey:
     resources: list[Resource]
     """What the program registers."""
-    live: Mapping[Subject, KubeObject] = field(repr=False)
+    live: Mapping[ObjectName, Manifest] = field(repr=False)
     """The stack's objects, their neighbours, and the Secrets that either reads."""
-    applications: list[KubeObject]
+    applications: list[Manifest]
     """Argo CD's."""
-    recorded: Mapping[Subject, Recorded]
+    recorded: Mapping[ObjectName, Recorded]
     kubectl: Callable[..., str]
 
     @cached_property
-    def declared(self) -> dict[Subject, Resource]:
+    def declared(self) -> dict[ObjectName, Resource]:
         return {subject_of(it.inputs): it for it in self.resources if it.is_kubernetes_object}
 
     @cached_property
-    def present(self) -> dict[Subject, Resource]:
+    def present(self) -> dict[ObjectName, Resource]:
         """What is declared, and exists."""
         return {subject: it for subject, it in self.declared.items() if subject in self.live}
 
     @cached_property
-    def leftovers(self) -> list[Subject]:
+    def leftovers(self) -> list[ObjectName]:
         """What exists, and is not declared."""
         return [
             it
@@ -74,16 +74,16 @@ class Survey:
     def namespaces(self) -> set[str]:
         return _namespaces_of(it.inputs for it in self.declared.values())
 
-    def section_of(self, subject: Subject) -> str:
+    def section_of(self, subject: ObjectName) -> str:
         """The application's section of the stack file, such as `ruflo`."""
         return self.components_of(subject)[0].lower()
 
-    def components_of(self, subject: Subject) -> list[str]:
+    def components_of(self, subject: ObjectName) -> list[str]:
         return self.declared[subject].components
 
 
 def take_survey(
-    cluster: Cluster, resources: list[Resource], recorded: Mapping[Subject, Recorded]
+    cluster: Cluster, resources: list[Resource], recorded: Mapping[ObjectName, Recorded]
 ) -> Survey:
     """A missing permission is an error: what cannot be seen cannot be judged safe."""
     wanted = [it.inputs for it in resources if it.is_kubernetes_object]
@@ -96,39 +96,39 @@ def take_survey(
     return Survey(resources, live, _list(cluster, APPLICATION), recorded, cluster.kubectl)
 
 
-def subject_of(obj: KubeObject) -> Subject:
-    return Subject(obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"])
+def subject_of(obj: Manifest) -> ObjectName:
+    return ObjectName(obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"])
 
 
-def _namespaces_of(objects: Iterable[KubeObject]) -> set[str]:
+def _namespaces_of(objects: Iterable[Manifest]) -> set[str]:
     """Those that hold workloads. A route may lie in one that is somebody else's."""
     return {it["metadata"]["namespace"] for it in objects if workload_of(it)}
 
 
-def target_of(external_secret: KubeObject) -> Subject:
+def target_of(external_secret: Manifest) -> ObjectName:
     name = secret_name(as_resource(external_secret, ""))
-    return Subject(kinds.SECRET, external_secret["metadata"]["namespace"], name)
+    return ObjectName(kinds.SECRET, external_secret["metadata"]["namespace"], name)
 
 
-def _secrets_of(objects: Iterable[KubeObject]) -> Iterator[Subject]:
+def _secrets_of(objects: Iterable[Manifest]) -> Iterator[ObjectName]:
     for obj in objects:
         if obj["kind"] == "ExternalSecret":
             yield target_of(obj)
         elif workload := workload_of(obj):
             names = (it.name for it in pod_references(workload) if it.kind == kinds.SECRET)
-            yield from (Subject(kinds.SECRET, workload.stated_namespace, name) for name in names)
+            yield from (ObjectName(kinds.SECRET, workload.stated_namespace, name) for name in names)
 
 
-def workload_of(obj: KubeObject) -> Workload | None:
+def workload_of(obj: Manifest) -> Workload | None:
     resource = as_resource(obj, "")
     return resource if isinstance(resource, Workload) else None
 
 
-def _list(cluster: Cluster, kind: Kind, namespace: str | None = None) -> list[KubeObject]:
+def _list(cluster: Cluster, kind: Kind, namespace: str | None = None) -> list[Manifest]:
     with suppress(NotFound):  # The cluster does not serve the kind.
         return cluster.list(kind, namespace)
     return []
 
 
-def _by_namespace(subject: Subject) -> tuple[str, ...]:
+def _by_namespace(subject: ObjectName) -> tuple[str, ...]:
     return subject.namespace or "", subject.kind, subject.name

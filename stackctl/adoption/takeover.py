@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName
 
 from ..changes.impact import listing
-from ..changes.report import Subject
 from ..errors import Failure
 from ..live.cluster import Cluster
 from ..live.ownership import set_owners
-from ..manifests import KubeObject
 from ..terminal import progress
 from .importing import import_file
 from .ownership import MANAGER, handed_over
@@ -49,13 +49,13 @@ def _check_import(plan: Plan, engine: Engine) -> None:
         )
 
 
-def _holding_data(plan: Plan) -> list[Subject]:
+def _holding_data(plan: Plan) -> list[ObjectName]:
     claims = (it for it in plan.survey.live if it.kind == kinds.CLAIM)
     secrets = (it for it, obj in plan.survey.live.items() if obj.get("immutable"))
     return [*claims, *secrets, *plan.sealed]
 
 
-def _is_intact(cluster: Cluster, before: KubeObject) -> bool:
+def _is_intact(cluster: Cluster, before: Manifest) -> bool:
     after = cluster.live(before) or {"metadata": {}}
     is_same = after["metadata"].get("uid") == before["metadata"]["uid"]
     return is_same and after.get("data") == before.get("data")

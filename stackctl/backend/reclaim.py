@@ -7,10 +7,11 @@ silent takeover.
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..changes.steps import PROVIDER_TYPE
 from ..errors import Failure
 from ..live.ownership import is_pulumis
-from ..manifests import KubeObject
 from ..project.engine.events import FIELD_MANAGER
 from ..project.rendering import Resource
 
@@ -31,7 +32,7 @@ def provider_of(deployment: dict[str, Any]) -> Entry:
 def reclaim(
     deployment: dict[str, Any],
     rendered: Iterable[Resource],
-    look_up: Callable[[KubeObject], KubeObject | None],
+    look_up: Callable[[Manifest], Manifest | None],
 ) -> dict[str, str]:
     """Changes an exported deployment in place. Returns what became of each missing object."""
     provider, resources = provider_of(deployment), deployment["resources"]
@@ -62,7 +63,7 @@ def reclaim(
     return outcomes
 
 
-def _pulumis_manager(live: KubeObject) -> str | None:
+def _pulumis_manager(live: Manifest) -> str | None:
     managers = sorted(live["metadata"].get("managedFields", []), key=lambda m: m.get("time", ""))
     return next((each["manager"] for each in reversed(managers) if is_pulumis(each)), None)
 

@@ -4,10 +4,11 @@ import argparse
 import re
 from dataclasses import dataclass
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..errors import BadInput, Failure
 from ..live import LiveStack
 from ..live.cluster import Kind
-from ..manifests import KubeObject
 from ..project.stack_files import add_stack_arguments
 from .jobs import Task
 from .points import RestorePoint, parse_points
@@ -45,12 +46,12 @@ class BackedUp:
     def task(self, action: str) -> Task:
         return self._task(action, self._deployed(POD_TEMPLATE, f"-{action}")["template"])
 
-    def _task(self, action: str, template: KubeObject) -> Task:
+    def _task(self, action: str, template: Manifest) -> Task:
         job = self._deployed(CRON_JOB)["spec"]["jobTemplate"]["spec"]
         seconds = job.get("activeDeadlineSeconds", _LONGEST_SECONDS)
         return Task(f"{self.name}-backup-{action}", self.namespace, template, seconds)
 
-    def _deployed(self, kind: Kind, suffix: str = "") -> KubeObject:
+    def _deployed(self, kind: Kind, suffix: str = "") -> Manifest:
         name = f"{self.name}-backup{suffix}"
         if not (found := self.stack.cluster.get(kind, name, self.namespace)):
             raise Failure(f"there is no {kind.name} {self.namespace}/{name}: deploy backups first")

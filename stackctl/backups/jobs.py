@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..errors import Failure
 from ..live.cluster import POD, Cluster, Kind, condition, wait_for
-from ..manifests import KubeObject
 from ..terminal import printable, progress
 
 JOB = Kind("batch/v1", "Job")
@@ -35,7 +36,7 @@ class StepFailed(Failure):
 class Task:
     name: str
     namespace: str
-    template: KubeObject
+    template: Manifest
     seconds: int
 
     def run(self, cluster: Cluster, env: Mapping[str, str], *, output_of: str) -> str:
@@ -50,8 +51,8 @@ class Task:
         cluster.delete(job)
         return output
 
-    def _job(self, env: Mapping[str, str]) -> KubeObject:
-        def with_env(container: KubeObject) -> KubeObject:
+    def _job(self, env: Mapping[str, str]) -> Manifest:
+        def with_env(container: Manifest) -> Manifest:
             kept = [each for each in container.get("env", []) if each["name"] not in env]
             return container | {"env": kept + [{"name": k, "value": v} for k, v in env.items()]}
 
@@ -77,12 +78,12 @@ class Task:
 
 
 class _Watch:
-    def __init__(self, cluster: Cluster, job: KubeObject) -> None:
+    def __init__(self, cluster: Cluster, job: Manifest) -> None:
         self._cluster, self._job = cluster, job
         self._name, self._namespace = job["metadata"]["name"], job["metadata"]["namespace"]
         self._last_news = ""
 
-    def finished_pod(self, seconds: int) -> KubeObject:
+    def finished_pod(self, seconds: int) -> Manifest:
         describe = self._cluster.kubectl("-n", self._namespace, "describe", "job", self._name)
         try:
             wait_for(self._pod, "its pod", _POD_SECONDS)
@@ -90,10 +91,10 @@ class _Watch:
             raise StepFailed(f"the Job got no pod ({error}): see `{describe}`", None) from None
         return wait_for(self._succeeded, f"the Job {self._name}", seconds + _POD_SECONDS)
 
-    def _pod(self) -> KubeObject | None:
+    def _pod(self) -> Manifest | None:
         return next(iter(self._cluster.list(POD, self._namespace, {"job-name": self._name})), None)
 
-    def _succeeded(self) -> KubeObject | None:
+    def _succeeded(self) -> Manifest | None:
         pod = self._pod()
         status = (pod or {}).get("status", {})
         if status.get("phase") == "Succeeded":
@@ -132,7 +133,7 @@ class _Watch:
             progress(f"  {printable(news)}")
 
 
-def _steps(status: KubeObject) -> Iterator[tuple[str, dict[str, Any]]]:
+def _steps(status: Manifest) -> Iterator[tuple[str, dict[str, Any]]]:
     for each in (*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])):
         yield each["name"], each["state"]
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..errors import Failure
 from ..live.cluster import wait_for
 from ..live.fixes import Fixes
 from ..live.hold import OVERWRITING, POINT, SAVED, Hold
-from ..manifests import KubeObject
 from ..terminal import printable, progress
 from .application import BackedUp
 from .jobs import JOB, TASK_LABEL, StepFailed
@@ -135,7 +136,7 @@ class Restore:
         return fixes.stackctl("restore", *arguments, "--app", self._application.name)
 
 
-def _restored_folders(pod: KubeObject) -> dict[str, str]:
+def _restored_folders(pod: Manifest) -> dict[str, str]:
     """The claim, or `claim/folder`, that each of a restore point's volumes is written to."""
     claims = {
         volume["name"]: volume["persistentVolumeClaim"]["claimName"]

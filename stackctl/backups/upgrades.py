@@ -1,7 +1,8 @@
 """A new Paperclip migrates its database at boot, and no release migrates it back."""
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..live import LiveStack
-from ..manifests import KubeObject
 from ..terminal import progress
 from .application import backed_up
 
@@ -23,12 +24,12 @@ def save_before_upgrade(stack: LiveStack) -> None:
         progress("Warning: an image changes, and this stack has no backup section to save it first")
 
 
-def _changes_image(wanted: KubeObject, live: KubeObject | None) -> bool:
+def _changes_image(wanted: Manifest, live: Manifest | None) -> bool:
     is_guarded = wanted["metadata"]["name"] in _GUARDED_WORKLOADS
     return is_guarded and live is not None and server_image(live) != server_image(wanted)
 
 
-def server_image(workload: KubeObject) -> str:
+def server_image(workload: Manifest) -> str:
     """The server's image. If a patch renamed its container, the first non-sidecar is taken."""
     containers = workload["spec"]["template"]["spec"]["containers"]
     servers = (each for each in containers if each["name"] not in _SIDECARS)

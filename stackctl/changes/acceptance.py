@@ -11,10 +11,12 @@ from collections.abc import Collection, Iterable
 from typing import Any
 from urllib.parse import quote
 
+from agent_stack.policies.kube.objects import ObjectName
+
 from ..errors import BadInput
 from ..terminal import printable
 from .effects.pulumi_options import PROTECTED
-from .report import Blocker, Change, ChangedFinding, Subject
+from .report import Blocker, Change, ChangedFinding
 
 TRAILER = "Accept:"
 
@@ -38,7 +40,7 @@ def accepted_in(text: str) -> set[str]:
 def blockers(
     changes: Iterable[Change], findings: Iterable[ChangedFinding], accepted: Collection[str]
 ) -> list[Blocker]:
-    grounds: dict[Subject, list[Any]] = defaultdict(list)
+    grounds: dict[ObjectName, list[Any]] = defaultdict(list)
     for change in changes:
         if change.impact.blocks:
             # A token from the pull request must still fit once the object has been unprotected.
@@ -51,7 +53,7 @@ def blockers(
     return [Blocker(subject, token, token in accepted) for subject, token in tokens.items()]
 
 
-def _token(subject: Subject, grounds: list[Any]) -> str:
+def _token(subject: ObjectName, grounds: list[Any]) -> str:
     """The fields are already redacted, so the digest is no way to test a guess at a secret."""
     digest = hashlib.sha256(json.dumps([subject, grounds], sort_keys=True).encode()).hexdigest()
     name = quote("/".join(filter(None, subject)), safe="/:", errors="replace")

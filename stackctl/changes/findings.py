@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from agent_stack.policies import Finding, check
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName
 
-from .report import ChangedFinding, Status, Subject
+from .report import ChangedFinding, Status
 from .steps import Step, is_provider
 
 Place = Callable[[Finding], tuple[str, int] | None]
@@ -45,7 +46,7 @@ def _described(
 ) -> list[ChangedFinding]:
     described = []
     for it in findings:
-        subject = Subject(it.kind, it.namespace, it.name)
+        subject = ObjectName(it.kind, it.namespace, it.name)
         file, line = (place and place(it)) or (None, None)
         described.append(
             ChangedFinding(

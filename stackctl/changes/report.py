@@ -3,19 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from agent_stack.policies.kube.objects import ObjectName
+
 from .impact import Effect, Impact
 from .steps import Action
 
 UNCHECKED = "It could not be checked against the cluster"
-
-
-class Subject(NamedTuple):
-    kind: str
-    namespace: str | None
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.kind} {f'{self.namespace}/' if self.namespace else ''}{self.name}"
 
 
 class FieldChange(NamedTuple):
@@ -28,7 +21,7 @@ class FieldChange(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
-    subject: Subject
+    subject: ObjectName
     action: Action
     effects: list[Effect]
     """Worst first, and never empty."""
@@ -57,7 +50,7 @@ class ChangedFinding(NamedTuple):
     status: Status
     rule: str
     level: str
-    subject: Subject
+    subject: ObjectName
     message: str
     fix: str
     reason: str | None = None
@@ -73,7 +66,7 @@ class ChangedFinding(NamedTuple):
 class Blocker(NamedTuple):
     """An object that stops the change until its token is given."""
 
-    subject: Subject
+    subject: ObjectName
     token: str
     accepted: bool
 

@@ -5,13 +5,14 @@ from contextlib import suppress
 
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube.fields import Unreadable
+from agent_stack.policies.kube.objects import ObjectName
 
 from .acceptance import blockers
 from .edits import Edit, Side
 from .effects import DATA_JUDGES, judges_of
 from .findings import Place, compare_findings
 from .impact import Effect, Impact
-from .report import Change, Report, Subject
+from .report import Change, Report
 from .steps import Action, Step
 
 _OTHERWISE = {
@@ -62,7 +63,7 @@ def _judge(edit: Edit) -> Change | None:
         return None
     resource = edit.resource
     return Change(
-        Subject(resource.kind, resource.stated_namespace, resource.name),
+        ObjectName(resource.kind, resource.stated_namespace, resource.name),
         edit.action,
         effects or [Effect(Impact.NONE, _OTHERWISE.get(edit.action, _OTHERWISE[Action.UPDATE]))],
         edit.fields,

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from agent_stack.policies import Finding
 from agent_stack.policies.config import Config
+from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.resources import Resource
 
 from ..errors import BadInput
-from ..manifests import KubeObject, Manifests
+from ..manifests import Manifests
 from ..project.checking import mark_unknowns
 from ..project.history import Commit
 from ..project.pulumi_yaml import MAX_BYTES
@@ -46,7 +47,7 @@ class Version:
         return origin.file, origin.line_of(finding.path)
 
     @cached_property
-    def _originals(self) -> dict[object, KubeObject]:
+    def _originals(self) -> dict[object, Manifest]:
         """By name, since `ignore_changes` makes a copy."""
         return {Resource(it, "").identity: it for it in self.manifests.objects}
 

@@ -4,10 +4,12 @@ import hashlib
 import json
 from collections.abc import Collection
 
+from agent_stack.policies.kube.objects import ObjectName
+
 from ..changes import Action, Change, Effect, Impact, Report
 from ..changes.acceptance import blockers
 from ..changes.redaction import redacted
-from ..changes.report import FieldChange, Subject
+from ..changes.report import FieldChange
 from ..changes.spelling import as_json_data
 from ..changes.versions import Version
 
@@ -23,6 +25,8 @@ def assume_the_worst(name: str, new: Version, cause: str, accepted: Collection[s
     objects = json.dumps([as_json_data(redacted(it.manifest)) for it in new.declared])
     digest = FieldChange("digest", None, hashlib.sha256(objects.encode()).hexdigest()[:10])
     effects = [_ASSUMED, Effect(Impact.NONE, f"At the base: {' '.join(cause.split())}")]
-    change = Change(Subject("Stack", None, name), Action.UPDATE, effects, [digest], protected=False)
+    change = Change(
+        ObjectName("Stack", None, name), Action.UPDATE, effects, [digest], protected=False
+    )
     (blocker,) = blockers([change], [], accepted)
     return Report([change], [], [blocker], sorted(set(accepted) - {blocker.token}))

@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..changes import Effect, Impact
 from ..changes.impact import listing
 from ..live.ownership import FieldSet, is_pulumis, owners
-from ..manifests import KubeObject
 from .refusals import conflict
 
 # Before each real update the provider takes the fields of managers whose names start like this.
@@ -23,7 +24,7 @@ class _Field(NamedTuple):
     """None if the stack does not set it."""
 
 
-def overwritten(live: KubeObject, wanted: KubeObject) -> Iterator[Effect]:
+def overwritten(live: Manifest, wanted: Manifest) -> Iterator[Effect]:
     """The conflict that an apply meets where another manager has set another value."""
     rivals = [
         owner["manager"]
@@ -35,7 +36,7 @@ def overwritten(live: KubeObject, wanted: KubeObject) -> Iterator[Effect]:
         yield conflict(rivals)
 
 
-def removed(live: KubeObject, wanted: KubeObject) -> Iterator[Effect]:
+def removed(live: Manifest, wanted: Manifest) -> Iterator[Effect]:
     for owner in owners(live):
         if not owner["manager"].startswith(_TAKEN_OVER) or owner.get("subresource"):
             continue

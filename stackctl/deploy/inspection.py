@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Unreadable
+from agent_stack.policies.kube.fields import Manifest, Unreadable
 from agent_stack.policies.kube.resources import Resource, Workload, as_resource
 
 from ..changes import Action, Effect, Impact, Step
@@ -14,7 +14,6 @@ from ..live import LiveStack
 from ..live.cluster import Refused
 from ..live.fixes import Fixes
 from ..live.ownership import awaits_handover, is_named, is_pulumis, owners
-from ..manifests import KubeObject
 from . import hand_edits, volumes
 from .refusals import EXISTS, safe
 
@@ -60,7 +59,7 @@ class Inspection:
         flags = [it.inputs.get("enablePatchForce") for it in providers]
         return "true" in (*flags, new.annotations.get("pulumi.com/patchForce"))
 
-    def _way_out(self, new: Resource, live: KubeObject) -> str:
+    def _way_out(self, new: Resource, live: Manifest) -> str:
         fixes = Fixes(self.stack.rendering)
         if any(map(is_pulumis, owners(live))):
             way = (

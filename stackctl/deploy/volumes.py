@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.labels import Selector
 from agent_stack.policies.kube.pods.placement import REQUIRED, node_labels, node_terms
 from agent_stack.policies.kube.quantity import quantity
@@ -10,14 +11,13 @@ from agent_stack.policies.kube.resources import Resource, Workload
 from ..changes import Effect, Impact
 from ..changes.impact import listing
 from ..live.cluster import CLAIM, Cluster, Kind
-from ..manifests import KubeObject
 
 _NODE = Kind("v1", "Node", namespaced=False)
 _VOLUME = Kind("v1", "PersistentVolume", namespaced=False)
 _STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", namespaced=False)
 
 
-def refused_growth(live: KubeObject, wanted: Resource, cluster: Cluster) -> Iterator[Effect]:
+def refused_growth(live: Manifest, wanted: Resource, cluster: Cluster) -> Iterator[Effect]:
     """The API server calls this forbidden, which the provider takes for a lack of permission."""
     was, now = (it["spec"]["resources"]["requests"]["storage"] for it in (_read(live), wanted))
     if quantity(now) <= quantity(was):
@@ -73,5 +73,5 @@ def _matching(nodes: list[Resource], terms: list[Selector]) -> set[str]:
     return {node.name for node in nodes if any(it.matches(node_labels(node)) for it in terms)}
 
 
-def _read(manifest: KubeObject) -> Resource:
+def _read(manifest: Manifest) -> Resource:
     return Resource(manifest, "")

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.image_reference import parse_image
 
 from ..live.cluster import Kind
-from ..manifests import KubeObject
 from .snapshot import Snapshot
 
 
 class Controller(NamedTuple):
-    workload: KubeObject
+    workload: Manifest
     container: dict[str, Any]
 
 
@@ -22,7 +22,7 @@ def controllers(name: str, snapshot: Snapshot, *kinds: Kind) -> list[Controller]
     return [it for it in found if it.workload["spec"].get("replicas") != 0] or found
 
 
-def _named(name: str, workloads: list[KubeObject]) -> Iterator[Controller]:
+def _named(name: str, workloads: list[Manifest]) -> Iterator[Controller]:
     for workload in workloads:
         for container in workload["spec"]["template"]["spec"]["containers"]:
             image = parse_image(container.get("image", "")).repository.rpartition("/")[2]

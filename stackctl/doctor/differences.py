@@ -4,15 +4,14 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from agent_stack.policies.kube.fields import Unreadable
+from agent_stack.policies.kube.fields import Manifest, Unreadable
 
-from ..manifests import KubeObject
 from .findings import Effect, label
 from .snapshot import Snapshot
 from .workloads import size
 
 PULUMI = "pulumi-kubernetes"
-Path = tuple[str | KubeObject, ...]
+Path = tuple[str | Manifest, ...]
 """A key of a mapping, or the identifying fields of a list's item."""
 
 _LIST_KEYS = {
@@ -62,7 +61,7 @@ class Difference(NamedTuple):
         return f"{self.field} is {actual} where the stack has {wanted}"
 
 
-def differences(rendered: KubeObject, snapshot: Snapshot) -> list[Difference]:
+def differences(rendered: Manifest, snapshot: Snapshot) -> list[Difference]:
     live = snapshot.deployed(rendered)
     ignored = snapshot.rendering.resource_of(rendered).ignore_changes
     entries = live["metadata"].get("managedFields", [])
@@ -80,7 +79,7 @@ def summary(found: list[Difference], snapshot: Snapshot) -> str:
     return "; ".join(each.describe(snapshot) for each in found[:3]) + more
 
 
-def stoppage(rendered: KubeObject, found: list[Difference]) -> list[Effect]:
+def stoppage(rendered: Manifest, found: list[Difference]) -> list[Effect]:
     is_stopped = any(each.is_stoppage for each in found)
     return [Effect("unstarted", label(rendered))] if is_stopped else []
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
-from ..manifests import KubeObject
+from agent_stack.policies.kube.fields import Manifest
 
 if TYPE_CHECKING:
     from .snapshot import Snapshot
@@ -68,7 +68,7 @@ class Check(Generic[Subject]):
     """What is known of a subject about which `examine` finds nothing."""
 
 
-def label(obj: KubeObject) -> str:
+def label(obj: Manifest) -> str:
     return named(obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace"))
 
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..live.cluster import Cluster, Executed, Kind
-from ..manifests import KubeObject
 
 Answer = TypeVar("Answer", covariant=True)
 _LOG_LINES = 100
@@ -21,7 +22,7 @@ class Listing:
     kind: Kind
     namespace: str | None = None
 
-    def put(self, cluster: Cluster) -> list[KubeObject]:
+    def put(self, cluster: Cluster) -> list[Manifest]:
         return cluster.list(self.kind, self.namespace)
 
 
@@ -31,7 +32,7 @@ class Lookup:
     name: str
     namespace: str | None = None
 
-    def put(self, cluster: Cluster) -> KubeObject | None:
+    def put(self, cluster: Cluster) -> Manifest | None:
         return cluster.get(self.kind, self.name, self.namespace)
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeVar, cast
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..live.cluster import SECRET, Forbidden, Kind, NotFound, Refused
 from ..live.fixes import Fixes, note, steps
 from ..live.redaction import redact, secret_values
-from ..manifests import KubeObject
 from ..project.rendering import Rendering
 from ..project.state import State
 from .findings import label, named
@@ -50,7 +51,7 @@ class Snapshot:
     def fixes(self) -> Fixes:
         return Fixes(self.rendering)
 
-    def rendered(self, *kinds: str) -> Iterator[tuple[str, KubeObject]]:
+    def rendered(self, *kinds: str) -> Iterator[tuple[str, Manifest]]:
         """With their labels, as a check's subjects. All of them, if no kind is given."""
         return (
             (label(it), it) for it in self.rendering.objects if it["kind"] in kinds or not kinds
@@ -73,13 +74,13 @@ class Snapshot:
         except Refused:
             raise Unknowable from None
 
-    def all(self, kind: Kind, namespace: str | None = None) -> list[KubeObject]:
+    def all(self, kind: Kind, namespace: str | None = None) -> list[Manifest]:
         """A kind that is not served has no objects."""
         with contextlib.suppress(NotFound):
             return self.ask(Listing(kind, namespace if kind.namespaced else None))
         return []
 
-    def require_served(self, obj: KubeObject) -> None:
+    def require_served(self, obj: Manifest) -> None:
         """For checks that leave a missing API to the one that reports it."""
         try:
             self.ask(Listing(Kind.of(obj), obj["metadata"].get("namespace")))
@@ -97,21 +98,21 @@ class Snapshot:
         is_borrowed = any(it["metadata"].get("namespace") == name for _, it in self.rendered())
         return "" if is_borrowed else self.fixes.kubectl("create", "namespace", name)
 
-    def get(self, kind: Kind, name: str, namespace: str | None = None) -> KubeObject | None:
+    def get(self, kind: Kind, name: str, namespace: str | None = None) -> Manifest | None:
         return next(
             (it for it in self.all(kind, namespace) if it["metadata"]["name"] == name), None
         )
 
-    def live(self, obj: KubeObject) -> KubeObject | None:
+    def live(self, obj: Manifest) -> Manifest | None:
         return self.get(Kind.of(obj), obj["metadata"]["name"], obj["metadata"].get("namespace"))
 
-    def deployed(self, obj: KubeObject) -> KubeObject:
+    def deployed(self, obj: Manifest) -> Manifest:
         """For checks that leave a missing object to `not-deployed`."""
         if not (live := self.live(obj)):
             raise Unknowable
         return live
 
-    def events(self, obj: KubeObject, *reasons: str) -> list[KubeObject]:
+    def events(self, obj: Manifest, *reasons: str) -> list[Manifest]:
         """Newest first. They only add evidence, so a check goes on if they cannot be read."""
         metadata = obj["metadata"]
         try:
@@ -129,7 +130,7 @@ class Snapshot:
         ]
         return sorted(about, key=time_of, reverse=True)
 
-    def last_warning(self, obj: KubeObject, *reasons: str) -> str:
+    def last_warning(self, obj: Manifest, *reasons: str) -> str:
         """Quoted, or empty."""
         return next((self.quote(it.get("message", "")) for it in self.events(obj, *reasons)), "")
 
@@ -157,7 +158,7 @@ def moment(text: str | None) -> datetime:
     return datetime.fromisoformat(text) if text else datetime.min.replace(tzinfo=UTC)
 
 
-def time_of(event: KubeObject) -> datetime:
+def time_of(event: Manifest) -> datetime:
     return moment(
         event.get("lastTimestamp")
         or (event.get("series") or {}).get("lastObservedTime")

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..live.cluster import Kind, condition
 from ..live.fixes import note, steps
-from ..manifests import KubeObject
 from .findings import named
 from .snapshot import Snapshot
 
@@ -16,7 +17,7 @@ class Store(NamedTuple):
     namespace: str | None
 
     @classmethod
-    def of(cls, external: KubeObject) -> "Store | None":
+    def of(cls, external: Manifest) -> "Store | None":
         if not (reference := external["spec"].get("secretStoreRef")):
             return None
         name = reference.get("kind", "SecretStore")
@@ -28,14 +29,14 @@ class Store(NamedTuple):
     def label(self) -> str:
         return named(self.kind.name, self.name, self.namespace)
 
-    def live(self, snapshot: Snapshot) -> KubeObject | None:
+    def live(self, snapshot: Snapshot) -> Manifest | None:
         return snapshot.get(self.kind, self.name, self.namespace)
 
     def has_readers(self, snapshot: Snapshot) -> bool:
         rendered = snapshot.rendered("ExternalSecret")
         return any(Store.of(each) == self and snapshot.live(each) for _, each in rendered)
 
-    def outage(self, live: KubeObject, snapshot: Snapshot) -> tuple[str, str]:
+    def outage(self, live: Manifest, snapshot: Snapshot) -> tuple[str, str]:
         """The cause and the fix."""
         said = snapshot.quote(condition(live).get("message", "it has no status"))
         return f"The secret store is not Ready: {said}.", steps(
@@ -49,11 +50,11 @@ def stores(snapshot: Snapshot) -> Iterator[tuple[str, Store]]:
     return ((store.label, store) for store in dict.fromkeys(used) if store)
 
 
-def target_of(external: KubeObject) -> str:
+def target_of(external: Manifest) -> str:
     return str(external["spec"].get("target", {}).get("name", external["metadata"]["name"]))
 
 
-def maker_of(name: str, namespace: str, snapshot: Snapshot) -> KubeObject | None:
+def maker_of(name: str, namespace: str, snapshot: Snapshot) -> Manifest | None:
     """The rendered ExternalSecret that makes a Secret."""
     for _, external in snapshot.rendered("ExternalSecret"):
         if (target_of(external), external["metadata"]["namespace"]) == (name, namespace):
@@ -61,5 +62,5 @@ def maker_of(name: str, namespace: str, snapshot: Snapshot) -> KubeObject | None
     return None
 
 
-def resync(external: KubeObject, snapshot: Snapshot) -> str:
+def resync(external: Manifest, snapshot: Snapshot) -> str:
     return snapshot.fixes.stackctl("resync", external["metadata"]["name"])

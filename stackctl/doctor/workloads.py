@@ -6,12 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from agent_stack.policies.kube import resources
-from agent_stack.policies.kube.fields import Field
+from agent_stack.policies.kube.fields import Field, Manifest
 from agent_stack.policies.kube.pods.references import Reference, pod_references
 from agent_stack.policies.kube.quantity import quantity
 
 from ..live.cluster import POD, Executed, Refused, container_statuses, is_finished, is_ready
-from ..manifests import KubeObject
 from .findings import Effect, Status, label
 from .questions import Exec, Log
 from .snapshot import Snapshot, Unknowable, moment
@@ -21,17 +20,17 @@ def size(text: object) -> float:
     return quantity(Field(text, (), {}))
 
 
-def has_labels(obj: KubeObject, labels: dict[str, str]) -> bool:
+def has_labels(obj: Manifest, labels: dict[str, str]) -> bool:
     return bool(labels.items() <= obj["metadata"].get("labels", {}).items())
 
 
-def references(obj: KubeObject) -> list[Reference]:
+def references(obj: Manifest) -> list[Reference]:
     return pod_references(resources.Workload(obj, "default"))
 
 
 def users(
     kind: str, name: str, namespace: str, snapshot: Snapshot
-) -> list[tuple[KubeObject, Reference]]:
+) -> list[tuple[Manifest, Reference]]:
     """The deployed workloads that name a Secret, a ConfigMap or a claim."""
     return [
         (live, reference)
@@ -42,7 +41,7 @@ def users(
     ]
 
 
-def _templated_claims(obj: KubeObject) -> Iterator[Reference]:
+def _templated_claims(obj: Manifest) -> Iterator[Reference]:
     for template in obj["spec"].get("volumeClaimTemplates", []):
         name = f"{template['metadata']['name']}-{obj['metadata']['name']}-0"
         yield Reference("PersistentVolumeClaim", name, Field(template, (), obj))
@@ -50,7 +49,7 @@ def _templated_claims(obj: KubeObject) -> Iterator[Reference]:
 
 @dataclass(frozen=True)
 class Workload:
-    rendered: KubeObject
+    rendered: Manifest
     snapshot: Snapshot
 
     @property
@@ -83,14 +82,14 @@ class Workload:
         return Effect("without database", self.section.removesuffix(".database"))
 
     @cached_property
-    def pods(self) -> list[KubeObject]:
+    def pods(self) -> list[Manifest]:
         """Newest first, finished ones included."""
         selector = self.snapshot.deployed(self.rendered)["spec"]["selector"]["matchLabels"]
         own = [it for it in self.snapshot.all(POD, self.namespace) if has_labels(it, selector)]
         return sorted(own, key=lambda it: moment(it["metadata"]["creationTimestamp"]), reverse=True)
 
     @property
-    def pod(self) -> KubeObject | None:
+    def pod(self) -> Manifest | None:
         """The one that should be running. During a rollout, the one that is not ready yet."""
         current = [it for it in self.pods if not is_finished(it)]
         return min(
@@ -131,7 +130,7 @@ class Container:
         return f"{self.workload.label}, container {self.name}"
 
     @property
-    def pod(self) -> KubeObject:
+    def pod(self) -> Manifest:
         if not (pod := self.workload.pod):
             raise Unknowable
         return pod
@@ -146,7 +145,7 @@ class Container:
     def status(self) -> dict[str, Any]:
         return self.status_in(self.pod)
 
-    def status_in(self, pod: KubeObject) -> dict[str, Any]:
+    def status_in(self, pod: Manifest) -> dict[str, Any]:
         return container_statuses(pod).get(self.name, {})
 
     def state(self, name: str) -> dict[str, Any] | None:
@@ -216,7 +215,7 @@ class Container:
         probes = (self.workload.snapshot.quote(it["message"]) for it in self.events("Unhealthy"))
         return f"the container {self.name} is not ready: {next(probes, 'no event says why')}"
 
-    def events(self, *reasons: str) -> list[KubeObject]:
+    def events(self, *reasons: str) -> list[Manifest]:
         return [
             event
             for event in self.workload.snapshot.events(self.pod, *reasons)

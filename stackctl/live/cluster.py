@@ -16,8 +16,9 @@ from lightkube.config.models import User
 from lightkube.generic_resource import create_global_resource, create_namespaced_resource
 from lightkube.types import CascadeType, PatchType
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..errors import BadInput, Failure
-from ..manifests import KubeObject
 
 CONNECT_SECONDS = 3
 REPLY_SECONDS = 8
@@ -51,7 +52,7 @@ class Kind(NamedTuple):
     namespaced: bool = True
 
     @classmethod
-    def of(cls, obj: KubeObject) -> "Kind":
+    def of(cls, obj: Manifest) -> "Kind":
         return cls(obj["apiVersion"], obj["kind"], "namespace" in obj["metadata"])
 
     @property
@@ -103,40 +104,38 @@ class Cluster:
     def kubectl(self, *arguments: str) -> str:
         return kubectl_line(self.context, *arguments)
 
-    def get(self, kind: Kind, name: str, namespace: str | None = None) -> KubeObject | None:
+    def get(self, kind: Kind, name: str, namespace: str | None = None) -> Manifest | None:
         with contextlib.suppress(NotFound), self._request():
             return dict(self._client.get(_resource(kind), name, namespace=namespace))
         return None
 
-    def live(self, obj: KubeObject) -> KubeObject | None:
+    def live(self, obj: Manifest) -> Manifest | None:
         """The cluster's version of a rendered object."""
         return self.get(Kind.of(obj), obj["metadata"]["name"], obj["metadata"].get("namespace"))
 
     def list(
         self, kind: Kind, namespace: str | None = None, labels: Mapping[str, str] | None = None
-    ) -> list[KubeObject]:
+    ) -> list[Manifest]:
         """In every namespace, if none is given."""
         scope = (namespace or "*") if kind.namespaced else None
         with self._request():
             items = self._client.list(_resource(kind), namespace=scope, labels=dict(labels or {}))
             return [{**item, "apiVersion": kind.api_version, "kind": kind.name} for item in items]
 
-    def create(self, obj: KubeObject) -> KubeObject:
+    def create(self, obj: Manifest) -> Manifest:
         with self._request():
             return dict(self._client.create(_resource(Kind.of(obj))(obj)))
 
-    def apply(
-        self, obj: KubeObject, *, manager: str = "stackctl", force: bool = False
-    ) -> KubeObject:
+    def apply(self, obj: Manifest, *, manager: str = "stackctl", force: bool = False) -> Manifest:
         """Server-side apply."""
         return self._patch(obj, obj, PatchType.APPLY, field_manager=manager, force=force)
 
-    def patch(self, obj: KubeObject, patch: Mapping[str, Any] | Sequence[Any]) -> KubeObject:
+    def patch(self, obj: Manifest, patch: Mapping[str, Any] | Sequence[Any]) -> Manifest:
         """A mapping is a merge patch, and a list a JSON patch."""
         how = PatchType.MERGE if isinstance(patch, Mapping) else PatchType.JSON
         return self._patch(obj, patch, how)
 
-    def delete(self, obj: KubeObject) -> None:
+    def delete(self, obj: Manifest) -> None:
         """With what it owns. An object that is already gone is no error."""
         metadata = obj["metadata"]
         with contextlib.suppress(NotFound), self._request():
@@ -147,7 +146,7 @@ class Cluster:
                 cascade=CascadeType.FOREGROUND,
             )
 
-    def log(self, pod: KubeObject, container: str, *, previous: bool = False) -> str:
+    def log(self, pod: Manifest, container: str, *, previous: bool = False) -> str:
         name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
         options = {"container": container, "previous": str(previous).lower()}
         return self.read(f"api/v1/namespaces/{namespace}/pods/{name}/log", options)
@@ -162,7 +161,7 @@ class Cluster:
 
     def execute(
         self,
-        pod: KubeObject,
+        pod: Manifest,
         container: str,
         command: Sequence[str],
         *,
@@ -191,7 +190,7 @@ class Cluster:
         )
         return Executed(done.exit_code, stdout, stderr)
 
-    def _patch(self, obj: KubeObject, body: Any, how: PatchType, **options: Any) -> KubeObject:
+    def _patch(self, obj: Manifest, body: Any, how: PatchType, **options: Any) -> Manifest:
         metadata = obj["metadata"]
         with self._request():
             patched = self._client.patch(
@@ -241,21 +240,21 @@ def wait_for(check: Callable[[], Result | None], what: str, seconds: float) -> R
     return result
 
 
-def condition(obj: KubeObject | None, name: str = "Ready") -> dict[str, Any]:
+def condition(obj: Manifest | None, name: str = "Ready") -> dict[str, Any]:
     """One of an object's conditions, or an empty mapping."""
     conditions = (obj or {}).get("status", {}).get("conditions") or []
     return next((each for each in conditions if each.get("type") == name), {})
 
 
-def is_ready(obj: KubeObject | None) -> bool:
+def is_ready(obj: Manifest | None) -> bool:
     return condition(obj).get("status") == "True"
 
 
-def is_finished(pod: KubeObject) -> bool:
+def is_finished(pod: Manifest) -> bool:
     return pod["status"].get("phase") in ("Succeeded", "Failed")
 
 
-def container_statuses(pod: KubeObject) -> dict[str, dict[str, Any]]:
+def container_statuses(pod: Manifest) -> dict[str, dict[str, Any]]:
     """By name, init containers first."""
     lists = (pod["status"].get(key) or () for key in ("initContainerStatuses", "containerStatuses"))
     return {each["name"]: each for listed in lists for each in listed}

@@ -4,7 +4,8 @@ import math
 import shlex
 from dataclasses import dataclass
 
-from ..manifests import KubeObject
+from agent_stack.policies.kube.fields import Manifest
+
 from ..project.rendering import Rendering
 from ..terminal import printable
 from .cluster import kubectl_line
@@ -33,7 +34,7 @@ class Fixes:
     def kubectl(self, *arguments: str) -> str:
         return kubectl_line(self.rendering.stack_file.context, *arguments)
 
-    def on(self, obj: KubeObject, verb: str, *options: str) -> str:
+    def on(self, obj: Manifest, verb: str, *options: str) -> str:
         """A kubectl command about one object."""
         metadata = obj["metadata"]
         scope = ["-n", metadata["namespace"]] if "namespace" in metadata else []
@@ -46,7 +47,7 @@ class Fixes:
     def deploy(self, *options: str) -> str:
         return self._pulumi("up", "--policy-pack", "policies", *options)
 
-    def deploy_only(self, rendered: KubeObject) -> str:
+    def deploy_only(self, rendered: Manifest) -> str:
         """A first deploy of one object. Pulumi needs its provider and its parents named too."""
         by_urn = {each.urn: each for each in self.rendering.resources}
         chain = [self.rendering.resource_of(rendered)]
@@ -68,7 +69,7 @@ class Fixes:
         key = f"{self.rendering.stack_file.project}:{setting}"
         return steps(self._pulumi("config", "set", "--path", key, str(value)), self.deploy())
 
-    def undo_edit(self, rendered: KubeObject) -> str:
+    def undo_edit(self, rendered: Manifest) -> str:
         """Without force, the edit's field manager would conflict with Pulumi's."""
         urn = self.rendering.resource_of(rendered).urn
         return steps(
@@ -77,7 +78,7 @@ class Fixes:
             self.deploy(),
         )
 
-    def section(self, rendered: KubeObject) -> str:
+    def section(self, rendered: Manifest) -> str:
         """The part of the stack file that an object comes from, such as `paperclip.database`."""
         outermost, *inner = self.rendering.resource_of(rendered).components
         return outermost.lower() + (".database" if "Postgres" in inner else "")

@@ -1,7 +1,8 @@
 """Keeps an application stopped during a restore, and keeps the restore's progress beside it."""
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..errors import Failure
-from ..manifests import KubeObject
 from .cluster import DEPLOYMENT, POD, Cluster, wait_for
 
 POINT = "agent-stack/restore-point"
@@ -53,13 +54,13 @@ class Hold:
             self.deployment["spec"]["progressDeadlineSeconds"],
         )
 
-    def _live(self) -> KubeObject:
+    def _live(self) -> Manifest:
         if not (found := self._cluster.get(DEPLOYMENT, self._name, self._namespace)):
             raise Failure(f"there is no Deployment {self._namespace}/{self._name}: deploy it first")
         return found
 
-    def _apply(self, annotations: dict[str, str], **fields: KubeObject) -> KubeObject:
-        metadata: KubeObject = {"name": self._name, "namespace": self._namespace}
+    def _apply(self, annotations: dict[str, str], **fields: Manifest) -> Manifest:
+        metadata: Manifest = {"name": self._name, "namespace": self._namespace}
         if annotations:
             metadata["annotations"] = annotations
         obj = {"apiVersion": DEPLOYMENT.api_version, "kind": DEPLOYMENT.name, "metadata": metadata}

@@ -13,8 +13,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..errors import Failure
-from ..manifests import KubeObject
 from ..project.engine.events import read_state
 from ..project.engine.process import Pulumi
 from ..terminal import count, progress
@@ -34,7 +35,7 @@ _RETRY_SECONDS = 20
 _AT_ONCE = 8
 
 
-def owners(live: KubeObject) -> list[Owner]:
+def owners(live: Manifest) -> list[Owner]:
     return [it for it in live["metadata"].get("managedFields") or () if "fieldsV1" in it]
 
 
@@ -46,11 +47,11 @@ def is_creator(owner: Owner) -> bool:
     return (owner.get("manager"), owner.get("operation")) == (CREATOR, "Update")
 
 
-def awaits_handover(live: KubeObject | None) -> bool:
+def awaits_handover(live: Manifest | None) -> bool:
     return live is not None and any(map(is_creator, owners(live)))
 
 
-def applier(manager: str, live: KubeObject, fields: FieldSet) -> Owner:
+def applier(manager: str, live: Manifest, fields: FieldSet) -> Owner:
     """The entry that a server-side apply of these fields would have left."""
     return {
         "manager": manager,
@@ -61,7 +62,7 @@ def applier(manager: str, live: KubeObject, fields: FieldSet) -> Owner:
     }
 
 
-def after_handover(live: KubeObject, manager: str) -> list[Owner]:
+def after_handover(live: Manifest, manager: str) -> list[Owner]:
     """The new `managedFields`. Unlike the provider, this leaves kubectl its fields."""
     ours = [it for it in owners(live) if is_creator(it) or it["manager"] == manager]
     others = [it for it in owners(live) if it not in ours]
@@ -83,7 +84,7 @@ def finish_handovers(pulumi: Pulumi, stack: LiveStack) -> None:
 
 
 def set_owners(
-    cluster: Cluster, obj: KubeObject, new_owners: Callable[[KubeObject], list[Owner]]
+    cluster: Cluster, obj: Manifest, new_owners: Callable[[Manifest], list[Owner]]
 ) -> None:
     """Replaces `managedFields` with what the function makes of the live object."""
 
@@ -115,7 +116,7 @@ def union(sets: Iterable[FieldSet]) -> FieldSet:
     return united
 
 
-def is_named(manifest: KubeObject) -> bool:
+def is_named(manifest: Manifest) -> bool:
     """False if only a deploy can tell which object it is."""
     metadata = manifest["metadata"]
     if not isinstance(metadata, dict):
@@ -123,12 +124,12 @@ def is_named(manifest: KubeObject) -> bool:
     return all(isinstance(it, str) for it in (metadata.get("name"), metadata.get("namespace", "")))
 
 
-def _if_readable(cluster: Cluster, manifest: KubeObject) -> KubeObject | None:
+def _if_readable(cluster: Cluster, manifest: Manifest) -> Manifest | None:
     """Pulumi says so itself if it needs an object that the user may not read."""
     with suppress(Forbidden):
         return cluster.live(manifest) if is_named(manifest) else None
     return None
 
 
-def _identity(obj: KubeObject) -> tuple[str, str | None, str | None]:
+def _identity(obj: Manifest) -> tuple[str, str | None, str | None]:
     return obj["kind"], obj["metadata"].get("namespace"), obj["metadata"].get("name")

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from ..manifests import KubeObject
+from agent_stack.policies.kube.fields import Manifest
+
 from ..terminal import printable
 
 HIDDEN = "[hidden]"
@@ -25,7 +26,7 @@ _CREDENTIAL = re.compile(
 )
 
 
-def secret_values(secrets: Iterable[KubeObject]) -> set[str]:
+def secret_values(secrets: Iterable[Manifest]) -> set[str]:
     """Each line of each value, also as it looks in a URL and in base64."""
     values = set()
     for secret in secrets:

@@ -4,32 +4,31 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.pods.references import Reference, pod_references
 from agent_stack.policies.kube.resources import Workload
-
-from ..manifests import KubeObject
 
 _UNCHANGED = "agent-stack/values-unchanged"
 _SPAN = re.compile(r"from ([-\d]{10}T[:\d]{8}Z) to (\S+)")
 
 
-def secrets_read_by(container: KubeObject, pod_spec: KubeObject) -> list[Reference]:
+def secrets_read_by(container: Manifest, pod_spec: Manifest) -> list[Reference]:
     alone = {"volumes": pod_spec.get("volumes"), "containers": [container]}
     pod = Workload({"apiVersion": "v1", "kind": "Pod", "spec": alone}, "default")
     return [use for use in pod_references(pod) if use.kind == "Secret"]
 
 
-def last_change(secret: KubeObject, keys: Sequence[str] = ()) -> datetime:
+def last_change(secret: Manifest, keys: Sequence[str] = ()) -> datetime:
     return datetime.fromisoformat(_last_write(secret, keys))
 
 
-def unchanged_note(before: KubeObject, after: KubeObject) -> dict[str, str]:
+def unchanged_note(before: Manifest, after: Manifest) -> dict[str, str]:
     """The annotation, if one is needed, that keeps a write of the same values from counting."""
     first, last = _last_write(before), _last_write(after)
     return {_UNCHANGED: f"from {first} to {last}"} if first != last else {}
 
 
-def _last_write(secret: KubeObject, keys: Sequence[str] = ()) -> str:
+def _last_write(secret: Manifest, keys: Sequence[str] = ()) -> str:
     """Kubernetes keeps no time for a value, only for each manager's last write."""
     metadata = secret["metadata"]
     times: list[str] = [metadata["creationTimestamp"]]

@@ -3,7 +3,8 @@
 import argparse
 from dataclasses import dataclass
 
-from ..manifests import KubeObject
+from agent_stack.policies.kube.fields import Manifest
+
 from ..project.rendering import Rendering, render
 from ..project.stack_files import find_stack
 from .cluster import Cluster
@@ -27,5 +28,5 @@ class LiveStack:
     def name(self) -> str:
         return self.rendering.stack_file.name
 
-    def rendered(self, kind: str) -> list[KubeObject]:
+    def rendered(self, kind: str) -> list[Manifest]:
         return [obj for obj in self.rendering.objects if obj["kind"] == kind]

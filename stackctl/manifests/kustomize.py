@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .model import KubeObject
+from agent_stack.policies.kube.fields import Manifest
 
 _NEED_SELECTOR = ("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet")
 
@@ -24,7 +24,7 @@ def selector_labels(name: str, settings: dict[str, Any]) -> dict[str, dict[str, 
     return dict.fromkeys(_files(name, settings, "resources"), labels) if labels else {}
 
 
-def with_selector(obj: KubeObject, labels: dict[str, Any]) -> KubeObject:
+def with_selector(obj: Manifest, labels: dict[str, Any]) -> Manifest:
     """A base may leave a workload's selector, which is required, to Kustomize."""
     spec = _as(dict, obj.get("spec"))
     template = _as(dict, spec.get("template"))

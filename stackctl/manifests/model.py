@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-KubeObject = dict[str, Any]
+from agent_stack.policies.kube.fields import Manifest
+
 Keys = Sequence[str | int]
 
 # The line of a field, or of its nearest ancestor that exists. Worked out only when asked for.
@@ -46,13 +47,13 @@ class Manifests:
     """Objects in the order read, and what was left out."""
 
     def __init__(self, files: Sequence[str] = ()) -> None:
-        self.objects: list[KubeObject] = []
+        self.objects: list[Manifest] = []
         self.problems: list[Problem] = []
         self.files = list(files)
         self.skipped: list[str] = []
         self._origins: dict[int, Origin] = {}
 
-    def add(self, obj: KubeObject, origin: Origin) -> None:
+    def add(self, obj: Manifest, origin: Origin) -> None:
         self.objects.append(obj)
         self._origins[id(obj)] = origin
 

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from agent_stack.policies.kube.fields import Manifest
+
 from .json_documents import read_json
 from .limits import PastLimit
-from .model import Document, Keys, KubeObject, LineOf, Unreadable
+from .model import Document, Keys, LineOf, Unreadable
 from .yaml_documents import read_yaml
 
 _STARTS_LIKE_JSON = re.compile(r"\s*(?:\[\s*)?\{\s*\"")
@@ -20,7 +22,7 @@ class Contents:
     """What one file holds."""
 
     def __init__(self, errors: Sequence[Unreadable] = (), is_template: bool = False) -> None:
-        self.objects: list[tuple[KubeObject, LineOf]] = []
+        self.objects: list[tuple[Manifest, LineOf]] = []
         self.errors = list(errors)
         self.others: list[dict[str, Any]] = []
         self.is_template = is_template
@@ -112,7 +114,7 @@ def _is_stray(value: Any) -> bool:
     return not (value.keys() <= _HELM_PULL_NOTICE or value.keys() >= {"apiVersion", "kind"})
 
 
-def _fault_in_identity(obj: KubeObject) -> tuple[Keys, str] | None:
+def _fault_in_identity(obj: Manifest) -> tuple[Keys, str] | None:
     """Only what it takes to name an object. Its other fields are the rules' business."""
     for key in ("apiVersion", "kind"):
         if not obj.get(key) or not isinstance(obj[key], str):

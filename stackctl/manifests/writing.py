@@ -6,8 +6,9 @@ from typing import Any
 
 import yaml
 
+from agent_stack.policies.kube.fields import Manifest
+
 from . import scalars
-from .model import KubeObject
 
 # Not base64, on purpose: the API server refuses it, so a render cannot overwrite a real Secret.
 REDACTED = "(redacted)"
@@ -29,11 +30,11 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
 _Dumper.add_representer(str, _represent_text)
 
 
-def to_yaml(objects: Iterable[KubeObject]) -> str:
+def to_yaml(objects: Iterable[Manifest]) -> str:
     return "".join(_document(without_secret_values(obj)) for obj in objects)
 
 
-def _document(obj: KubeObject) -> str:
+def _document(obj: Manifest) -> str:
     def dump(allow_unicode: bool) -> str:
         return "---\n" + yaml.dump(
             obj, Dumper=_Dumper, sort_keys=False, width=2**30, allow_unicode=allow_unicode
@@ -56,7 +57,7 @@ def without_secret_values(value: Any) -> Any:
     return copy
 
 
-def _redact(secret: KubeObject) -> None:
+def _redact(secret: Manifest) -> None:
     fields = [secret.pop(name) for name in _SECRET_FIELDS if name in secret]
     if fields:
         keys = (key for field in fields if isinstance(field, dict) for key in field)

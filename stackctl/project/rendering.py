@@ -17,8 +17,9 @@ from pulumi.runtime.mocks import MockEngine, MockMonitor
 from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.rpc import is_rpc_secret
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..errors import BadInput
-from ..manifests import KubeObject
 from .aliases import former_urns
 from .stack_files import StackFile
 
@@ -59,13 +60,13 @@ class Rendering:
     outputs: dict[str, Any]
 
     @property
-    def objects(self) -> list[KubeObject]:
+    def objects(self) -> list[Manifest]:
         return [each.inputs for each in self.resources if each.is_kubernetes_object]
 
-    def resource_of(self, obj: KubeObject) -> Resource:
+    def resource_of(self, obj: Manifest) -> Resource:
         return next(each for each in self.resources if each.inputs is obj)
 
-    def line_of(self, obj: KubeObject) -> int:
+    def line_of(self, obj: Manifest) -> int:
         """The line of the object's patch, else of the section that it comes from."""
         target = f"{obj['kind']}/{obj['metadata'].get('name')}"
         if target in (self.stack_file.settings.get("patches") or ()):

@@ -7,8 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ..errors import BadInput
-from ..manifests import KubeObject, Manifests, Origin, read_manifests
+from ..manifests import Manifests, Origin, read_manifests
 from ..manifests.model import Keys
 from ..terminal import printable
 from .stack_files import StackFile, add_stack_arguments, find_stack
@@ -74,7 +76,7 @@ def describe_problems(manifests: Manifests) -> str:
     return "\n  ".join(["some input could not be read:", *lines])
 
 
-def _whole_object(line_of: Callable[[KubeObject], int], obj: KubeObject, _keys: Keys) -> int:
+def _whole_object(line_of: Callable[[Manifest], int], obj: Manifest, _keys: Keys) -> int:
     return line_of(obj)
 
 

@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from ..manifests import KubeObject
+from agent_stack.policies.kube.fields import Manifest
+
 from .pulumi_yaml import PulumiYaml
 from .stack_files import PROJECT_FILE, StackFile
 
@@ -21,7 +22,7 @@ class State(NamedTuple):
     pending: int
     """How many operations were begun and never finished."""
 
-    def has(self, obj: KubeObject) -> bool:
+    def has(self, obj: Manifest) -> bool:
         metadata = obj["metadata"]
         return (obj["kind"], metadata.get("namespace"), metadata["name"]) in self.objects
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, label
 from ..snapshot import Snapshot, moment
 from ..workloads import has_labels
@@ -24,14 +25,14 @@ def longest_gap(schedule: str) -> timedelta:
     return next((gap for is_set, gap in gaps if is_set), _HOUR)
 
 
-def _schedules(snapshot: Snapshot) -> Iterator[tuple[str, KubeObject]]:
+def _schedules(snapshot: Snapshot) -> Iterator[tuple[str, Manifest]]:
     backup = {"app.kubernetes.io/component": "backup"}
     for name, rendered in snapshot.rendered("CronJob"):
         if has_labels(rendered, backup) and not rendered["spec"].get("suspend"):
             yield name, rendered
 
 
-def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     live, fixes = snapshot.deployed(rendered), snapshot.fixes
     spec, status = live["spec"], live.get("status", {})
     succeeded, started = status.get("lastSuccessfulTime"), status.get("lastScheduleTime")

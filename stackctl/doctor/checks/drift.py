@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..differences import PULUMI, Difference, differences, stoppage, summary
 from ..findings import Check, Effect, Finding, Stage, label
 from ..snapshot import Snapshot
@@ -11,7 +12,7 @@ from ..snapshot import Snapshot
 ID = "drift"
 
 
-def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     if not (edits := [each for each in differences(rendered, snapshot) if each.editors]):
         return
     editors = ", ".join(dict.fromkeys(snapshot.quote(it) for each in edits for it in each.editors))
@@ -29,7 +30,7 @@ def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-def _fix(rendered: KubeObject, edits: list[Difference], snapshot: Snapshot) -> str:
+def _fix(rendered: Manifest, edits: list[Difference], snapshot: Snapshot) -> str:
     fixes = snapshot.fixes
     if not _is_pulumis(snapshot):
         return steps(note("Pulumi has never deployed this stack here."), fixes.stackctl("adopt"))

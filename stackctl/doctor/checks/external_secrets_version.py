@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.image_reference import parse_image
 
 from ...live.cluster import DEPLOYMENT
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..controllers import Controller, controllers
 from ..findings import Check, Finding, label
 from ..snapshot import Snapshot
@@ -17,12 +17,12 @@ _SUBJECT = "External Secrets"
 _VERSION = re.compile(r"v?(\d+)\.(\d+)\.(\d+)")
 
 
-def _externals(snapshot: Snapshot) -> list[tuple[str, list[KubeObject]]]:
+def _externals(snapshot: Snapshot) -> list[tuple[str, list[Manifest]]]:
     rendered = [obj for _, obj in snapshot.rendered("ExternalSecret")]
     return [(_SUBJECT, rendered)] if rendered else []
 
 
-def examine(externals: list[KubeObject], snapshot: Snapshot) -> Iterator[Finding]:
+def examine(externals: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
     snapshot.require_served(externals[0])
     found = controllers("external-secrets", snapshot, DEPLOYMENT)
     known = [(version, each.workload) for each in found if (version := _version_of(each))]

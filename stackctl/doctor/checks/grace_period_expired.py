@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.fixes import note
-from ...manifests import KubeObject
 from ..findings import Check, Finding
 from ..snapshot import Snapshot, moment, time_of
 from ..workloads import Container, containers
@@ -13,10 +14,10 @@ ID = "grace-period-expired"
 _EARLY, _LATE = timedelta(seconds=2), timedelta(seconds=30)
 
 
-def expired(container: Container, pod: KubeObject) -> bool:
+def expired(container: Container, pod: Manifest) -> bool:
     status = container.status_in(pod)
     ends = (status.get(field, {}).get("terminated") for field in ("state", "lastState"))
-    end: KubeObject = next(filter(None, ends), {})
+    end: Manifest = next(filter(None, ends), {})
     if end.get("exitCode") != 137 or end.get("reason") == "OOMKilled":
         return False
     return pod["status"].get("reason") != "Evicted" and any(
@@ -25,7 +26,7 @@ def expired(container: Container, pod: KubeObject) -> bool:
     )
 
 
-def _deadlines(container: Container, pod: KubeObject) -> Iterator[datetime]:
+def _deadlines(container: Container, pod: Manifest) -> Iterator[datetime]:
     if deadline := pod["metadata"].get("deletionTimestamp"):
         yield moment(deadline)
     for event in container.workload.snapshot.events(pod, "Killing"):

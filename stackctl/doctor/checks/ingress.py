@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.cluster import SECRET, Kind, condition, is_ready
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..findings import Check, Finding, label, named
 from ..questions import Lookup
 from ..snapshot import Snapshot
@@ -16,7 +17,7 @@ _DEFAULT_CLASS = "ingressclass.kubernetes.io/is-default-class"
 _CERT_MANAGER = "cert-manager.io"
 
 
-def _ingress_class(ingress: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def _ingress_class(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     offered = {it["metadata"]["name"]: it["metadata"] for it in snapshot.all(_INGRESS_CLASS)}
     named_class = ingress["spec"].get("ingressClassName")
     wanted = named_class or _annotations(ingress).get("kubernetes.io/ingress.class")
@@ -38,7 +39,7 @@ def _ingress_class(ingress: KubeObject, snapshot: Snapshot) -> Iterator[Finding]
     )
 
 
-def _certificate(ingress: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def _certificate(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     annotations, namespace = _annotations(ingress), ingress["metadata"]["namespace"]
     if name := annotations.get(f"{_CERT_MANAGER}/cluster-issuer"):
         yield from _issuer("ClusterIssuer", name, None, snapshot)
@@ -91,7 +92,7 @@ def missing_certificate(name: str | None, namespace: str, snapshot: Snapshot) ->
         )
 
 
-def _gateway(route: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def _gateway(route: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     snapshot.require_served(route)
     for parent in route["spec"].get("parentRefs", []):
         name, namespace = parent["name"], parent.get("namespace", route["metadata"]["namespace"])
@@ -108,11 +109,11 @@ def _gateway(route: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-def _annotations(ingress: KubeObject) -> dict[str, str]:
+def _annotations(ingress: Manifest) -> dict[str, str]:
     return dict(ingress["metadata"].get("annotations", {}))
 
 
-def _ingress(ingress: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def _ingress(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     yield from _ingress_class(ingress, snapshot)
     yield from _certificate(ingress, snapshot)
 

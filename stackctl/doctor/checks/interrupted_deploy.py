@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ...project.state import State
 from ...terminal import count
 from ..differences import PULUMI
@@ -53,7 +54,7 @@ def examine(state: State, snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-def _is_unrecorded(obj: KubeObject, state: State, snapshot: Snapshot) -> bool:
+def _is_unrecorded(obj: Manifest, state: State, snapshot: Snapshot) -> bool:
     live = snapshot.live(obj)
     managers = live["metadata"].get("managedFields", []) if live else []
     return not state.has(obj) and any(it["manager"].startswith(PULUMI) for it in managers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.network.load_balancers import (
     Address,
     blocks,
@@ -12,7 +13,6 @@ from agent_stack.policies.kube.resources import Resource
 
 from ...live.cluster import SERVICE, Kind, Refused, condition
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, label
 from ..snapshot import Snapshot
 
@@ -20,13 +20,13 @@ ID = "lb-ip-unassigned"
 _POOL = "CiliumLoadBalancerIPPool"
 
 
-def _balancers(snapshot: Snapshot) -> Iterator[tuple[str, KubeObject]]:
+def _balancers(snapshot: Snapshot) -> Iterator[tuple[str, Manifest]]:
     for name, service in snapshot.rendered("Service"):
         if service["spec"].get("type") == "LoadBalancer":
             yield name, service
 
 
-def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     service = snapshot.deployed(rendered)
     view = Resource(service, "default")
     unmet = [it for it in requested_addresses(view) if it not in held_addresses(view)]

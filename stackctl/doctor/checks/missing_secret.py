@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.pods.references import Reference
 
 from ...live.cluster import SECRET
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, Stage, label, named
 from ..snapshot import Snapshot, Unknowable
 from ..stores import maker_of, resync
@@ -39,9 +39,7 @@ def holds_ssh_keys(name: str, namespace: str, snapshot: Snapshot) -> bool:
     )
 
 
-def _future_uses(
-    name: str, namespace: str, snapshot: Snapshot
-) -> list[tuple[KubeObject, Reference]]:
+def _future_uses(name: str, namespace: str, snapshot: Snapshot) -> list[tuple[Manifest, Reference]]:
     """The rendered workloads that name a Secret which no deploy will make."""
     is_rendered = named("Secret", name, namespace) in dict(snapshot.rendered("Secret"))
     if is_rendered or maker_of(name, namespace, snapshot):
@@ -87,7 +85,7 @@ def examine(place: tuple[str, str], snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _fix(
-    name: str, namespace: str, keys: list[str], secret: KubeObject | None, snapshot: Snapshot
+    name: str, namespace: str, keys: list[str], secret: Manifest | None, snapshot: Snapshot
 ) -> str:
     maker, kubectl = maker_of(name, namespace, snapshot), snapshot.fixes.kubectl
     if maker and maker["spec"].get("refreshPolicy") != "CreatedOnce":

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.cluster import CLAIM, Kind, is_ready
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding
 from ..snapshot import NODE, Snapshot
 from ..workloads import Workload, workloads
@@ -29,8 +30,8 @@ def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _holds(
-    claim: KubeObject, pod: KubeObject, snapshot: Snapshot
-) -> Iterator[tuple[KubeObject | None, str]]:
+    claim: Manifest, pod: Manifest, snapshot: Snapshot
+) -> Iterator[tuple[Manifest | None, str]]:
     """Each pod and node that keeps the claim from `pod`."""
     node = pod["spec"].get("nodeName")
     is_refused = any(_HELD.search(it.get("message", "")) for it in snapshot.events(pod))
@@ -48,7 +49,7 @@ def _holds(
 
 
 def _finding(
-    workload: Workload, claim: str, holder: KubeObject | None, node: str, snapshot: Snapshot
+    workload: Workload, claim: str, holder: Manifest | None, node: str, snapshot: Snapshot
 ) -> Finding:
     who = (
         f"the pod {holder['metadata']['name']} holds"
@@ -67,7 +68,7 @@ def _finding(
 
 
 def _advice(
-    workload: Workload, holder: KubeObject | None, name: str, snapshot: Snapshot
+    workload: Workload, holder: Manifest | None, name: str, snapshot: Snapshot
 ) -> tuple[str, str]:
     fixes, node = snapshot.fixes, snapshot.get(NODE, name)
     watch = fixes.kubectl("get", "volumeattachments", "--watch")

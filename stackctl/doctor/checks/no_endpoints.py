@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...manifests import KubeObject
+from agent_stack.policies.kube.fields import Manifest
+
 from ..differences import differences
 from ..findings import Check, Effect, Finding, label
 from ..snapshot import ENDPOINT_SLICE, Snapshot, Unknowable
@@ -28,7 +29,7 @@ def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
         raise Unknowable
 
 
-def _unready(container: Container, services: list[KubeObject]) -> Finding:
+def _unready(container: Container, services: list[Manifest]) -> Finding:
     workload = container.workload
     cut_off = [it for it in services if not it["spec"].get("publishNotReadyAddresses")]
     names = " or ".join(service["metadata"]["name"] for service in cut_off or services)
@@ -45,7 +46,7 @@ def _unready(container: Container, services: list[KubeObject]) -> Finding:
     )
 
 
-def _misdirected(rendered: KubeObject, workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def _misdirected(rendered: Manifest, workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
     service, name = snapshot.deployed(rendered), label(rendered)
     selector = service["spec"].get("selector")
     if not (selector and has_labels(workload.rendered["spec"]["template"], selector)):
@@ -72,7 +73,7 @@ def _misdirected(rendered: KubeObject, workload: Workload, snapshot: Snapshot) -
     )
 
 
-def _has_endpoint(service: KubeObject, snapshot: Snapshot) -> bool:
+def _has_endpoint(service: Manifest, snapshot: Snapshot) -> bool:
     owner = {"kubernetes.io/service-name": service["metadata"]["name"]}
     return any(
         endpoint.get("conditions", {}).get("ready")

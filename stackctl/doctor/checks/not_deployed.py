@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..differences import differences, stoppage, summary
 from ..findings import Check, Effect, Finding, Stage, label, named
 from ..snapshot import Snapshot
@@ -16,7 +17,7 @@ EMPTY_AGAIN = "If this held data, deploying makes it anew and empty: restore a b
 _PERHAPS_KILLED = "After a killed `up`, first run `stackctl backend reclaim`: see docs/recovery.md."
 
 
-def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     if not snapshot.live(rendered):
         yield _absent(rendered, snapshot)
     elif waiting := [each for each in differences(rendered, snapshot) if not each.editors]:
@@ -33,7 +34,7 @@ def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-def _absent(obj: KubeObject, snapshot: Snapshot) -> Finding:
+def _absent(obj: Manifest, snapshot: Snapshot) -> Finding:
     kind, name, namespace = obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace")
     effects = [Effect("absent", label(obj)), Effect("unusable", label(obj))]
     needs = users(kind, name, namespace, snapshot) if namespace else []

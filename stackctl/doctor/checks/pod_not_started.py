@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.cluster import condition, is_ready
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding
 from ..snapshot import Snapshot
 from ..workloads import Workload, workloads
@@ -39,7 +40,7 @@ def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-def _no_pod(live: KubeObject, snapshot: Snapshot) -> str:
+def _no_pod(live: Manifest, snapshot: Snapshot) -> str:
     if live["spec"].get("replicas") == 0:
         return "It is scaled to 0."
     refusal = condition(live, "ReplicaFailure").get("message")

@@ -6,13 +6,12 @@ from typing import Any
 
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube import resources
-from agent_stack.policies.kube.fields import Field
+from agent_stack.policies.kube.fields import Field, Manifest
 from agent_stack.policies.kube.index import Index
 from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
 
 from ...live.cluster import SECRET, Kind, NotFound, condition, is_ready
 from ...live.fixes import amount, note, steps
-from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, Stage, Status, label, named
 from ..questions import Listing, Lookup
 from ..snapshot import NAMESPACE, NODE, STORAGE_CLASS, Snapshot
@@ -33,15 +32,15 @@ _INSTALLED_BY = {
 }
 
 
-def _custom_apis(snapshot: Snapshot) -> Iterator[tuple[str, list[KubeObject]]]:
-    by_api: dict[str, list[KubeObject]] = {}
+def _custom_apis(snapshot: Snapshot) -> Iterator[tuple[str, list[Manifest]]]:
+    by_api: dict[str, list[Manifest]] = {}
     for _, obj in snapshot.rendered():
         if "." in obj["apiVersion"]:
             by_api.setdefault(obj["apiVersion"], []).append(obj)
     return ((f"API {api}", objects) for api, objects in by_api.items())
 
 
-def _api(objects: list[KubeObject], snapshot: Snapshot) -> Iterator[Finding]:
+def _api(objects: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
     unserved = []
     for obj in objects:
         try:
@@ -80,18 +79,18 @@ def _namespace(name: str, snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-def _classes(snapshot: Snapshot) -> Iterator[tuple[str, list[KubeObject]]]:
-    by_class: dict[str, list[KubeObject]] = {}
+def _classes(snapshot: Snapshot) -> Iterator[tuple[str, list[Manifest]]]:
+    by_class: dict[str, list[Manifest]] = {}
     for _, claim in snapshot.rendered("PersistentVolumeClaim"):
         by_class.setdefault(_class_label(claim), []).append(claim)
     return iter(by_class.items())
 
 
-def _class_label(claim: KubeObject) -> str:
+def _class_label(claim: Manifest) -> str:
     return named("StorageClass", claim["spec"].get("storageClassName", "(default)"))
 
 
-def _storage_class(claims: list[KubeObject], snapshot: Snapshot) -> Iterator[Finding]:
+def _storage_class(claims: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
     wanted = claims[0]["spec"].get("storageClassName")
     offered = {it["metadata"]["name"]: it["metadata"] for it in snapshot.all(STORAGE_CLASS)}
     defaults = (it.get("annotations", {}).get(_DEFAULT_CLASS) for it in offered.values())
@@ -182,7 +181,7 @@ def _obstacle(pod: Field, node: resources.Resource) -> str:
     return ""
 
 
-def _request(container: KubeObject, resource: str) -> float:
+def _request(container: Manifest, resource: str) -> float:
     """A limit stands in for a missing request."""
     given = container.get("resources", {})
     return size((given.get("limits", {}) | given.get("requests", {})).get(resource, 0))

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.fixes import note, steps
 from ...live.hold import OVERWRITING, POINT
-from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, Stage, label
 from ..snapshot import Snapshot
 
 ID = "restore-unfinished"
 
 
-def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     notes = snapshot.deployed(rendered)["metadata"].get("annotations", {})
     if POINT not in notes:
         return

@@ -4,9 +4,10 @@ import contextlib
 import re
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.cluster import SECRET, Forbidden, condition, is_ready
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, Stage, label, named
 from ..snapshot import Snapshot
 from ..stores import Store, resync, target_of
@@ -15,7 +16,7 @@ ID = "secret-not-synced"
 _OPTIONAL = "agent-stack/optional"
 
 
-def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     external, store = snapshot.deployed(rendered), Store.of(rendered)
     if not is_ready(external):
         yield _failure(external, store, snapshot)
@@ -25,7 +26,7 @@ def examine(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(ID, store.label, "failed", *outage, explains=unusable, stage=Stage.CLUSTER)
 
 
-def _failure(external: KubeObject, store: Store | None, snapshot: Snapshot) -> Finding:
+def _failure(external: Manifest, store: Store | None, snapshot: Snapshot) -> Finding:
     name, namespace = target_of(external), external["metadata"]["namespace"]
     is_optional = _OPTIONAL in external["metadata"].get("annotations", {})
     # The condition is the same for every failure. Only the event names the key.

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.cluster import DEPLOYMENT, Kind
 from ...live.fixes import note, steps
-from ...manifests import KubeObject
 from ..controllers import Controller, controllers
 from ..findings import Check, Finding, label
 from ..snapshot import Snapshot
@@ -17,7 +18,7 @@ _CROSS_NAMESPACE = f"{_PROVIDER}.allowcrossnamespace"
 _TRUE = ("", "true", "t", "1")
 
 
-def examine(route: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(route: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     snapshot.require_served(route)
     tls = route["spec"].get("tls", {})
     resolver, crosses = tls.get("certResolver"), _crosses_namespaces(route)
@@ -29,7 +30,7 @@ def examine(route: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _configuration(
-    route: KubeObject, resolver: str | None, crosses: bool, snapshot: Snapshot
+    route: Manifest, resolver: str | None, crosses: bool, snapshot: Snapshot
 ) -> Iterator[Finding]:
     found = controllers("traefik", snapshot, DEPLOYMENT, _DAEMON_SET)
     # Of several Traefiks, any one may be the one that serves the route.
@@ -67,7 +68,7 @@ def _configuration(
         )
 
 
-def _crosses_namespaces(route: KubeObject) -> bool:
+def _crosses_namespaces(route: Manifest) -> bool:
     home = route["metadata"]["namespace"]
     for rule in route["spec"].get("routes", []):
         for reference in (*rule.get("services", []), *rule.get("middlewares", [])):

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from agent_stack.policies.kube.fields import Manifest
+
 from ...live.cluster import POD, is_finished
 from ...live.fixes import amount, note, steps
-from ...manifests import KubeObject
 from ..findings import Check, Effect, Finding, label
 from ..snapshot import Snapshot, Unknowable
 from ..workloads import Container, containers, size, users
@@ -16,7 +17,7 @@ FILLING, FULL = 0.85, 0.95
 _SETTINGS = {"-workspace": "workspace", "-shell-home": "shell.home"}
 
 
-def mounters(name: str, namespace: str, snapshot: Snapshot) -> list[KubeObject]:
+def mounters(name: str, namespace: str, snapshot: Snapshot) -> list[Manifest]:
     return [
         pod
         for pod in snapshot.all(POD, namespace)
@@ -24,7 +25,7 @@ def mounters(name: str, namespace: str, snapshot: Snapshot) -> list[KubeObject]:
     ]
 
 
-def claims_of(pod: KubeObject) -> dict[str, str]:
+def claims_of(pod: Manifest) -> dict[str, str]:
     """By the volume's name."""
     return {
         volume["name"]: volume["persistentVolumeClaim"]["claimName"]
@@ -33,7 +34,7 @@ def claims_of(pod: KubeObject) -> dict[str, str]:
     }
 
 
-def _binding(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     claim, found = snapshot.deployed(rendered), partial(Finding, ID, label(rendered))
     status, describe = claim["status"], snapshot.fixes.on(claim, "describe")
     said = snapshot.last_warning(claim) or "No event gives a reason"
@@ -63,14 +64,14 @@ def _binding(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
             yield found("warning", f"It asks for {asked} and still has {has}. {said}.", fix)
 
 
-def _awaits_its_pod(claim: KubeObject, snapshot: Snapshot) -> bool:
+def _awaits_its_pod(claim: Manifest, snapshot: Snapshot) -> bool:
     """A class that binds late does nothing until the pod has a node."""
     has_node = "volume.kubernetes.io/selected-node" in claim["metadata"].get("annotations", {})
     waits = snapshot.events(claim, "WaitForFirstConsumer", "WaitForPodScheduled")
     return bool(waits) and not has_node
 
 
-def _usage(rendered: KubeObject, snapshot: Snapshot) -> Iterator[Finding]:
+def _usage(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     claim = snapshot.deployed(rendered)
     container, path = _mount(claim, snapshot)
     done = container.run("stat", "-f", "-c", "%b %f %a %c %d", path)
@@ -99,7 +100,7 @@ def _share(used: int, left: int) -> float:
     return used / (used + left) if used > 0 else 0
 
 
-def _mount(claim: KubeObject, snapshot: Snapshot) -> tuple[Container, str]:
+def _mount(claim: Manifest, snapshot: Snapshot) -> tuple[Container, str]:
     """A running container that has the claim, and where."""
     name, namespace = claim["metadata"]["name"], claim["metadata"]["namespace"]
     for _, container in containers(snapshot):
@@ -112,14 +113,14 @@ def _mount(claim: KubeObject, snapshot: Snapshot) -> tuple[Container, str]:
     raise Unknowable
 
 
-def _blocked_users(claim: KubeObject, snapshot: Snapshot) -> list[Effect]:
+def _blocked_users(claim: Manifest, snapshot: Snapshot) -> list[Effect]:
     name, namespace = claim["metadata"]["name"], claim["metadata"]["namespace"]
     return [
         Effect("unstarted", label(it)) for it, _ in users(claim["kind"], name, namespace, snapshot)
     ]
 
 
-def _claims(snapshot: Snapshot) -> Iterator[tuple[str, KubeObject]]:
+def _claims(snapshot: Snapshot) -> Iterator[tuple[str, Manifest]]:
     return snapshot.rendered("PersistentVolumeClaim")
 
 

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from agent_stack.components.core.patches import merge
+from agent_stack.policies.kube.objects import ObjectName
 from stackctl.changes import FORMATS, Action, Change, Effect, Impact, Report
 from stackctl.changes.acceptance import blockers
 from stackctl.changes.formats import as_json, as_markdown, as_text
-from stackctl.changes.report import ChangedFinding, FieldChange, Subject
+from stackctl.changes.report import ChangedFinding, FieldChange
 from tests.support.changes import config_map, diff, in_container, volume
 from tests.support.workloads import deployment
 
@@ -35,7 +36,7 @@ HOSTILE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join)
 
 
 def report_saying(text):
-    subject = Subject(text, text, text)
+    subject = ObjectName(text, text, text)
     fields = [FieldChange(text, text, {text: text})]
     effects = [Effect(Impact.DATA_LOSS, f"Of {text}")]
     changes = [Change(subject, Action.UPDATE, effects, fields, protected=False)]

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.rules import RULES
 from stackctl.changes import Action, Change, Effect, Impact, Report
 from stackctl.changes.formats.wording import verdict
-from stackctl.changes.report import Blocker, ChangedFinding, FieldChange, Subject
+from stackctl.changes.report import Blocker, ChangedFinding, FieldChange
 from stackctl.ci import reviews
 from stackctl.ci.formats import as_markdown
 from stackctl.ci.reviews import MOST_STACKS, Reviews, StackReview
@@ -27,7 +28,7 @@ def pull(number, sha="a" * 40, repository=FORK, base="main"):
 
 def stack(name="live", changes=1, text="data"):
     """With every impact and every kind of finding, so that its verdict is the longest."""
-    subject, impacts = Subject(text, text, text), list(Impact)
+    subject, impacts = ObjectName(text, text, text), list(Impact)
     fields = [FieldChange(text, text, {text: text})]
     report = Report(
         [
