@@ -11,7 +11,7 @@ from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import ObjectName
-from agent_stack.policies.kube.resources import Resource as Manifest
+from agent_stack.policies.kube.resources import Resource as KubeResource
 
 from ..changes.property_paths import with_old_value
 from ..changes.redaction import redacted
@@ -56,7 +56,7 @@ def _inputs(live: Manifest, resource: Resource, provider: Resource) -> Manifest:
     """The live object, as if an earlier `up` had made it. The next one is then a plain update."""
     inputs: Manifest = as_json_data(redacted(as_deployed(live, resource.inputs)))
     # The plan has found these equal, but the provider would replace on a default spelt out.
-    for path in replacing_fields(Manifest(live, ""), provider.inputs):
+    for path in replacing_fields(KubeResource(live, ""), provider.inputs):
         if path not in resource.ignore_changes:
             inputs = with_old_value(inputs, resource.inputs, path)
     return inputs
