@@ -1,13 +1,17 @@
 """How a rule is declared. Its id is its file's name and its page is that file's docstring."""
 
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
-from .findings import Problem
+from .findings import Level, Problem
 from .kube.fields import Unreadable
 from .kube.index import Index
-from .kube.resources import Resource
+from .kube.kinds import WORKLOADS
+from .kube.overlays import is_whole
+from .kube.pods.process import Process, processes
+from .kube.resources import Resource, Workload
 
 R = TypeVar("R", bound=Resource)
 
@@ -53,9 +57,32 @@ def pulumi_rule(*kinds: str) -> Callable[[Callable[[R, Index], Iterable[Problem]
     return lambda function: rule(*kinds)(function)._replace(needs_pulumi=True)
 
 
+def container_rule(function: Callable[[Process], Iterable[Problem]]) -> Rule:
+    """Declares a module's `check(process)`, which is called once for each container.
+
+    A value that is not known yet ends the check of that container alone.
+    """
+
+    @wraps(function)
+    def check(workload: Workload, index: Index) -> Iterator[Problem]:
+        for process in processes(workload, index):
+            try:
+                yield from function(process)
+            except Unreadable as error:
+                if not error.unknown:
+                    raise
+
+    return rule(*WORKLOADS)(check)
+
+
 def review(function: Callable[[Resource, Outcome], Iterable[Problem]]) -> Rule:
     """Declare a rule about the checking itself, called for each object after the others."""
     return _declare(function, (), is_review=True)
+
+
+def error_if_whole(index: Index, *resources: Resource) -> Level:
+    """Returns "error", or "warning" if a patch to one of these objects could fix the problem."""
+    return "error" if all(is_whole(each, index) for each in resources) else "warning"
 
 
 def undecided(error: Unreadable, consequence: str, fix: str) -> Problem:

@@ -7,12 +7,23 @@ from bisect import insort
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from ..config import Config
 from . import kinds
 from .fields import UNKNOWN, Manifest, Unknown, Unreadable, as_fragment
+from .image_facts import ImageCatalogue
 from .resources import Resource, Workload, as_resource
+
+
+class ClusterFacts(Protocol):
+    """What is known about a cluster beyond the objects at hand. The policy `Config` is one."""
+
+    default_namespace: str
+    existing: Sequence[Manifest]
+    is_for_pulumi: bool
+
+    @property
+    def images(self) -> ImageCatalogue: ...
 
 
 class Grouping(NamedTuple):
@@ -42,7 +53,7 @@ def _together(resource: Resource) -> Iterable[Hashable]:
 
 
 class Index:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: ClusterFacts) -> None:
         self.config = config
         self.on_query: Callable[[Query], None] | None = None
         """Told of every look-up, so that a caller knows which verdicts a new object may change."""

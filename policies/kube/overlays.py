@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar, cast
 
-from ..findings import Level
 from .fields import UNKNOWN
 from .index import Grouping, Index
 from .resources import Resource, Workload, as_written
@@ -30,11 +29,6 @@ def is_whole(resource: Resource, index: Index) -> bool:
         return True
     containers = resource.containers
     return bool(containers) and all(each["image"].value is not None for each in containers)
-
-
-def error_if_whole(index: Index, *resources: Resource) -> Level:
-    """The level of a finding that a patch to any of these objects could put right."""
-    return "error" if all(is_whole(each, index) for each in resources) else "warning"
 
 
 def live_versions(resource: Resource, index: Index) -> list[Resource]:

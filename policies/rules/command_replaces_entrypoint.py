@@ -51,7 +51,8 @@ from posixpath import basename
 
 from ..findings import Problem
 from ..kube.pods.launch import INIT, REAPERS, Launch, launch
-from ..kube.pods.process import Process, container_rule
+from ..kube.pods.process import Process
+from ..rule import container_rule
 
 _FIX = "Move it to args, and leave command unset."
 

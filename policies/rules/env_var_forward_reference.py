@@ -50,10 +50,10 @@ from ..findings import Problem
 from ..kube import kinds
 from ..kube.fields import skip_unknown
 from ..kube.index import Index
-from ..kube.overlays import error_if_whole, is_whole
+from ..kube.overlays import is_whole
 from ..kube.pods.environment import Environment, references
 from ..kube.resources import Container, Workload
-from ..rule import rule
+from ..rule import error_if_whole, rule
 
 _CAPITALS = re.compile(r"[A-Z_][A-Z0-9_]*")
 _FROM_A_SERVICE = re.compile(r"_SERVICE_HOST$|_SERVICE_PORT|_PORT$|_PORT_\d+_")

@@ -100,11 +100,10 @@ from ..kube.network.servers import (
     public_url,
     split_list,
 )
-from ..kube.overlays import error_if_whole
 from ..kube.pods.environment import State, Variable
 from ..kube.pods.references import service_hosts
 from ..kube.resources import Resource, Workload
-from ..rule import rule
+from ..rule import error_if_whole, rule
 
 LIST = "PAPERCLIP_ALLOWED_HOSTNAMES"
 EXPOSURE = "PAPERCLIP_DEPLOYMENT_EXPOSURE"

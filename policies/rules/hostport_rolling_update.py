@@ -51,12 +51,11 @@ from itertools import islice
 from ..findings import Level, Problem
 from ..kube import kinds
 from ..kube.index import Index
-from ..kube.overlays import error_if_whole
 from ..kube.pods.placement import eligible_nodes, pinned_nodes
 from ..kube.pods.ports import Port, declared_ports
 from ..kube.pods.scaling import Handover, handover
 from ..kube.resources import Workload
-from ..rule import rule
+from ..rule import error_if_whole, rule
 
 
 @rule(kinds.DEPLOYMENT, kinds.ROLLOUT)

@@ -50,7 +50,8 @@ from collections.abc import Iterator
 
 from ..findings import Problem
 from ..kube.pods.mounts import holding
-from ..kube.pods.process import Process, container_rule
+from ..kube.pods.process import Process
+from ..rule import container_rule
 
 
 @container_rule

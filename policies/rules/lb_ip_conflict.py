@@ -73,10 +73,10 @@ from ..kube.network.load_balancers import (
     requested_addresses,
 )
 from ..kube.network.selection import pod_selector
-from ..kube.overlays import error_if_whole, is_superseded
+from ..kube.overlays import is_superseded
 from ..kube.pods.ports import protocol
 from ..kube.resources import Resource, as_written
-from ..rule import rule
+from ..rule import error_if_whole, rule
 
 _METALLB_KEYS = ("metallb.io/allow-shared-ip", "metallb.universe.tf/allow-shared-ip")
 

@@ -68,9 +68,8 @@ from ..kube.network.load_balancers import (
     requested_addresses,
     selects,
 )
-from ..kube.overlays import error_if_whole
 from ..kube.resources import Resource, as_written
-from ..rule import stack_rule
+from ..rule import error_if_whole, stack_rule
 
 
 @stack_rule(kinds.SERVICE)

@@ -47,8 +47,9 @@ from collections.abc import Iterator
 
 from ..findings import Problem
 from ..kube.fields import Field
-from ..kube.pods.process import Process, container_rule
+from ..kube.pods.process import Process
 from ..kube.quantity import quantity
+from ..rule import container_rule
 
 
 @container_rule

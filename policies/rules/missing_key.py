@@ -68,11 +68,10 @@ from collections.abc import Iterator
 from ..findings import Problem
 from ..kube import kinds
 from ..kube.index import Index
-from ..kube.overlays import error_if_whole
 from ..kube.pods.contents import contents, external_secrets
 from ..kube.pods.references import pod_references
 from ..kube.resources import Workload
-from ..rule import stack_rule
+from ..rule import error_if_whole, stack_rule
 
 _KEYS_SHOWN = 8
 

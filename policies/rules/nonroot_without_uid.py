@@ -40,7 +40,8 @@ spec:
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..kube.pods.process import Process, container_rule
+from ..kube.pods.process import Process
+from ..rule import container_rule
 
 
 @container_rule

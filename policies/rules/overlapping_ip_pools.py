@@ -54,9 +54,8 @@ from ..kube import kinds
 from ..kube.fields import Unreadable
 from ..kube.index import Index
 from ..kube.network.load_balancers import Block, blocks, pools
-from ..kube.overlays import error_if_whole
 from ..kube.resources import Resource
-from ..rule import rule
+from ..rule import error_if_whole, rule
 
 
 @rule(kinds.IP_POOL)

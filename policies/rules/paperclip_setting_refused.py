@@ -62,10 +62,10 @@ from ..kube.network.servers import (
     public_url,
     split_list,
 )
-from ..kube.overlays import error_if_whole, is_whole
+from ..kube.overlays import is_whole
 from ..kube.pods.environment import Environment, Variable
 from ..kube.resources import Workload
-from ..rule import stack_rule
+from ..rule import error_if_whole, stack_rule
 
 _SWITCH_OR_HOPS = re.compile(r"true|false|0|[1-9]\d*")
 _PEER = re.compile(r"loopback|linklocal|uniquelocal|([\d.]{7,15}|(?=.*:)[\da-fA-F:]+)(/\d{1,3})?")

@@ -47,11 +47,10 @@ from ..findings import Problem
 from ..kube import kinds
 from ..kube.fields import Field
 from ..kube.index import Index
-from ..kube.overlays import error_if_whole
 from ..kube.pods.environment import Environment
 from ..kube.pods.ports import declared_ports
 from ..kube.resources import Container, Workload
-from ..rule import rule
+from ..rule import error_if_whole, rule
 
 
 class _Listener(NamedTuple):

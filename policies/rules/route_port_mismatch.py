@@ -50,10 +50,9 @@ from ..kube import kinds
 from ..kube.fields import Field, skip_unknown
 from ..kube.index import Index
 from ..kube.network.routes import ROUTES, Backend, backends
-from ..kube.overlays import error_if_whole
 from ..kube.pods.ports import is_literal, number_or_name
 from ..kube.resources import Resource
-from ..rule import stack_rule
+from ..rule import error_if_whole, stack_rule
 
 
 @stack_rule(*ROUTES)

@@ -59,9 +59,9 @@ spec:
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..image_facts import INIT_SYSTEMS
 from ..kube import kinds
 from ..kube.fields import UNKNOWN, Field, Unreadable
+from ..kube.image_facts import INIT_SYSTEMS
 from ..kube.index import Index
 from ..kube.pods.launch import INIT, Launch, launch
 from ..kube.resources import Container, Workload

@@ -57,8 +57,9 @@ from collections.abc import Iterator
 
 from ..findings import Problem
 from ..kube import kinds
-from ..kube.pods.process import Process, container_rule
+from ..kube.pods.process import Process
 from ..kube.resources import Resource, as_written
+from ..rule import container_rule
 
 _LINK = re.compile(r"([A-Z][A-Z0-9_]*?)_(SERVICE_HOST|SERVICE_PORT|PORT)")
 

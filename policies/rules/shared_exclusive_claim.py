@@ -86,12 +86,12 @@ from ..findings import Level, Problem
 from ..kube import kinds
 from ..kube.fields import Field
 from ..kube.index import Index
-from ..kube.overlays import error_if_whole, is_superseded
+from ..kube.overlays import is_superseded
 from ..kube.pods.claims import admits_one_pod, is_node_local, shared_claims, users
 from ..kube.pods.placement import pinned_nodes, share_a_node
 from ..kube.pods.scaling import is_idle
 from ..kube.resources import Resource, Workload, as_written
-from ..rule import rule
+from ..rule import error_if_whole, rule
 
 
 @rule(*kinds.POD_MAKERS)

@@ -60,8 +60,9 @@ from collections.abc import Iterator
 
 from ..findings import Problem
 from ..kube.pods.mounts import holding, is_within
-from ..kube.pods.process import Process, container_rule
+from ..kube.pods.process import Process
 from ..kube.pods.state import StatePath, state_paths
+from ..rule import container_rule
 
 _LOST = "lost when the pod is replaced"
 

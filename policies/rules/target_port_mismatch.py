@@ -64,10 +64,10 @@ from ..kube.fields import UNKNOWN, Field
 from ..kube.index import Index
 from ..kube.labels import has_unreadable_workloads
 from ..kube.network.selection import backends, is_headless, target_of
-from ..kube.overlays import definitions, error_if_whole
+from ..kube.overlays import definitions
 from ..kube.pods.ports import declared_ports, protocol
 from ..kube.resources import Resource, Workload
-from ..rule import stack_rule
+from ..rule import error_if_whole, stack_rule
 
 _INJECTED = ("http-envoy-prom", "linkerd-admin", "linkerd-proxy")
 

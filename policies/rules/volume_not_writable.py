@@ -56,7 +56,8 @@ from collections.abc import Iterator
 
 from ..findings import Problem
 from ..kube.pods.mounts import Mount, claims_behind, starts_empty
-from ..kube.pods.process import Process, container_rule
+from ..kube.pods.process import Process
+from ..rule import container_rule
 
 
 @container_rule

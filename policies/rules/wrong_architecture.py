@@ -61,8 +61,9 @@ from ..kube.pods.placement import (
     pinned_nodes,
     pinned_values,
 )
-from ..kube.pods.process import Process, container_rule
+from ..kube.pods.process import Process
 from ..kube.resources import Resource
+from ..rule import container_rule
 
 ARCH = "kubernetes.io/arch"
 _ANY = "*"

@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from agent_stack.policies.config import Config, ConfigError, load_config
-from agent_stack.policies.image_facts import FACTS, ImageFacts
 from agent_stack.policies.kube.fields import Field, Unreadable
+from agent_stack.policies.kube.image_facts import FACTS, ImageFacts
 from agent_stack.policies.kube.image_reference import parse_image
 from agent_stack.policies.kube.pods.launch import commands
 from agent_stack.policies.kube.quantity import quantity

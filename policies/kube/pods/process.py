@@ -1,13 +1,11 @@
 """What a container runs, and as whom: its manifest read together with its image's facts."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache, wraps
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
 from posixpath import basename
 
-from ...findings import Problem
-from ...rule import Rule, rule
 from .. import kinds
-from ..fields import UNKNOWN, Field, Unreadable
+from ..fields import UNKNOWN, Field
 from ..index import Index
 from ..resources import Container, Workload
 from .environment import Environment
@@ -121,18 +119,3 @@ def processes(workload: Workload, index: Index) -> list[Process]:
         for container in workload.containers
         if container["image"].value is not UNKNOWN
     ]
-
-
-def container_rule(judge: Callable[[Process], Iterable[Problem]]) -> Rule:
-    """Declare a module's `check(process)`. A value not known yet silences that container alone."""
-
-    @wraps(judge)
-    def check(workload: Workload, index: Index) -> Iterator[Problem]:
-        for process in processes(workload, index):
-            try:
-                yield from judge(process)
-            except Unreadable as error:
-                if not error.unknown:
-                    raise
-
-    return rule(*kinds.WORKLOADS)(check)

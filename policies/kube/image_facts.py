@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from math import inf
 from typing import Any, NamedTuple
 
-from .kube.fields import Field, Unreadable
-from .kube.image_reference import ImageReference, parse_image
-from .kube.quantity import quantity
-from .kube.strict import choice, only_keys, required_text
+from .fields import Field, Unreadable
+from .image_reference import ImageReference, parse_image
+from .quantity import quantity
+from .strict import choice, only_keys, required_text
 
 INIT_SYSTEMS = ("s6", "other")
 PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
