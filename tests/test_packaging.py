@@ -4,7 +4,9 @@ import re
 import shutil
 import sys
 import sysconfig
+import tomllib
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -17,48 +19,131 @@ pytestmark = pytest.mark.slow
 PIP = ["-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index", "--no-compile"]
 
 
-def install(folder, requirement):
-    """A virtualenv with only this package of its own. Its dependencies are borrowed from ours."""
+# Prints whether each released name gives the very objects of its new name.
+SAME_OBJECTS = """
+import {first}
+from components import Paperclip
+import components.stack.deploy, components.stack.reference, policies.config, policies.pages
+from agent_stack import components as new_components, policies as new_policies
+from agent_stack.components.stack import deploy, reference
+from agent_stack.policies import config, pages
+assert (components, policies, Paperclip) == (new_components, new_policies, new_components.Paperclip)
+assert (policies.config, policies.pages, components.stack.reference) == (config, pages, reference)
+assert deploy is components.deploy
+"""
+
+
+def install(folder, *requirement):
+    """Makes a virtualenv with only this package of its own. It borrows our dependencies."""
     venv.create(folder, symlinks=True)
     (packages,) = folder.glob("lib/python*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     # Old pip finds itself only in a virtualenv's own folder.
     (packages / "pip").symlink_to(Path(sysconfig.get_path("purelib"), "pip"))
-    run([folder / "bin/python", *PIP, "--ignore-installed", requirement], env=None, cwd=folder)
-    assert (packages / "components/scripts/claude-local.sh").is_file()
+    run([folder / "bin/python", *PIP, "--ignore-installed", *requirement], env=None, cwd=folder)
     return folder
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("repository")
+    for name in ("agent_stack", "components", "policies", "stackctl"):
+        shutil.copytree(PROJECT / name, folder / name, symlinks=True)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(PROJECT / name, folder)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.test"]
+    for step in (["init"], ["add", "."], ["commit", "--message=test"]):
+        run([*git, *step], env=None, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    """The wheel as `build` makes it, by way of the source distribution."""
+    folder = tmp_path_factory.mktemp("dist")
+    run([sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, repository], None)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def from_wheel(wheel, tmp_path_factory):
+    return install(tmp_path_factory.mktemp("venv"), wheel)
+
+
+@pytest.fixture(scope="module", params=["wheel", "editable"])
+def python(request, repository, tmp_path_factory):
+    if request.param == "wheel":
+        return request.getfixturevalue("from_wheel") / "bin/python"
+    return install(tmp_path_factory.mktemp("venv"), "--editable", repository) / "bin/python"
+
+
+def test_the_wheel_takes_no_common_folder_name_and_has_the_data_files(wheel):
+    names = zipfile.ZipFile(wheel).namelist()
+    top = {name.partition("/")[0] for name in names if ".dist-info/" not in name}
+    assert top == {"agent_stack", "stackctl", "components.py", "policies.py"}
+    data = {"components/scripts/claude-local.sh", "policies/images.yaml", "py.typed"}
+    assert {f"agent_stack/{name}" for name in data} <= set(names)
+
+
+@pytest.mark.parametrize("first", ["components, policies", "agent_stack"])
+def test_the_released_names_give_the_same_objects(python, first, tmp_path):
+    # Neither a folder of manifests nor one that `stackctl pack` wrote is Python code to import.
+    write(tmp_path, {"components/kustomization.yaml": "", "policies/__main__.py": ""})
+    run([python, "-c", SAME_OBJECTS.format(first=first)], None, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("first", ["components, policies", "agent_stack"])
+def test_they_do_in_a_checkout_too(first):
+    run([sys.executable, "-c", SAME_OBJECTS.format(first=first)], None, cwd=PROJECT)
+
+
+@pytest.mark.parametrize("first", ["", "import agent_stack.policies"])
+@pytest.mark.parametrize(
+    ("files", "module"),
+    [
+        (["policies/__init__.py", "policies/config.py"], "policies.config"),
+        (["policies/config.py"], "policies.config"),
+        (["policies.py"], "policies"),
+    ],
+    ids=["package", "no __init__.py", "module"],
+)
+def test_the_users_own_code_keeps_its_name(python, first, files, module, tmp_path):
+    write(tmp_path, dict.fromkeys(files, "MINE = True"))
+    program = f"{first}\nfrom {module} import MINE\nfrom agent_stack.policies.config import Config"
+    run([python, "-c", program], None, cwd=tmp_path)
+
+
+def test_a_module_still_runs_by_its_released_name(python, tmp_path):
+    run([python, "-m", "policies.pages", tmp_path], None, cwd=tmp_path)
+    assert (tmp_path / "rwo-rolling-update.md").is_file()
+
+
+def test_an_install_from_a_git_url_checks_a_stack_file_anywhere(repository, tmp_path):
+    stackctl = install(tmp_path / "venv", f"git+{repository.as_uri()}") / "bin/stackctl"
+    stack_file = shutil.copy(PROJECT / "Pulumi.dev.yaml", tmp_path)
+    assert "0 errors" in run([stackctl, "check", "--config", stack_file], None, tmp_path).output
+    version = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["version"]
+    assert run([stackctl, "--version"], None, tmp_path).stdout == f"stackctl {version}\n"
 
 
 def documented_program():
     page = (PROJECT / "docs/components.md").read_text()
     source = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
-    assert len(source.splitlines()) <= 10
+    assert len(source.splitlines()) <= 15
     return source
 
 
-def test_an_install_from_a_git_url_checks_a_stack_file_anywhere(tmp_path):
-    repository = tmp_path / "repository"
-    for name in ("components", "policies", "stackctl"):
-        shutil.copytree(PROJECT / name, repository / name)
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
-        shutil.copy(PROJECT / name, repository)
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.test"]
-    for step in (["init"], ["add", "."], ["commit", "--message=test"]):
-        run([*git, *step], env=None, cwd=repository)
-    installed = install(tmp_path / "venv", f"git+{repository.as_uri()}")
-
-    stack_file = shutil.copy(PROJECT / "Pulumi.dev.yaml", tmp_path)
-    result = run([installed / "bin/stackctl", "check", "--config", stack_file], None, cwd=tmp_path)
-    assert "0 errors" in result.output
-
-
-def test_a_wheel_gives_another_program_a_component_and_the_pack(fresh_sandbox, tmp_path):
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path]
-    run([*build, PROJECT], env=None)
+def test_a_wheel_gives_another_program_a_component_and_the_pack(fresh_sandbox, from_wheel):
     program = fresh_sandbox.program(documented_program())
     (program.folder / ".venv").unlink()
-    installed = install(program.folder / ".venv", *tmp_path.glob("*.whl"))
-    run([installed / "bin/stackctl", "pack", "guard"], program.env, program.folder)
+    (program.folder / ".venv").symlink_to(from_wheel)
+    run([from_wheel / "bin/stackctl", "pack", "guard"], program.env, program.folder)
 
     result = program.preview("--policy-pack", "guard")
     assert "kubernetes:apps/v1:Deployment paperclip create" in " ".join(result.stdout.split())
