@@ -13,10 +13,10 @@ from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.resources import Resource as KubeResource
 
+from ..changes.compared_text import as_json_data
 from ..changes.property_paths import with_old_value
 from ..changes.redaction import redacted
 from ..changes.replacement import replacing_fields
-from ..changes.spelling import as_json_data
 from ..project.engine.events import FIELD_MANAGER
 from ..project.rendering import Resource
 from .comparison import as_deployed

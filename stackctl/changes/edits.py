@@ -13,7 +13,7 @@ from agent_stack.policies.kube.index import Index
 from agent_stack.policies.kube.pods.references import Reference, pod_references
 from agent_stack.policies.kube.resources import Resource, Workload
 
-from .differences import differences
+from .differences import changed_fields
 from .normal_form import normal_form
 from .report import FieldChange
 from .steps import Action, Step
@@ -89,7 +89,7 @@ class Edit:
     def fields(self) -> list[FieldChange]:
         if self.old is None or self.new is None or self.old.manifest == self.new.manifest:
             return []
-        return differences(normal_form(self.old), normal_form(self.new))
+        return changed_fields(normal_form(self.old), normal_form(self.new))
 
     @property
     def destroys(self) -> bool:

@@ -8,8 +8,8 @@ from agent_stack.policies.kube.fields import Field, Manifest, Unreadable
 from agent_stack.policies.kube.quantity import quantity
 from agent_stack.policies.kube.resources import Resource
 
+from .compared_text import ComparedText
 from .defaults import ANY, QUANTITY, Marker, Shape, shape_of
-from .spelling import Spelling
 
 _NO_DEFAULT = object()
 
@@ -49,7 +49,7 @@ def _reduce(value: Any, shape: Shape) -> Any:
 def _amount(value: Any) -> Any:
     try:
         # Rounded, as 0.3 and 300m differ in a float's last place.
-        return Spelling(str(value), f"{quantity(Field(value, (), {})):.15g}")
+        return ComparedText(str(value), f"{quantity(Field(value, (), {})):.15g}")
     except Unreadable:
         return value
 

@@ -6,7 +6,7 @@ from typing import Any
 from agent_stack.policies.kube.fields import UNKNOWN, Manifest
 
 from ..manifests.writing import REDACTED
-from .spelling import Spelling
+from .compared_text import ComparedText
 
 _PULUMI_SECRET_MARK = "4dabf18193072939515e22adb298388d"
 _WORDS = r"pass(?:word|wd|phrase)|secret|token|credential|(?:api|access|private|master)[-_.]?key"
@@ -32,7 +32,7 @@ _CHOSEN_KEYS_UNDER = ("data", "annotations", "env", "headers", "customRequestHea
 _SECRET_FIELDS = ("data", "stringData", "binaryData")
 
 
-class Hidden(Spelling):
+class Hidden(ComparedText):
     """Still tells whether it changed."""
 
 
@@ -54,7 +54,7 @@ def _redact(value: Any, key: str, under: str) -> Any:
         if words and _CREDENTIAL.search(" ".join(map(str, words))):
             return hidden(value)
         return [_redact(item, key, under) for item in value]
-    if isinstance(value, bool | Spelling):
+    if isinstance(value, bool | ComparedText):
         return value
     return hidden(value) if _looks_secret(str(value), key, under) else value
 

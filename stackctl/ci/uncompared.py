@@ -8,9 +8,9 @@ from agent_stack.policies.kube.objects import ObjectName
 
 from ..changes import Action, Change, Effect, Impact, Report
 from ..changes.acceptance import blockers
+from ..changes.compared_text import as_json_data
 from ..changes.redaction import redacted
 from ..changes.report import FieldChange
-from ..changes.spelling import as_json_data
 from ..changes.versions import Version
 
 _ASSUMED = Effect(

@@ -4,7 +4,7 @@ from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.resources import Resource
 
 from ..changes import Effect, Impact
-from ..changes.differences import differences
+from ..changes.differences import changed_fields
 from ..changes.impact import listing
 from ..changes.normal_form import normal_form
 from ..project.engine.events import Entry, Operation
@@ -21,6 +21,6 @@ def drift(recorded: Entry, refresh: Operation) -> Effect | None:
         return None
     forms = (normal_form(Resource(it.manifest, "")) for it in (recorded, refresh.new))
     # The provider's paths number the items of lists, but it can see into a Secret.
-    paths = [it.path for it in differences(*forms)] or list(refresh.differences)
+    paths = [it.path for it in changed_fields(*forms)] or list(refresh.differences)
     short = (path.removeprefix("spec.template.spec.") for path in paths)
     return Effect(Impact.NONE, f"Drift: {listing(short)} changed outside Pulumi.")

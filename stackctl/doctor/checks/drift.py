@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
 
+from ...live.drift import DriftedField
 from ...live.fixes import note, steps
-from ..differences import PULUMI, Difference, differences, stoppage, summary
+from ...live.ownership import is_pulumis
+from ..differences import differences, missing_pods, summary
 from ..findings import Check, Effect, Finding, Stage, label
 from ..snapshot import Snapshot
 
@@ -16,25 +18,25 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     if not (edits := [each for each in differences(rendered, snapshot) if each.editors]):
         return
     editors = ", ".join(dict.fromkeys(snapshot.quote(it) for each in edits for it in each.editors))
-    areas = {".".join(map(str, each.path[:2])) for each in edits}
+    areas = {".".join(map(str, each.difference.steps[:2])) for each in edits}
     yield Finding(
         ID,
         label(rendered),
         "warning",
         f"Edited outside Pulumi, by {editors}: {summary(edits, snapshot)}.",
         _fix(rendered, edits, snapshot),
-        explains=stoppage(rendered, edits),
+        explains=missing_pods(rendered, edits),
         # Another check may say what the edit broke, but must not hide a second edit.
         follows=[Effect("edited", label(rendered), *areas)] if len(areas) == 1 else [],
         stage=Stage.EDITS,
     )
 
 
-def _fix(rendered: Manifest, edits: list[Difference], snapshot: Snapshot) -> str:
+def _fix(rendered: Manifest, edits: list[DriftedField], snapshot: Snapshot) -> str:
     fixes = snapshot.fixes
     if not _is_pulumis(snapshot):
         return steps(note("Pulumi has never deployed this stack here."), fixes.stackctl("adopt"))
-    if any(each.path[-1] == "storage" for each in edits):
+    if any(each.difference.steps[-1] == "storage" for each in edits):
         return note("A claim cannot shrink: put its live size in the stack file, and deploy.")
     return steps(note("To keep it, put it in the stack file first."), fixes.undo_edit(rendered))
 
@@ -43,7 +45,7 @@ def _is_pulumis(snapshot: Snapshot) -> bool:
     """By the workloads: an edit can take from Pulumi the only field that it owned in an object."""
     live = (snapshot.live(obj) for _, obj in snapshot.rendered("Deployment", "StatefulSet"))
     entries = [entry for obj in live if obj for entry in obj["metadata"].get("managedFields", [])]
-    return not entries or any(entry["manager"].startswith(PULUMI) for entry in entries)
+    return not entries or any(map(is_pulumis, entries))
 
 
 CHECK = Check(ID, Snapshot.rendered, examine, "No field that the stack sets was edited.")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from agent_stack.policies.kube.fields import Manifest
 
 from ...live.fixes import note, steps
+from ...live.ownership import is_pulumis
 from ...project.state import State
 from ...terminal import count
-from ..differences import PULUMI
 from ..findings import Check, Effect, Finding, Stage
 from ..snapshot import Snapshot
 from . import not_deployed
@@ -57,7 +57,7 @@ def examine(state: State, snapshot: Snapshot) -> Iterator[Finding]:
 def _is_unrecorded(obj: Manifest, state: State, snapshot: Snapshot) -> bool:
     live = snapshot.live(obj)
     managers = live["metadata"].get("managedFields", []) if live else []
-    return not state.has(obj) and any(it["manager"].startswith(PULUMI) for it in managers)
+    return not state.has(obj) and any(map(is_pulumis, managers))
 
 
 def _lost_data(state: State, snapshot: Snapshot) -> bool:

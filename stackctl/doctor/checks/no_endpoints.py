@@ -50,7 +50,9 @@ def _misdirected(rendered: Manifest, workload: Workload, snapshot: Snapshot) -> 
     service, name = snapshot.deployed(rendered), label(rendered)
     selector = service["spec"].get("selector")
     if not (selector and has_labels(workload.rendered["spec"]["template"], selector)):
-        edits = [it for it in differences(rendered, snapshot) if it.field == "spec.selector"]
+        edits = [
+            it for it in differences(rendered, snapshot) if it.difference.path == "spec.selector"
+        ]
         editors = "".join(
             f", set by {snapshot.quote(it)}," for each in edits for it in each.editors
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agent_stack.policies.kube.fields import Manifest
 
 from ...live.fixes import note, steps
-from ..differences import differences, stoppage, summary
+from ..differences import differences, missing_pods, summary
 from ..findings import Check, Effect, Finding, Stage, label, named
 from ..snapshot import Snapshot
 from ..stores import target_of
@@ -21,7 +21,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     if not snapshot.live(rendered):
         yield _absent(rendered, snapshot)
     elif waiting := [each for each in differences(rendered, snapshot) if not each.editors]:
-        is_unowned = any(each.actual is None for each in waiting)
+        is_unowned = any(each.difference.new is None for each in waiting)
         yield Finding(
             ID,
             label(rendered),
@@ -29,7 +29,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
             f"The stack file is ahead of the cluster: {summary(waiting, snapshot)}."
             + (" A field that was removed by hand looks the same." if is_unowned else ""),
             snapshot.fixes.deploy("--refresh"),
-            explains=stoppage(rendered, waiting),
+            explains=missing_pods(rendered, waiting),
             stage=Stage.DEPLOY,
         )
 
