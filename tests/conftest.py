@@ -9,10 +9,10 @@ from hypothesis import settings
 
 from stackctl.sandbox import kubeconfig, lifecycle
 from stackctl.sandbox.folder import AMBIENT_PREFIXES, Sandbox, path_without_sandboxes
-from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.sources import Unavailable
 from tests.support.sandbox import POLICY_PACK, PROJECT, Cluster
+from tests.support.tools import CURRENT_PULUMI
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -106,7 +106,7 @@ def copy_without_descriptions(crds, folder):
 @pytest.fixture(scope="session")
 def start_sandbox(tmp_path_factory):
     """A context manager that gives a new cluster, with upstream's CRDs where they are at hand."""
-    current = ensure(tools.CURRENT_PULUMI) / "pulumi"
+    current = ensure(CURRENT_PULUMI) / "pulumi"
     lifecycle.install_tools(current)
     crds = None
     if UPSTREAM_CRDS.is_dir():

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from stackctl.toolchain.cache import ensure
-from stackctl.toolchain.tools import KUBE_LINTER
+from tests.support.tools import KUBE_LINTER
 
 from .timing import Command
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from ..errors import BadInput, Failure
 from ..toolchain import pulumi_programs, tools
-from ..toolchain.cache import ensure, locked, progress, side_by_side
+from ..toolchain.cache import ensure, locked, long_step, side_by_side
 from ..toolchain.files import write_whole
 from . import control_plane, crds, fixtures, processes
 from .folder import Sandbox, path_without_sandboxes
@@ -64,7 +64,7 @@ def start(
         _discard(sandbox)
         try:
             programs = _furnish_folder(sandbox, pulumi, applications)
-            with progress("Starting the sandbox (about 10 s)"), closing(Reservations()) as free:
+            with long_step("Starting the sandbox (about 10 s)"), closing(Reservations()) as free:
                 names = [field.name for field in fields(control_plane.Ports)]
                 ports = control_plane.Ports(*(free[name] for name in names))
                 _boot(sandbox, programs, ports, definitions, owner)

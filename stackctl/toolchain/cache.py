@@ -74,7 +74,7 @@ def _install(tool: Tool, prefix: Path) -> None:
         shutil.rmtree(prefix, ignore_errors=True)
         prefix.mkdir()
         try:
-            with progress(f"{tool.name}: {source.action}", tool.name):
+            with long_step(f"{tool.name}: {source.action}", tool.name):
                 source.install(prefix)
             return
         except Unavailable as reason:
@@ -89,13 +89,13 @@ def locked(path: Path, activity: str) -> Iterator[None]:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            with progress(f"Waiting for another process that is {activity}"):
+            with long_step(f"Waiting for another process that is {activity}"):
                 fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 
 @contextmanager
-def progress(message: str, subject: str = "") -> Iterator[None]:
+def long_step(message: str, subject: str = "") -> Iterator[None]:
     """Announce a long step, and keep showing that it is alive.
 
     The subject begins each later line, which tells apart steps that run at the same time.

@@ -130,24 +130,6 @@ def go(arguments: Sequence[str], module: Path) -> str:
     return _run(["go", *arguments], module, settings)
 
 
-@dataclass(frozen=True)
-class Replacing:
-    """A conda environment in which one program is replaced by a newer build."""
-
-    environment: Conda
-    newer: Go
-
-    @property
-    def action(self) -> str:
-        return self.newer.action
-
-    def install(self, prefix: Path) -> None:
-        self.environment.install(prefix)
-        # The file is a hard link into conda's package cache, so it must not be written to.
-        (prefix / "bin" / self.newer.program).unlink()
-        self.newer.install(prefix)
-
-
 def _run(command: Sequence[str], folder: Path, env: dict[str, str]) -> str:
     if INTERRUPTED.is_set():
         raise KeyboardInterrupt
@@ -176,39 +158,25 @@ class PulumiRelease:
         site = os.environ.get(PULUMI_MIRROR, PULUMI_DOWNLOADS)
         if site == "off":
             raise Unavailable(f"{PULUMI_MIRROR} is off")
-        _download(
-            f"{site.rstrip('/')}/{_for_this_machine(self.path, self.intel)}", self.program, prefix
+        download(
+            f"{site.rstrip('/')}/{for_this_machine(self.path, self.intel)}", self.program, prefix
         )
 
 
-@dataclass(frozen=True)
-class Release:
-    """An archive of programs from their makers."""
-
-    program: str
-    url: str
-    """With `{system}` and `{machine}` to be filled in."""
-
-    action = "downloading its release (under a minute)"
-
-    def install(self, prefix: Path) -> None:
-        _download(_for_this_machine(self.url), self.program, prefix)
-
-
-def _for_this_machine(pattern: str, intel: str = "amd64") -> str:
+def for_this_machine(pattern: str, intel: str = "amd64") -> str:
     machine = "arm64" if platform.machine() in ("arm64", "aarch64") else intel
     return pattern.format(system=platform.system().lower(), machine=machine)
 
 
-def _download(url: str, program: str, prefix: Path) -> None:
+def download(url: str, program: str, prefix: Path) -> None:
     try:
         with (
             urllib.request.urlopen(url, timeout=SILENCE_SECONDS) as response,
-            tempfile.TemporaryFile() as download,
+            tempfile.TemporaryFile() as file,
         ):
-            shutil.copyfileobj(response, download)
-            download.seek(0)
-            with tarfile.open(fileobj=download, mode="r:gz") as archive:
+            shutil.copyfileobj(response, file)
+            file.seek(0)
+            with tarfile.open(fileobj=file, mode="r:gz") as archive:
                 _unpack_flat(archive, prefix / "bin")
     except (
         OSError,

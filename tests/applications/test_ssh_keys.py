@@ -5,16 +5,16 @@ import subprocess
 
 import pytest
 
-from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.applications import Node
 from tests.support.stacks import render_settings, settings_of
+from tests.support.tools import OPENSSH
 
 pytestmark = pytest.mark.slow
 
 
 def test_each_authorized_key_is_accepted_and_no_other(tmp_path):
-    programs = ensure(tools.OPENSSH)
+    programs = ensure(OPENSSH)
 
     def new_key(name):
         options = ["-q", "-t", "ed25519", "-N", "", "-C", f"{name}'s laptop"]

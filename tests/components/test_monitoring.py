@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from agent_stack.components import SettingsError
-from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.stacks import ROOT, render_settings, render_stack, settings_of
+from tests.support.tools import PROMTOOL
 
 CASES = yaml.safe_load(Path(__file__).with_name("alert_cases.yaml").read_text())
 
@@ -52,7 +52,7 @@ def test_it_fires_when_it_should_and_only_then(alert, tmp_path):
     (tmp_path / "tests.yaml").write_text(
         yaml.safe_dump({"rule_files": ["rules.yaml"], "tests": tests})
     )
-    command = [ensure(tools.PROMTOOL) / "promtool", "test", "rules", "tests.yaml"]
+    command = [ensure(PROMTOOL) / "promtool", "test", "rules", "tests.yaml"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 

@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 import pytest
 import yaml
 
-from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.sandbox import wait_for
 from tests.support.stacks import render_minimal, render_settings, render_stack, settings_of
+from tests.support.tools import TRAEFIK
 
 # No Service has a pod, so Traefik answers by itself and connects to nothing.
 ROUTED, REFUSED = 503, 404
@@ -77,7 +77,7 @@ def traefik(cluster, folder, *options):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     command = [
-        ensure(tools.TRAEFIK) / "traefik",
+        ensure(TRAEFIK) / "traefik",
         "--global.checkNewVersion=false",
         "--global.sendAnonymousUsage=false",
         f"--entryPoints.websecure.address=127.0.0.1:{port}",

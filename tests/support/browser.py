@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.applications import free_port, request
 from tests.support.sandbox import wait_for
+from tests.support.tools import TRAEFIK
 
 ACCOUNT = {"name": "Admin", "email": "admin@example.test", "password": "only-for-this-test"}
 
@@ -82,7 +82,7 @@ def through_traefik(folder, ingress_route, url, backend_port):
     routes.write_text(yaml.safe_dump({"http": {"routers": routers, "services": {"app": backend}}}))
     port = free_port()
     command = [
-        ensure(tools.TRAEFIK) / "traefik",
+        ensure(TRAEFIK) / "traefik",
         "--global.checkNewVersion=false",
         "--global.sendAnonymousUsage=false",
         f"--entryPoints.websecure.address=127.0.0.1:{port}",

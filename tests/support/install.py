@@ -7,20 +7,28 @@ from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.sources import Unavailable
 from tests.support.external_secrets import EXTERNAL_SECRETS
 from tests.support.ruflo_build import RUFLO
+from tests.support.tools import (
+    ACTIONLINT,
+    CURRENT_PULUMI,
+    OLDEST_PULUMI,
+    OPENSSH,
+    PROMTOOL,
+    TRAEFIK,
+)
 
 SANDBOX = [
     tools.POSTGRESQL,
     tools.PAPERCLIP,
     tools.RESTIC,
     tools.CONTROL_PLANE,
-    tools.CURRENT_PULUMI,
+    CURRENT_PULUMI,
 ]
 OTHERS = [
-    tools.OLDEST_PULUMI,
-    tools.TRAEFIK,
-    tools.OPENSSH,
-    tools.ACTIONLINT,
-    tools.PROMTOOL,
+    OLDEST_PULUMI,
+    TRAEFIK,
+    OPENSSH,
+    ACTIONLINT,
+    PROMTOOL,
     EXTERNAL_SECRETS,
     RUFLO,
 ]

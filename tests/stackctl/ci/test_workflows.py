@@ -10,9 +10,10 @@ import yaml
 from stackctl.ci.environments import PREVIEW_SUFFIX
 from stackctl.cli import build_parser
 from stackctl.toolchain.cache import ensure
-from stackctl.toolchain.tools import ACTIONLINT, PULUMI_VERSION
+from stackctl.toolchain.tools import PULUMI_VERSION
 from tests.support.pages import commands_in
 from tests.support.stacks import ROOT
+from tests.support.tools import ACTIONLINT
 
 TEXTS = {path.stem: path.read_text() for path in (ROOT / ".github/workflows").glob("*.yml")}
 # As text, since `on` would be read as true.

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.recordings import edited
 from tests.support.sandbox import PROJECT, PROVIDERS, run
 from tests.support.stacks import by_name
+from tests.support.tools import OLDEST_PULUMI
 from tests.support.workloads import secret
 
 SMALL = {"requests": {"cpu": "10m", "memory": "64Mi"}}
@@ -95,7 +95,7 @@ def test_the_first_edit_deploys_and_a_hand_edit_stops_it(sandbox, provider, stac
 def test_what_exists_is_named_with_a_way_out_that_works_on_the_oldest_pulumi(
     start_sandbox, stackctl, monkeypatch
 ):
-    with start_sandbox(pulumi=ensure(tools.OLDEST_PULUMI) / "pulumi") as sandbox:
+    with start_sandbox(pulumi=ensure(OLDEST_PULUMI) / "pulumi") as sandbox:
         pool = {"name": "kept", "blocks": [{"cidr": "203.0.113.0/28"}]}
         dev = edited(sandbox.project("dev"), paperclip=None, ipPool=pool, secretStore=STORE)
         dev.first_up("4.29")

@@ -10,10 +10,10 @@ import pytest
 from stackctl.cli import main
 from stackctl.errors import BadInput
 from stackctl.project.stack_files import find_stack
-from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.sandbox import run
 from tests.support.stacks import ROOT
+from tests.support.tools import CURRENT_PULUMI
 
 HEADER = "name: p\nruntime: {name: python, options: {toolchain: pip, virtualenv: .venv}}\n"
 SHOW_CONFIG = "import os, pathlib; pathlib.Path('seen').write_text(os.environ['PULUMI_CONFIG'])"
@@ -96,7 +96,7 @@ def test_what_the_engine_refuses_is_refused_with_its_line(
 @pytest.mark.engine
 def test_the_engine_agrees(tmp_path):
     env = os.environ | {
-        "PATH": f"{ensure(tools.CURRENT_PULUMI)}{os.pathsep}{os.environ['PATH']}",
+        "PATH": f"{ensure(CURRENT_PULUMI)}{os.pathsep}{os.environ['PATH']}",
         "PULUMI_BACKEND_URL": tmp_path.as_uri(),
         "PULUMI_CONFIG_PASSPHRASE": "only-for-this-test",
         "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",

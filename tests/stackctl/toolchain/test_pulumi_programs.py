@@ -10,8 +10,9 @@ import pytest
 from stackctl.errors import BadInput
 from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.pulumi_programs import find_provider, find_pulumi, link_provider
-from stackctl.toolchain.sources import Conda, Go, Release, Unavailable
-from stackctl.toolchain.tools import CURRENT_PULUMI, PROVIDER_VERSION, PULUMI_VERSION
+from stackctl.toolchain.sources import Conda, Go, Unavailable
+from stackctl.toolchain.tools import PROVIDER_VERSION, PULUMI_VERSION
+from tests.support.tools import CURRENT_PULUMI, Release
 
 SDK = f"/sdk/pulumi-v{PULUMI_VERSION}-linux-x64.tar.gz"
 PLUGIN = f"/plugins/pulumi-resource-kubernetes-v{PROVIDER_VERSION}-linux-amd64.tar.gz"
