@@ -69,3 +69,18 @@ def containers_of(workload: Manifest) -> dict[str, dict[str, Any]]:
     """Returns the containers of a pod or a workload by name, with the init containers first."""
     pod = pod_spec_of(workload)
     return {each["name"]: each for each in (*pod.get("initContainers", ()), *pod["containers"])}
+
+
+def main_container_of(workload: Manifest) -> dict[str, Any]:
+    """Returns the first container that is not an init container."""
+    container: dict[str, Any] = pod_spec_of(workload)["containers"][0]
+    return container
+
+
+def claims_of(workload: Manifest) -> dict[str, str]:
+    """Returns the names of the claims that a pod or a workload lists, by volume name."""
+    return {
+        volume["name"]: volume["persistentVolumeClaim"]["claimName"]
+        for volume in pod_spec_of(workload).get("volumes", ())
+        if "persistentVolumeClaim" in volume
+    }
