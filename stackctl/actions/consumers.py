@@ -8,7 +8,8 @@ from agent_stack.policies.kube.fields import Manifest
 
 from ..live import LiveStack
 from ..live.cluster import Cluster, container_statuses, wait_for
-from ..live.secret_age import last_change, secrets_read_by
+from ..live.secret_age import last_change
+from ..live.workloads import secrets_read_by
 from .container import containers_of, pods_of
 
 _STATEFUL_SET_SECONDS = 600
@@ -65,7 +66,7 @@ def _readers(workload: Manifest, secret: str) -> list[tuple[str, tuple[str, ...]
     return [
         (container["name"], use.keys)
         for container in (*pod.get("initContainers", []), *containers_of(workload))
-        for use in secrets_read_by(container, pod)
+        for use in secrets_read_by(container, workload)
         if use.name == secret
     ]
 

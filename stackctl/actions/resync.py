@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from agent_stack.policies.kube.fields import Manifest
 
-from ..doctor.stores import target_of
-from ..doctor.workloads import references
 from ..errors import BadInput, Failure
 from ..live import LiveStack
 from ..live.cluster import SECRET
+from ..live.workloads import secrets_used_by, target_of
 from ..terminal import printable, progress
 from .consumers import consumers
 from .sync import force_sync
@@ -38,8 +37,7 @@ def sources_named(stack: LiveStack, name: str) -> list[Source]:
         (use.name, workload["metadata"]["namespace"])
         for kind in ("Deployment", "StatefulSet", "CronJob")
         for workload in stack.rendered(kind)
-        for use in references(workload)
-        if use.kind == "Secret"
+        for use in secrets_used_by(workload)
     ]
     every = [Source(*place, made.get(place)) for place in sorted({*made, *read})]
     if not (found := [each for each in every if name in (each.name, each.secret)]):

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from agent_stack.policies.kube.fields import Manifest
 
-from ..doctor.stores import target_of
 from ..errors import Failure
 from ..live.cluster import SECRET, Cluster, condition, wait_for
 from ..live.secret_age import unchanged_note
+from ..live.workloads import target_of
 
 _WHY = "`stackctl doctor` says whether the store is down or lacks a key"
 

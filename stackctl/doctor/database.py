@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 from urllib.parse import urlsplit
 
-from .snapshot import Unknowable
-from .workloads import Container, Workload, workloads
+from .snapshot import Inconclusive
+from .workloads import Container, LiveWorkload, workloads
 
 _PSQL = 'PGPASSWORD="$(printenv "$1")" exec psql -XAtw -h 127.0.0.1 -U "$2" -d "$3" -c "$4"'
 _READ_ONLY = 'PGOPTIONS="-c default_transaction_read_only=on" '
@@ -24,22 +24,22 @@ class Database:
     login: tuple[str, str, str]
 
     @classmethod
-    def of(cls, application: Workload) -> Self:
+    def of(cls, application: LiveWorkload) -> Self:
         owned = (it for _, it in workloads(application.snapshot))
         own = next((it for it in owned if it.section == f"{application.section}.database"), None)
         source = application.server.variable("PG_PASSWORD").get("valueFrom")
         if not own or not source:
-            raise Unknowable
+            raise Inconclusive
         url = urlsplit(application.server.variable("DATABASE_URL").get("value", ""))
         names = [it["name"] for it in own.server.spec["env"] if it.get("valueFrom") == source]
         if not names or not url.username:
-            raise Unknowable
+            raise Inconclusive
         return cls(own.server, (names[0], url.username, url.path[1:]))
 
     def rows(self, sql: str) -> list[str]:
         done = self.container.run(*psql(*self.login, sql))
         if done.exit_status:
-            raise Unknowable
+            raise Inconclusive
         return done.stdout.splitlines()
 
     def fix(self, sql: str) -> str:

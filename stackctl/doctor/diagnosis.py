@@ -9,9 +9,17 @@ from ..live.fixes import note
 from ..project.rendering import Rendering
 from ..project.state import State
 from .checks import BEFORE_A_DEPLOY, CHECKS
-from .findings import Check, Effect, Finding, Stage, fold
+from .findings import Check, Finding, Stage, Symptom, fold
 from .questions import Listing, Question
-from .snapshot import ENDPOINT_SLICE, EVENT, NODE, STORAGE_CLASS, Snapshot, Unasked, Unknowable
+from .snapshot import (
+    ENDPOINT_SLICE,
+    EVENT,
+    NODE,
+    STORAGE_CLASS,
+    Inconclusive,
+    NeedsAnswer,
+    Snapshot,
+)
 
 Answers = dict[Question[Any], Any]
 Ask = Callable[[Collection[Question[Any]]], Answers]
@@ -72,7 +80,7 @@ def _is_deployed(snapshot: Snapshot) -> bool:
 def _nothing_deployed(snapshot: Snapshot) -> Finding:
     stack, deploy = snapshot.stack_label, snapshot.fixes.deploy()
     cause = "Nothing is deployed yet, so only the prerequisites were checked."
-    follows = [Effect("absent", stack)]
+    follows = [Symptom("absent", stack)]
     return Finding("not-deployed", stack, "warning", cause, deploy, (), follows, Stage.DEPLOY)
 
 
@@ -85,8 +93,8 @@ def _run(checks: Iterable[Check[Any]], snapshot: Snapshot, ask: Ask) -> list[Fin
             try:
                 if number not in found:
                     found[number] = _findings(check, name, subject, snapshot)
-            except Unasked as unasked:
-                open_questions[unasked.question] = None
+            except NeedsAnswer as needed:
+                open_questions[needed.question] = None
         if open_questions:
             snapshot.answers.update(ask(open_questions))
     findings = [finding for number in sorted(found) for finding in found[number]]
@@ -98,7 +106,7 @@ def _findings(check: Check[Any], name: str, subject: Any, snapshot: Snapshot) ->
     findings: list[Finding] = []
     try:
         findings.extend(check.examine(subject, snapshot))
-    except Unknowable:
+    except Inconclusive:
         return findings
     except Refused as refusal:
         lacks_permission = isinstance(refusal, Forbidden)

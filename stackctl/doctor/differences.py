@@ -1,9 +1,10 @@
 """What the checks share about the fields in which a deployed object differs from the stack's."""
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ..live.drift import DriftedField, drifted_fields
-from .findings import Effect, label
+from .findings import Symptom
 from .snapshot import Snapshot
 
 _MOST_DESCRIBED = 3
@@ -23,7 +24,7 @@ def summary(found: list[DriftedField], snapshot: Snapshot) -> str:
     return "; ".join(clauses)
 
 
-def missing_pods(rendered: Manifest, found: list[DriftedField]) -> list[Effect]:
+def missing_pods(rendered: Manifest, found: list[DriftedField]) -> list[Symptom]:
     """Returns the symptom that a workload scaled to zero explains: that no pod has started."""
     is_stopped = any(each.is_scaled_to_zero for each in found)
-    return [Effect("unstarted", label(rendered))] if is_stopped else []
+    return [Symptom("unstarted", describe(rendered))] if is_stopped else []

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
-from agent_stack.policies.kube.fields import Manifest
-
 if TYPE_CHECKING:
     from .snapshot import Snapshot
 
@@ -19,7 +17,7 @@ What = Literal[
 Subject = TypeVar("Subject")
 
 
-class Effect(NamedTuple):
+class Symptom(NamedTuple):
     """Something that one fault does, and that another check would take for a fault of its own."""
 
     what: What
@@ -52,8 +50,8 @@ class Finding:
     cause: str
     fix: str = ""
     """Lines for a shell: commands, and comments for what takes a person."""
-    explains: Collection[Effect] = ()
-    follows: Collection[Effect] = ()
+    explains: Collection[Symptom] = ()
+    follows: Collection[Symptom] = ()
     """If another finding explains any of these, this one is its symptom."""
     stage: Stage = Stage.REPAIR
 
@@ -66,10 +64,6 @@ class Check(Generic[Subject]):
     examine: Callable[[Subject, "Snapshot"], Iterable[Finding]]
     healthy: str
     """What is known of a subject about which `examine` finds nothing."""
-
-
-def label(obj: Manifest) -> str:
-    return named(obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace"))
 
 
 def named(kind: str, name: str, namespace: str | None = None) -> str:

@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar, cast
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ..live.cluster import SECRET, Forbidden, Kind, NotFound, Refused
 from ..live.fixes import Fixes, note, steps
 from ..live.redaction import redact, secret_values
 from ..project.rendering import Rendering
 from ..project.state import State
-from .findings import label, named
+from .findings import named
 from .questions import Listing, Question
 
 EVENT = Kind("v1", "Event")
@@ -24,14 +25,14 @@ STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", namespaced=False)
 Answer = TypeVar("Answer")
 
 
-class Unasked(Exception):
+class NeedsAnswer(Exception):
     """The check runs again once the cluster has answered."""
 
     def __init__(self, question: Question[Any]) -> None:
         self.question = question
 
 
-class Unknowable(Exception):
+class Inconclusive(Exception):
     """There is no evidence either way, so the check claims nothing, not even `ok`."""
 
 
@@ -54,13 +55,13 @@ class Snapshot:
     def rendered(self, *kinds: str) -> Iterator[tuple[str, Manifest]]:
         """With their labels, as a check's subjects. All of them, if no kind is given."""
         return (
-            (label(it), it) for it in self.rendering.objects if it["kind"] in kinds or not kinds
+            (describe(it), it) for it in self.rendering.objects if it["kind"] in kinds or not kinds
         )
 
     def ask(self, question: Question[Answer]) -> Answer:
         """Raises the cluster's refusal, which ends the check with a warning."""
         if question not in self.answers:
-            raise Unasked(question)
+            raise NeedsAnswer(question)
         if isinstance(answer := self.answers[question], Refused):
             raise answer
         return cast(Answer, answer)
@@ -72,7 +73,7 @@ class Snapshot:
         except Forbidden:
             raise
         except Refused:
-            raise Unknowable from None
+            raise Inconclusive from None
 
     def all(self, kind: Kind, namespace: str | None = None) -> list[Manifest]:
         """A kind that is not served has no objects."""
@@ -85,7 +86,7 @@ class Snapshot:
         try:
             self.ask(Listing(Kind.of(obj), obj["metadata"].get("namespace")))
         except NotFound:
-            raise Unknowable from None
+            raise Inconclusive from None
 
     def make_namespace(self, name: str) -> str:
         """The fix that must come before anything is put in a namespace. Empty if there is none."""
@@ -109,7 +110,7 @@ class Snapshot:
     def deployed(self, obj: Manifest) -> Manifest:
         """For checks that leave a missing object to `not-deployed`."""
         if not (live := self.live(obj)):
-            raise Unknowable
+            raise Inconclusive
         return live
 
     def events(self, obj: Manifest, *reasons: str) -> list[Manifest]:

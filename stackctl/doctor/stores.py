@@ -7,6 +7,7 @@ from agent_stack.policies.kube.fields import Manifest
 
 from ..live.cluster import Kind, condition
 from ..live.fixes import note, steps
+from ..live.workloads import target_of
 from .findings import named
 from .snapshot import Snapshot
 
@@ -48,10 +49,6 @@ class Store(NamedTuple):
 def stores(snapshot: Snapshot) -> Iterator[tuple[str, Store]]:
     used = (Store.of(external) for _, external in snapshot.rendered("ExternalSecret"))
     return ((store.label, store) for store in dict.fromkeys(used) if store)
-
-
-def target_of(external: Manifest) -> str:
-    return str(external["spec"].get("target", {}).get("name", external["metadata"]["name"]))
 
 
 def maker_of(name: str, namespace: str, snapshot: Snapshot) -> Manifest | None:

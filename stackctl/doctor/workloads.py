@@ -7,13 +7,14 @@ from typing import Any
 
 from agent_stack.policies.kube import resources
 from agent_stack.policies.kube.fields import Field, Manifest
+from agent_stack.policies.kube.objects import describe
 from agent_stack.policies.kube.pods.references import Reference, pod_references
 from agent_stack.policies.kube.quantity import quantity
 
 from ..live.cluster import POD, Executed, Refused, container_statuses, is_finished, is_ready
-from .findings import Effect, Status, label
+from .findings import Status, Symptom
 from .questions import Exec, Log
-from .snapshot import Snapshot, Unknowable, moment
+from .snapshot import Inconclusive, Snapshot, moment
 
 
 def size(text: object) -> float:
@@ -48,13 +49,13 @@ def _templated_claims(obj: Manifest) -> Iterator[Reference]:
 
 
 @dataclass(frozen=True)
-class Workload:
+class LiveWorkload:
     rendered: Manifest
     snapshot: Snapshot
 
     @property
     def label(self) -> str:
-        return label(self.rendered)
+        return describe(self.rendered)
 
     @property
     def namespace(self) -> str:
@@ -73,13 +74,13 @@ class Workload:
         return bool(self.rendered["spec"].get("replicas") == 0)
 
     @property
-    def unstarted(self) -> Effect:
-        return Effect("unstarted", self.label)
+    def unstarted(self) -> Symptom:
+        return Symptom("unstarted", self.label)
 
     @property
-    def without_database(self) -> Effect:
+    def without_database(self) -> Symptom:
         """The same for an application and its database."""
-        return Effect("without database", self.section.removesuffix(".database"))
+        return Symptom("without database", self.section.removesuffix(".database"))
 
     @cached_property
     def pods(self) -> list[Manifest]:
@@ -122,7 +123,7 @@ class Workload:
 class Container:
     """In the workload's current pod."""
 
-    workload: Workload
+    workload: LiveWorkload
     name: str
 
     @property
@@ -132,7 +133,7 @@ class Container:
     @property
     def pod(self) -> Manifest:
         if not (pod := self.workload.pod):
-            raise Unknowable
+            raise Inconclusive
         return pod
 
     @property
@@ -169,15 +170,15 @@ class Container:
         return not self.status.get("ready")
 
     @property
-    def gravity(self) -> Status:
+    def severity(self) -> Status:
         return "failed" if self.is_down else "warning"
 
     @property
-    def unready(self) -> Effect:
-        return Effect("unready", self.label)
+    def unready(self) -> Symptom:
+        return Symptom("unready", self.label)
 
     @property
-    def outage(self) -> list[Effect]:
+    def outage(self) -> list[Symptom]:
         """What a fault of this container explains."""
         return [self.unready] if self.is_down else []
 
@@ -194,7 +195,7 @@ class Container:
     def run(self, *command: str) -> Executed:
         """The check ends, claiming nothing, if the container is not running or does not answer."""
         if not self.is_running:
-            raise Unknowable
+            raise Inconclusive
         return self.workload.snapshot.ask_kubelet(Exec(*self._place, command))
 
     def recent_log(self, seconds: int) -> str:
@@ -227,10 +228,10 @@ class Container:
         return self.workload.namespace, self.pod["metadata"]["name"], self.name
 
 
-def workloads(snapshot: Snapshot) -> Iterator[tuple[str, Workload]]:
+def workloads(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:
     """Those that should be running."""
     for name, rendered in snapshot.rendered("Deployment", "StatefulSet"):
-        if not (workload := Workload(rendered, snapshot)).is_suspended:
+        if not (workload := LiveWorkload(rendered, snapshot)).is_suspended:
             yield name, workload
 
 

@@ -1,21 +1,13 @@
-"""When a Secret's values last changed, and which Secrets a container reads."""
+"""When a Secret's values last changed."""
 
 import re
 from collections.abc import Sequence
 from datetime import datetime
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.pods.references import Reference, pod_references
-from agent_stack.policies.kube.resources import Workload
 
 _UNCHANGED = "agent-stack/values-unchanged"
 _SPAN = re.compile(r"from ([-\d]{10}T[:\d]{8}Z) to (\S+)")
-
-
-def secrets_read_by(container: Manifest, pod_spec: Manifest) -> list[Reference]:
-    alone = {"volumes": pod_spec.get("volumes"), "containers": [container]}
-    pod = Workload({"apiVersion": "v1", "kind": "Pod", "spec": alone}, "default")
-    return [use for use in pod_references(pod) if use.kind == "Secret"]
 
 
 def last_change(secret: Manifest, keys: Sequence[str] = ()) -> datetime:

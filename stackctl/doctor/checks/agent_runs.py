@@ -6,7 +6,7 @@ from ...live.fixes import note
 from ..database import Database
 from ..findings import Check, Finding
 from ..snapshot import Snapshot
-from ..workloads import Workload, workloads
+from ..workloads import LiveWorkload, workloads
 
 ID = "agent-runs"
 LAST_RUN = (
@@ -16,7 +16,7 @@ LAST_RUN = (
 )
 
 
-def examine(paperclip: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     match Database.of(paperclip).rows(LAST_RUN):
         case ["succeeded"]:
             return
@@ -31,7 +31,7 @@ def examine(paperclip: Workload, snapshot: Snapshot) -> Iterator[Finding]:
     yield Finding(ID, paperclip.label, "warning", cause, note(fix))
 
 
-def _paperclips(snapshot: Snapshot) -> Iterator[tuple[str, Workload]]:
+def _paperclips(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:
     return (each for each in workloads(snapshot) if each[1].section == "paperclip")
 
 

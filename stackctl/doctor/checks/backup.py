@@ -5,9 +5,10 @@ from datetime import timedelta
 from functools import partial
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ...live.fixes import note, steps
-from ..findings import Check, Effect, Finding, label
+from ..findings import Check, Finding, Symptom
 from ..snapshot import Snapshot, moment
 from ..workloads import has_labels
 
@@ -40,12 +41,12 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     running_time = timedelta(seconds=spec["jobTemplate"]["spec"].get("activeDeadlineSeconds", 0))
     age = snapshot.now - moment(succeeded or live["metadata"]["creationTimestamp"])
     is_stale = age > longest_gap(rendered["spec"]["schedule"]) + running_time
-    found = partial(Finding, ID, label(live), "failed" if is_stale else "warning")
+    found = partial(Finding, ID, describe(live), "failed" if is_stale else "warning")
     run_one = steps(
         note("This saves a restore point, or says why it cannot:"),
         fixes.stackctl("backup", "now", "--app", live["metadata"]["name"].removesuffix("-backup")),
     )
-    blocked = [Effect("unstarted", label(live))]
+    blocked = [Symptom("unstarted", describe(live))]
     if spec.get("suspend"):
         resume = fixes.on(live, "patch", "-p", '{"spec":{"suspend":false}}')
         yield found(f"Scheduled backups are suspended. {last}", resume)

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from ...live.cluster import Refused
 from ...live.fixes import note, steps
-from ..findings import Check, Effect, Finding
+from ..findings import Check, Finding, Symptom
 from ..snapshot import Snapshot, moment, time_of
 from ..workloads import Container, containers
 from . import database_not_ready, grace_period_expired, litellm_key
@@ -46,10 +46,10 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
         line = next(filter(pattern.search, lines), "")
         return line and snapshot.quote_log(line, workload.namespace)
 
-    def found(why: str, fix: str, *follows: Effect) -> Finding:
+    def found(why: str, fix: str, *follows: Symptom) -> Finding:
         cause = f"{lead} {why}"
         return Finding(
-            ID, container.label, container.gravity, cause, fix, container.outage, follows
+            ID, container.label, container.severity, cause, fix, container.outage, follows
         )
 
     if logged(_RELOADING) and not container.is_down:
@@ -62,7 +62,7 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
     elif probe := _failed_probe(container, snapshot):
         yield found(*probe)
     elif said := logged(_NO_SPACE):
-        full = Effect("full", container.label)
+        full = Symptom("full", container.label)
         yield found(f"A disk is full: {said}.", _grow_a_volume(container, snapshot), full)
     elif not workload.is_database and (said := logged(_WRONG_PASSWORD)):
         advice = note("PostgreSQL keeps its first password: put that back in the Secret.")

@@ -4,23 +4,23 @@ from collections.abc import Iterator
 
 from ...live.fixes import note, steps
 from ..findings import Check, Finding
-from ..snapshot import Snapshot, Unknowable
-from ..workloads import Container, Workload, workloads
+from ..snapshot import Inconclusive, Snapshot
+from ..workloads import Container, LiveWorkload, workloads
 from .pod_not_started import is_started
 
 ID = "database-not-ready"
 _WAITER = "wait-for-database"
 
 
-def _concerned(snapshot: Snapshot) -> Iterator[tuple[str, Workload]]:
+def _concerned(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:
     for name, workload in workloads(snapshot):
         if workload.is_database or any(it.name == _WAITER for it in workload.containers):
             yield name, workload
 
 
-def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     if not is_started(workload):
-        raise Unknowable
+        raise Inconclusive
     if workload.is_database and workload.failing:
         first = workload.failing[0]
         yield Finding(
@@ -42,7 +42,7 @@ def unreachable(container: Container, cause: str) -> Finding:
     return Finding(
         ID,
         workload.label,
-        container.gravity,
+        container.severity,
         cause,
         steps(
             note("Check the database's address, and any network policy between the two."),

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ...live.drift import DriftedField
 from ...live.fixes import note, steps
 from ...live.ownership import is_pulumis
 from ..differences import differences, missing_pods, summary
-from ..findings import Check, Effect, Finding, Stage, label
+from ..findings import Check, Finding, Stage, Symptom
 from ..snapshot import Snapshot
 
 ID = "drift"
@@ -21,13 +22,13 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     areas = {".".join(map(str, each.difference.steps[:2])) for each in edits}
     yield Finding(
         ID,
-        label(rendered),
+        describe(rendered),
         "warning",
         f"Edited outside Pulumi, by {editors}: {summary(edits, snapshot)}.",
         _fix(rendered, edits, snapshot),
         explains=missing_pods(rendered, edits),
         # Another check may say what the edit broke, but must not hide a second edit.
-        follows=[Effect("edited", label(rendered), *areas)] if len(areas) == 1 else [],
+        follows=[Symptom("edited", describe(rendered), *areas)] if len(areas) == 1 else [],
         stage=Stage.EDITS,
     )
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from ...live.fixes import note, steps
 from ..findings import Check, Finding
 from ..snapshot import Snapshot
-from ..workloads import Workload, workloads
+from ..workloads import LiveWorkload, workloads
 from .oom_killed import reserve
 
 ID = "evicted"
 
 
-def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     if not (evicted := [it for it in workload.pods if it["status"].get("reason") == "Evicted"]):
         return
     last, fixes = evicted[0], snapshot.fixes

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.image_reference import parse_image
+from agent_stack.policies.kube.objects import describe
 
 from ...live.cluster import DEPLOYMENT
 from ...live.fixes import note, steps
 from ..controllers import Controller, controllers
-from ..findings import Check, Finding, label
+from ..findings import Check, Finding
 from ..snapshot import Snapshot
 from .prerequisites import ID, OLDEST_EXTERNAL_SECRETS, unmet
 
@@ -33,7 +34,7 @@ def examine(externals: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
         yield unmet(
             _SUBJECT,
             "failed" if is_at_risk else "warning",
-            f"{label(oldest[1])} runs version {'.'.join(map(str, oldest[0]))}. {need}"
+            f"{describe(oldest[1])} runs version {'.'.join(map(str, oldest[0]))}. {need}"
             + risk * is_at_risk,
             note("Upgrade External Secrets before you deploy."),
         )

@@ -7,8 +7,8 @@ from agent_stack.components.paperclip.litellm_agents import HERMES_COMMAND, INIT
 from ...live.fixes import note, steps
 from ..database import Database
 from ..findings import Check, Finding
-from ..snapshot import Snapshot, Unknowable
-from ..workloads import Container, Workload, workloads
+from ..snapshot import Inconclusive, Snapshot
+from ..workloads import Container, LiveWorkload, workloads
 
 INSTALL, SESSIONS = "hermes-install", "hermes-sessions"
 # The display id is cut short in sound rows too, so only the id that is replayed counts.
@@ -26,17 +26,17 @@ REPAIR = (
 )
 
 
-def _install(paperclip: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def _install(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     installer = Container(paperclip, INIT_CONTAINER)
     if not installer.spec:
-        raise Unknowable  # The setting awaits `pulumi up`.
+        raise Inconclusive  # The setting awaits `pulumi up`.
     match paperclip.server.run("test", "-x", HERMES_COMMAND).exit_status:
         case 0:
             return
         case 1:
             cause = f"hermes is not installed at {HERMES_COMMAND}, so every hermes agent fails."
         case _:
-            raise Unknowable
+            raise Inconclusive
     fix = steps(
         note("See why. The install needs the internet, or a mirror: docs/agents.md."),
         installer.show_log(),
@@ -46,7 +46,7 @@ def _install(paperclip: Workload, snapshot: Snapshot) -> Iterator[Finding]:
     yield Finding(INSTALL, paperclip.label, "failed", cause, fix)
 
 
-def _sessions(paperclip: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def _sessions(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     database = Database.of(paperclip)
     if tasks := database.rows(POISONED):
         cause = (
@@ -59,7 +59,7 @@ def _sessions(paperclip: Workload, snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(SESSIONS, paperclip.label, "warning", cause, fix)
 
 
-def _with_hermes(snapshot: Snapshot) -> Iterator[tuple[str, Workload]]:
+def _with_hermes(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:
     for name, workload in workloads(snapshot):
         if any(each.name == INIT_CONTAINER for each in workload.containers):
             yield name, workload

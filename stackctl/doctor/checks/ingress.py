@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ...live.cluster import SECRET, Kind, condition, is_ready
 from ...live.fixes import note, steps
-from ..findings import Check, Finding, label, named
+from ..findings import Check, Finding, named
 from ..questions import Lookup
 from ..snapshot import Snapshot
 from .prerequisites import ID, unmet
@@ -50,7 +51,7 @@ def _certificate(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         else:
             cause = f"Its issuer was not checked, as {kind} in {group} is not cert-manager's own."
             look = snapshot.fixes.kubectl("get", f"{kind}.{group}", "--all-namespaces")
-            yield unmet(label(ingress), "warning", cause, look)
+            yield unmet(describe(ingress), "warning", cause, look)
     else:
         for entry in ingress["spec"].get("tls", []):
             yield from missing_certificate(entry.get("secretName"), namespace, snapshot)

@@ -8,7 +8,7 @@ from ...live.fixes import note, steps
 from ...live.ownership import is_pulumis
 from ...project.state import State
 from ...terminal import count
-from ..findings import Check, Effect, Finding, Stage
+from ..findings import Check, Finding, Stage, Symptom
 from ..snapshot import Snapshot
 from . import not_deployed
 
@@ -49,7 +49,7 @@ def examine(state: State, snapshot: Snapshot) -> Iterator[Finding]:
         steps(
             note(not_deployed.EMPTY_AGAIN) if _lost_data(state, snapshot) else "", fixes.deploy()
         ),
-        explains=[Effect("absent", name) for name in (stack, *absent)],
+        explains=[Symptom("absent", name) for name in (stack, *absent)],
         stage=Stage.DEPLOY,
     )
 

@@ -9,11 +9,12 @@ from agent_stack.policies.kube.network.load_balancers import (
     held_addresses,
     requested_addresses,
 )
+from agent_stack.policies.kube.objects import describe
 from agent_stack.policies.kube.resources import Resource
 
 from ...live.cluster import SERVICE, Kind, Refused, condition
 from ...live.fixes import note, steps
-from ..findings import Check, Effect, Finding, label
+from ..findings import Check, Finding, Symptom
 from ..snapshot import Snapshot
 
 ID = "lb-ip-unassigned"
@@ -46,7 +47,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     pools = [name for name, _ in snapshot.rendered(_POOL)]
     yield Finding(
         ID,
-        label(service),
+        describe(service),
         "failed",
         f"It has not got {unmet[0] if unmet else 'an address'}: {why or said}.",
         snapshot.fixes.undo_edit(rendered)
@@ -57,15 +58,17 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
                 "get", "services", "-A", "--field-selector=spec.type=LoadBalancer"
             ),
         ),
-        explains=[Effect("edited", label(service), "metadata.annotations")] if is_edited else [],
-        follows=[Effect("unusable", pool) for pool in pools],
+        explains=[Symptom("edited", describe(service), "metadata.annotations")]
+        if is_edited
+        else [],
+        follows=[Symptom("unusable", pool) for pool in pools],
     )
 
 
 def _holder(address: Address, snapshot: Snapshot) -> str:
     for other in snapshot.all(SERVICE):
         if address in held_addresses(Resource(other, "default")):
-            return f"{label(other)} holds it"
+            return f"{describe(other)} holds it"
     return ""
 
 

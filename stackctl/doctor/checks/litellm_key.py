@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ...live.fixes import note, steps
-from ..findings import Check, Effect, Finding
-from ..snapshot import Snapshot, Unknowable
+from ..findings import Check, Finding, Symptom
+from ..snapshot import Inconclusive, Snapshot
 from ..stores import maker_of, resync
 from ..workloads import Container, references, workloads
 
@@ -27,7 +27,7 @@ def clients(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
 
 def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
     if not container.is_running:
-        raise Unknowable
+        raise Inconclusive
     lines = reversed(container.recent_log(RECENT_SECONDS).splitlines())
     if line := next(filter(REFUSED.search, lines), ""):
         yield refusal(container, snapshot.quote_log(line, container.workload.namespace))
@@ -53,8 +53,8 @@ def refusal(container: Container, said: str) -> Finding:
         ),
         explains=container.outage,
         follows=[
-            Effect("stale", workload.label, name),
-            Effect("unusable", f"Secret {workload.namespace}/{name}"),
+            Symptom("stale", workload.label, name),
+            Symptom("unusable", f"Secret {workload.namespace}/{name}"),
         ],
     )
 

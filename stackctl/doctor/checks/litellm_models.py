@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...live.fixes import note, steps
 from ..findings import Check, Finding
-from ..snapshot import Snapshot, Unknowable
+from ..snapshot import Inconclusive, Snapshot
 from ..workloads import Container
 from .litellm_key import RECENT_SECONDS, REFUSED, clients
 
@@ -14,10 +14,10 @@ _NO_MODELS = "Failed to load models from OpenAI base URL"
 
 def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
     if not container.is_running:
-        raise Unknowable
+        raise Inconclusive
     log = container.recent_log(RECENT_SECONDS)
     if any(map(REFUSED.search, log.splitlines())):
-        raise Unknowable  # The cause is the key, which has a check of its own.
+        raise Inconclusive  # The cause is the key, which has a check of its own.
     if _NO_MODELS in log:
         yield Finding(
             ID,

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 from agent_stack.policies.kube.pods.references import Reference
 
 from ...live.cluster import SECRET
 from ...live.fixes import note, steps
-from ..findings import Check, Effect, Finding, Stage, label, named
-from ..snapshot import Snapshot, Unknowable
+from ..findings import Check, Finding, Stage, Symptom, named
+from ..snapshot import Inconclusive, Snapshot
 from ..stores import maker_of, resync
 from ..workloads import references, users
 
@@ -55,7 +56,7 @@ def _future_uses(name: str, namespace: str, snapshot: Snapshot) -> list[tuple[Ma
 
 def examine(place: tuple[str, str], snapshot: Snapshot) -> Iterator[Finding]:
     if not (uses := [*users("Secret", *place, snapshot), *_future_uses(*place, snapshot)]):
-        raise Unknowable
+        raise Inconclusive
     secret = snapshot.get(SECRET, *place)
     held = set((secret or {}).get("data") or ())
     implied = (SSH_KEYS,) if holds_ssh_keys(*place, snapshot) else ()
@@ -63,7 +64,7 @@ def examine(place: tuple[str, str], snapshot: Snapshot) -> Iterator[Finding]:
     if not unmet:
         return
     keys = sorted({key for _, use in unmet for key in use.keys or implied} - held)
-    blocked = list(dict.fromkeys(label(obj) for obj, use in unmet if not use.optional))
+    blocked = list(dict.fromkeys(describe(obj) for obj, use in unmet if not use.optional))
     subject = named("Secret", *place)
     lack = f"lacks {', '.join(keys)}" if secret else "is missing"
     if blocked:
@@ -78,8 +79,11 @@ def examine(place: tuple[str, str], snapshot: Snapshot) -> Iterator[Finding]:
         "failed" if blocked else "warning",
         cause,
         _fix(*place, keys, secret, snapshot),
-        explains=[Effect("unusable", subject), *(Effect("unstarted", name) for name in blocked)],
-        follows=[Effect("absent", subject)],
+        explains=[
+            Symptom("unusable", subject),
+            *(Symptom("unstarted", name) for name in blocked),
+        ],
+        follows=[Symptom("absent", subject)],
         stage=Stage.SECRETS,
     )
 

@@ -7,9 +7,9 @@ from agent_stack.policies.kube.fields import Manifest
 
 from ...live.cluster import CLAIM, Kind, is_ready
 from ...live.fixes import note, steps
-from ..findings import Check, Effect, Finding
+from ..findings import Check, Finding, Symptom
 from ..snapshot import NODE, Snapshot
-from ..workloads import Workload, workloads
+from ..workloads import LiveWorkload, workloads
 from .volume import claims_of, mounters
 
 ID = "multi-attach"
@@ -18,7 +18,7 @@ _HELD = re.compile("Multi-Attach|already mounted")
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"
 
 
-def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     if not (pod := workload.pod) or pod["status"].get("podIP"):
         return
     for name in claims_of(pod).values():
@@ -49,7 +49,7 @@ def _holds(
 
 
 def _finding(
-    workload: Workload, claim: str, holder: Manifest | None, node: str, snapshot: Snapshot
+    workload: LiveWorkload, claim: str, holder: Manifest | None, node: str, snapshot: Snapshot
 ) -> Finding:
     who = (
         f"the pod {holder['metadata']['name']} holds"
@@ -63,12 +63,12 @@ def _finding(
         "failed",
         f"Its new pod waits for the volume {claim}, which {who} on {node}. {verdict}",
         fix,
-        explains=[workload.unstarted, Effect("edited", workload.label, "spec.strategy")],
+        explains=[workload.unstarted, Symptom("edited", workload.label, "spec.strategy")],
     )
 
 
 def _advice(
-    workload: Workload, holder: Manifest | None, name: str, snapshot: Snapshot
+    workload: LiveWorkload, holder: Manifest | None, name: str, snapshot: Snapshot
 ) -> tuple[str, str]:
     fixes, node = snapshot.fixes, snapshot.get(NODE, name)
     watch = fixes.kubectl("get", "volumeattachments", "--watch")

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ..differences import differences
-from ..findings import Check, Effect, Finding, label
-from ..snapshot import ENDPOINT_SLICE, Snapshot, Unknowable
-from ..workloads import Container, Workload, has_labels, workloads
+from ..findings import Check, Finding, Symptom
+from ..snapshot import ENDPOINT_SLICE, Inconclusive, Snapshot
+from ..workloads import Container, LiveWorkload, has_labels, workloads
 from .pod_not_started import is_started
 
 ID = "no-endpoints"
 
 
-def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     services = [
         service
         for _, service in snapshot.rendered("Service")
@@ -26,7 +27,7 @@ def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
     for service in services:
         yield from _misdirected(service, workload, snapshot)
     if not workload.is_ready:
-        raise Unknowable
+        raise Inconclusive
 
 
 def _unready(container: Container, services: list[Manifest]) -> Finding:
@@ -46,8 +47,10 @@ def _unready(container: Container, services: list[Manifest]) -> Finding:
     )
 
 
-def _misdirected(rendered: Manifest, workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
-    service, name = snapshot.deployed(rendered), label(rendered)
+def _misdirected(
+    rendered: Manifest, workload: LiveWorkload, snapshot: Snapshot
+) -> Iterator[Finding]:
+    service, name = snapshot.deployed(rendered), describe(rendered)
     selector = service["spec"].get("selector")
     if not (selector and has_labels(workload.rendered["spec"]["template"], selector)):
         edits = [
@@ -69,7 +72,7 @@ def _misdirected(rendered: Manifest, workload: Workload, snapshot: Snapshot) -> 
         f"{cause} So it answers nothing, and a route to it gives 502.",
         snapshot.fixes.undo_edit(rendered),
         explains=[
-            Effect("edited", name, area),
+            Symptom("edited", name, area),
             *[workload.without_database] * workload.is_database,
         ],
     )

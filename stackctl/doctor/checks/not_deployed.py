@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ...live.fixes import note, steps
+from ...live.workloads import target_of
 from ..differences import differences, missing_pods, summary
-from ..findings import Check, Effect, Finding, Stage, label, named
+from ..findings import Check, Finding, Stage, Symptom, named
 from ..snapshot import Snapshot
-from ..stores import target_of
-from ..workloads import Workload, users
+from ..workloads import LiveWorkload, users
 
 ID = "not-deployed"
 _SERVING = ("Deployment", "StatefulSet", "Service", "Ingress", "IngressRoute", "HTTPRoute")
@@ -24,7 +25,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         is_unowned = any(each.difference.new is None for each in waiting)
         yield Finding(
             ID,
-            label(rendered),
+            describe(rendered),
             "warning",
             f"The stack file is ahead of the cluster: {summary(waiting, snapshot)}."
             + (" A field that was removed by hand looks the same." if is_unowned else ""),
@@ -36,17 +37,17 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _absent(obj: Manifest, snapshot: Snapshot) -> Finding:
     kind, name, namespace = obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace")
-    effects = [Effect("absent", label(obj)), Effect("unusable", label(obj))]
+    effects = [Symptom("absent", describe(obj)), Symptom("unusable", describe(obj))]
     needs = users(kind, name, namespace, snapshot) if namespace else []
-    effects += [Effect("unstarted", label(user)) for user, use in needs if not use.optional]
+    effects += [Symptom("unstarted", describe(user)) for user, use in needs if not use.optional]
     if kind == "ExternalSecret":
-        effects.append(Effect("absent", named("Secret", target_of(obj), namespace)))
-    if kind in ("StatefulSet", "Service") and (database := Workload(obj, snapshot)).is_database:
+        effects.append(Symptom("absent", named("Secret", target_of(obj), namespace)))
+    if kind in ("StatefulSet", "Service") and (database := LiveWorkload(obj, snapshot)).is_database:
         effects.append(database.without_database)
     holds_data = snapshot.rendering.resource_of(obj).protect
     return Finding(
         ID,
-        label(obj),
+        describe(obj),
         "failed" if kind in _SERVING else "warning",
         "It is in the stack and not in the cluster: not deployed yet, or deleted.",
         steps(
@@ -56,8 +57,8 @@ def _absent(obj: Manifest, snapshot: Snapshot) -> Finding:
         ),
         explains=effects,
         follows=[
-            Effect("absent", label(obj)),
-            Effect("absent", named("Namespace", namespace or "")),
+            Symptom("absent", describe(obj)),
+            Symptom("absent", named("Namespace", namespace or "")),
         ],
         stage=Stage.DEPLOY,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...live.fixes import amount, note, steps
 from ..findings import Check, Finding
-from ..snapshot import NODE, Snapshot, Unknowable, moment, time_of
+from ..snapshot import NODE, Inconclusive, Snapshot, moment, time_of
 from ..workloads import Container, containers, size
 
 ID = "oom-killed"
@@ -29,7 +29,7 @@ def _container_killed(container: Container, snapshot: Snapshot) -> Iterator[Find
     yield Finding(
         ID,
         container.label,
-        container.gravity,
+        container.severity,
         f"The kernel killed it (OOMKilled, exit 137, {end.get('finishedAt')}) {why}."
         f" Restarts: {container.status.get('restartCount', 0)}.",
         fix,
@@ -50,7 +50,7 @@ def _child_killed(container: Container, snapshot: Snapshot) -> Iterator[Finding]
     limit = done.stdout.partition("\n")[0]
     counts = {name: int(n) for name, n in re.findall(r"^(\w+) ([0-9]{1,20})$", done.stdout, re.M)}
     if done.exit_status or not re.fullmatch("[0-9]{1,20}", limit) or "oom_kill" not in counts:
-        raise Unknowable
+        raise Inconclusive
     if not counts["oom_kill"]:
         return
     # `oom` counts the times that this limit was reached; `oom_kill`, victims of any OOM killer.

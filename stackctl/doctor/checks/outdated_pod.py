@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 from ...live.cluster import is_ready
 from ..findings import Check, Finding
-from ..snapshot import Snapshot, Unknowable
-from ..workloads import Workload, workloads
+from ..snapshot import Inconclusive, Snapshot
+from ..workloads import LiveWorkload, workloads
 
 ID = "outdated-pod"
 
 
-def _stateful_sets(snapshot: Snapshot) -> Iterator[tuple[str, Workload]]:
+def _stateful_sets(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:
     return ((name, it) for name, it in workloads(snapshot) if it.rendered["kind"] == "StatefulSet")
 
 
-def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     wanted = snapshot.deployed(workload.rendered).get("status", {}).get("updateRevision")
     if not (wanted and (pod := workload.pod)):
-        raise Unknowable
+        raise Inconclusive
     is_current = pod["metadata"]["labels"].get("controller-revision-hash") == wanted
     if is_current or is_ready(pod) or "deletionTimestamp" in pod["metadata"]:
         return

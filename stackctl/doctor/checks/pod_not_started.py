@@ -6,21 +6,21 @@ from agent_stack.policies.kube.fields import Manifest
 
 from ...live.cluster import condition, is_ready
 from ...live.fixes import note, steps
-from ..findings import Check, Effect, Finding
+from ..findings import Check, Finding, Symptom
 from ..snapshot import Snapshot
-from ..workloads import Workload, workloads
+from ..workloads import LiveWorkload, workloads
 
 ID = "pod-not-started"
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _UNDER_WAY = ("ContainerCreating", "PodInitializing")
 
 
-def is_started(workload: Workload) -> bool:
+def is_started(workload: LiveWorkload) -> bool:
     """Nothing stands in the way of a container, though it may crash or fail its probe."""
     return bool(workload.pod) and not any(_obstacles(workload, workload.snapshot))
 
 
-def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     live = snapshot.deployed(workload.rendered)
     obstacle = next(_obstacles(workload, snapshot), "") if workload.pod else _no_pod(live, snapshot)
     if not obstacle:
@@ -28,7 +28,7 @@ def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
     describe = snapshot.fixes.on(workload.pod or live, "describe")
     # No other fault keeps an image from being pulled, so none may hide that.
     lacks_image = any(reason in obstacle for reason in _NO_IMAGE)
-    effects: list[Effect] = [workload.without_database] if workload.is_database else []
+    effects: list[Symptom] = [workload.without_database] if workload.is_database else []
     yield Finding(
         ID,
         workload.label,
@@ -48,7 +48,7 @@ def _no_pod(live: Manifest, snapshot: Snapshot) -> str:
     return f"It has no pod: {said}." if said else "It has no pod."
 
 
-def _obstacles(workload: Workload, snapshot: Snapshot) -> Iterator[str]:
+def _obstacles(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[str]:
     pod = workload.server.pod
     if "deletionTimestamp" in pod["metadata"]:
         yield f"Its only pod is stopping, on {pod['spec'].get('nodeName')}."

@@ -8,15 +8,16 @@ from agent_stack.policies.config import Config
 from agent_stack.policies.kube import resources
 from agent_stack.policies.kube.fields import Field, Manifest
 from agent_stack.policies.kube.index import Index
+from agent_stack.policies.kube.objects import describe
 from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
 
 from ...live.cluster import SECRET, Kind, NotFound, condition, is_ready
 from ...live.fixes import amount, note, steps
-from ..findings import Check, Effect, Finding, Stage, Status, label, named
+from ..findings import Check, Finding, Stage, Status, Symptom, named
 from ..questions import Listing, Lookup
 from ..snapshot import NAMESPACE, NODE, STORAGE_CLASS, Snapshot
 from ..stores import Store, stores
-from ..workloads import Workload, size, workloads
+from ..workloads import LiveWorkload, size, workloads
 
 ID = "prerequisites"
 OLDEST_EXTERNAL_SECRETS = "0.19.2"
@@ -58,7 +59,7 @@ def _api(objects: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
                 note(f"Install {_INSTALLED_BY.get(group, 'its CRDs')}, or use a served version:"),
                 snapshot.fixes.kubectl("api-resources", f"--api-group={group}"),
             ),
-            explains=[Effect("absent", label(obj)) for obj in unserved],
+            explains=[Symptom("absent", describe(obj)) for obj in unserved],
         )
 
 
@@ -75,7 +76,7 @@ def _namespace(name: str, snapshot: Snapshot) -> Iterator[Finding]:
             "failed",
             "The stack puts objects in this namespace and does not create it, but it is missing.",
             snapshot.fixes.kubectl("create", "namespace", name),
-            explains=[Effect("absent", named("Namespace", name))],
+            explains=[Symptom("absent", named("Namespace", name))],
         )
 
 
@@ -106,7 +107,7 @@ def _storage_class(claims: list[Manifest], snapshot: Snapshot) -> Iterator[Findi
                 note("Install it, or set cluster.storageClass to one of these:"),
                 snapshot.fixes.kubectl("get", "storageclasses"),
             ),
-            explains=[Effect("unusable", label(claim)) for claim in unbound],
+            explains=[Symptom("unusable", describe(claim)) for claim in unbound],
         )
 
 
@@ -118,7 +119,7 @@ def _store(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
             "failed",
             "The stack reads from this secret store and does not create it, but it is missing.",
             note("Deploy whatever manages the store, or correct secretStore.name."),
-            explains=[Effect("unusable", store.label)],
+            explains=[Symptom("unusable", store.label)],
         )
     elif live and not is_ready(live) and not store.has_readers(snapshot):
         yield unmet(store.label, "failed", *store.outage(live, snapshot))
@@ -141,7 +142,7 @@ def _store_login(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-def _node(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def _node(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     index = Index(Config())
     for node in snapshot.all(NODE):
         index.add(node)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ...live.fixes import note, steps
 from ...live.hold import OVERWRITING, POINT
-from ..findings import Check, Effect, Finding, Stage, label
+from ..findings import Check, Finding, Stage, Symptom
 from ..snapshot import Snapshot
 
 ID = "restore-unfinished"
@@ -17,7 +18,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     if POINT not in notes:
         return
     state = "Its data is half restored" if OVERWRITING in notes else "Nothing is overwritten yet"
-    name = label(rendered)
+    name = describe(rendered)
     yield Finding(
         ID,
         name,
@@ -27,7 +28,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
             note("Do not start it by hand. Unless the restore is still running, go on with it:"),
             snapshot.fixes.stackctl("restore", "--app", rendered["metadata"]["name"]),
         ),
-        explains=[Effect("unstarted", name), Effect("edited", name, "spec.replicas")],
+        explains=[Symptom("unstarted", name), Symptom("edited", name, "spec.replicas")],
         stage=Stage.RESTORE,
     )
 

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from agent_stack.policies.kube.pods.references import Reference
 
 from ...live.cluster import SECRET
-from ...live.secret_age import last_change, secrets_read_by
-from ..findings import Check, Effect, Finding
-from ..snapshot import Snapshot, Unknowable, moment
-from ..workloads import Container, Workload, workloads
+from ...live.secret_age import last_change
+from ...live.workloads import secrets_read_by
+from ..findings import Check, Finding, Symptom
+from ..snapshot import Inconclusive, Snapshot, moment
+from ..workloads import Container, LiveWorkload, workloads
 from .missing_secret import SSH_KEYS, holds_ssh_keys
 from .secret_not_synced import ID
 
 
-def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     if not workload.pod:
-        raise Unknowable
+        raise Inconclusive
     stale = {}
     for container in workload.containers:
         if started := (container.state("running") or {}).get("startedAt"):
@@ -31,12 +32,12 @@ def examine(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
             "Its pod reads Secrets and SSH keys only at start, and is older than the last change"
             f" to {', '.join(stale.values())}.",
             snapshot.fixes.on(workload.rendered, "rollout restart"),
-            explains=[Effect("stale", workload.label, name) for name in stale],
+            explains=[Symptom("stale", workload.label, name) for name in stale],
         )
 
 
 def _read_at_start(container: Container, snapshot: Snapshot) -> Iterator[Reference]:
-    for use in secrets_read_by(container.spec, container.pod["spec"]):
+    for use in secrets_read_by(container.spec, container.pod):
         if use.use != "folder":
             yield use
         elif holds_ssh_keys(use.name, container.workload.namespace, snapshot):

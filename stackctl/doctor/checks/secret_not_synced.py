@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ...live.cluster import SECRET, Forbidden, condition, is_ready
 from ...live.fixes import note, steps
-from ..findings import Check, Effect, Finding, Stage, label, named
+from ...live.workloads import target_of
+from ..findings import Check, Finding, Stage, Symptom, named
 from ..snapshot import Snapshot
-from ..stores import Store, resync, target_of
+from ..stores import Store, resync
 
 ID = "secret-not-synced"
 _OPTIONAL = "agent-stack/optional"
@@ -21,7 +23,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     if not is_ready(external):
         yield _failure(external, store, snapshot)
     if store and (live := store.live(snapshot)) and not is_ready(live):
-        unusable = [Effect("unusable", store.label)]
+        unusable = [Symptom("unusable", store.label)]
         outage = store.outage(live, snapshot)
         yield Finding(ID, store.label, "failed", *outage, explains=unusable, stage=Stage.CLUSTER)
 
@@ -41,15 +43,15 @@ def _failure(external: Manifest, store: Store | None, snapshot: Snapshot) -> Fin
             cause += " It keeps its last values."
     return Finding(
         ID,
-        label(external),
+        describe(external),
         "warning" if is_optional else "failed",
         cause,
         steps(
             note(f"Make sure that the store holds {', '.join(blamed)}, then:") if blamed else "",
             resync(external, snapshot),
         ),
-        explains=[Effect("absent", named("Secret", name, namespace))],
-        follows=[Effect("unusable", store.label)] if store else [],
+        explains=[Symptom("absent", named("Secret", name, namespace))],
+        follows=[Symptom("unusable", store.label)] if store else [],
         stage=Stage.SECRETS,
     )
 

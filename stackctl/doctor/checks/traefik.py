@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ...live.cluster import DEPLOYMENT, Kind
 from ...live.fixes import note, steps
 from ..controllers import Controller, controllers
-from ..findings import Check, Finding, label
+from ..findings import Check, Finding
 from ..snapshot import Snapshot
 from .ingress import missing_certificate
 from .prerequisites import ID, unmet
@@ -39,12 +40,12 @@ def _configuration(
         needs = ["allowCrossNamespace"] * crosses + [f"the resolver {resolver}"] * bool(resolver)
         why = "its options are not on its command line" if found else "no workload runs it"
         cause = f"Traefik was not checked for {' or '.join(needs)}, as {why}."
-        yield unmet(label(route), "warning", cause, note("Look in its static configuration."))
+        yield unmet(describe(route), "warning", cause, note("Look in its static configuration."))
         return
     show = snapshot.fixes.on(found[0].workload, "describe")
     if crosses and not any(it.get(_CROSS_NAMESPACE) in _TRUE for it in options):
         yield unmet(
-            label(route),
+            describe(route),
             "failed",
             "The route refers to another namespace, and Traefik runs without allowCrossNamespace,"
             " so it answers 404.",
@@ -60,7 +61,7 @@ def _configuration(
     offered = sorted({key[1] for key in keys if key[0] == "certificatesresolvers" and key[1:]})
     if resolver and resolver.lower() not in offered:
         yield unmet(
-            label(route),
+            describe(route),
             "failed",
             f"Traefik has no certificate resolver {resolver}, so the route gets no certificate."
             f" It has: {', '.join(offered) or 'none'}.",

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe
 
 from ...live.cluster import POD, is_finished
 from ...live.fixes import amount, note, steps
-from ..findings import Check, Effect, Finding, label
-from ..snapshot import Snapshot, Unknowable
+from ..findings import Check, Finding, Symptom
+from ..snapshot import Inconclusive, Snapshot
 from ..workloads import Container, containers, size, users
 
 ID = "volume"
@@ -35,8 +36,8 @@ def claims_of(pod: Manifest) -> dict[str, str]:
 
 
 def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
-    claim, found = snapshot.deployed(rendered), partial(Finding, ID, label(rendered))
-    status, describe = claim["status"], snapshot.fixes.on(claim, "describe")
+    claim, found = snapshot.deployed(rendered), partial(Finding, ID, describe(rendered))
+    status, show = claim["status"], snapshot.fixes.on(claim, "describe")
     said = snapshot.last_warning(claim) or "No event gives a reason"
     if "deletionTimestamp" in claim["metadata"]:
         cause = "It has been deleted, and goes with its data as soon as its pod stops."
@@ -46,13 +47,13 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         yield found("failed", cause, fix, explains=_blocked_users(claim, snapshot))
     elif status.get("phase") != "Bound":
         if _awaits_its_pod(claim, snapshot):
-            raise Unknowable
+            raise Inconclusive
         yield found(
             "failed",
             f"It is {status.get('phase')}, not Bound. {said}.",
-            steps(note("See whether the storage driver runs and has room:"), describe),
+            steps(note("See whether the storage driver runs and has room:"), show),
             explains=_blocked_users(claim, snapshot),
-            follows=[Effect("unusable", label(claim))],
+            follows=[Symptom("unusable", describe(claim))],
         )
     else:
         asked, has = (
@@ -60,7 +61,7 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
             status["capacity"]["storage"],
         )
         if size(asked) > size(has):
-            fix = steps(note("Longhorn refuses silently when its disks are committed."), describe)
+            fix = steps(note("Longhorn refuses silently when its disks are committed."), show)
             yield found("warning", f"It asks for {asked} and still has {has}. {said}.", fix)
 
 
@@ -76,7 +77,7 @@ def _usage(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     container, path = _mount(claim, snapshot)
     done = container.run("stat", "-f", "-c", "%b %f %a %c %d", path)
     if done.exit_status or not re.fullmatch(r"[0-9]{1,20}( [0-9]{1,20}){4}", done.stdout.strip()):
-        raise Unknowable
+        raise Inconclusive
     blocks, free, available, inodes, free_inodes = map(int, done.stdout.split())
     share, what = max(
         (_share(blocks - free, available), "space"),
@@ -88,11 +89,11 @@ def _usage(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         setting = f"{snapshot.fixes.section(rendered)}.{part}.size"
         yield Finding(
             ID,
-            label(claim),
+            describe(claim),
             "failed" if share >= FULL else "warning",
             f"It is filling up: {share:.0%} of its {what} in use, at a size of {capacity}.",
             snapshot.fixes.change(setting, amount(size(capacity) * 2)),
-            explains=[Effect("full", container.label), container.unready] if share >= FULL else [],
+            explains=[Symptom("full", container.label), container.unready] if share >= FULL else [],
         )
 
 
@@ -110,13 +111,14 @@ def _mount(claim: Manifest, snapshot: Snapshot) -> tuple[Container, str]:
             for mount in container.spec.get("volumeMounts", []):
                 if claims.get(mount["name"]) == name:
                     return container, mount["mountPath"]
-    raise Unknowable
+    raise Inconclusive
 
 
-def _blocked_users(claim: Manifest, snapshot: Snapshot) -> list[Effect]:
+def _blocked_users(claim: Manifest, snapshot: Snapshot) -> list[Symptom]:
     name, namespace = claim["metadata"]["name"], claim["metadata"]["namespace"]
     return [
-        Effect("unstarted", label(it)) for it, _ in users(claim["kind"], name, namespace, snapshot)
+        Symptom("unstarted", describe(it))
+        for it, _ in users(claim["kind"], name, namespace, snapshot)
     ]
 
 

@@ -3,9 +3,9 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stackctl.doctor.findings import WORST_FIRST, Effect, Finding, Stage, fold
+from stackctl.doctor.findings import WORST_FIRST, Finding, Stage, Symptom, fold
 
-_EFFECTS = st.lists(st.sampled_from("abcd").map(lambda it: Effect("unready", it)), max_size=2)
+_EFFECTS = st.lists(st.sampled_from("abcd").map(lambda it: Symptom("unready", it)), max_size=2)
 _FINDINGS = st.lists(st.tuples(st.sampled_from(WORST_FIRST[:2]), _EFFECTS, _EFFECTS), max_size=6)
 
 
