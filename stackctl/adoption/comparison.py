@@ -7,10 +7,10 @@ from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import ObjectName
 
-from ..changes import Declared, Step, plan
+from ..changes import Step, plan
 from ..changes.edits import Edit, Side
 from ..changes.property_paths import with_old_value
-from ..project.rendering import Resource
+from ..project.resources import PulumiResource
 from .ownership import LASTING_SPEC, deployed_fields, rivals
 from .survey import Survey, subject_of, target_of
 
@@ -59,7 +59,7 @@ def compare(survey: Survey) -> list[Step]:
             new.append(resource.inputs)  # Otherwise the live Secret stays what pods read.
     leftovers = [survey.live[subject] for subject in survey.leftovers]
     old, new = (_with_secrets(survey, [*side, *leftovers]) for side in (old, new))
-    return plan([Declared(obj) for obj in old], [Declared(obj) for obj in new])
+    return plan([PulumiResource(obj) for obj in old], [PulumiResource(obj) for obj in new])
 
 
 def edits_of(steps: list[Step], config: Config) -> dict[ObjectName, Edit]:
@@ -73,13 +73,13 @@ def _as_pulumi_finds(survey: Survey, subject: ObjectName) -> Manifest:
     """What Pulumi has deployed as it is declared, it will not touch."""
     resource, live = survey.declared[subject], survey.live[subject]
     recorded = survey.recorded.get(subject)
-    is_pulumis = recorded and not rivals(live, resource.inputs, recorded.manager)
-    if recorded and is_pulumis and _as_applied(resource, recorded.inputs) == recorded.inputs:
-        return recorded.inputs
+    is_pulumis = recorded and not rivals(live, resource.inputs, recorded.field_manager)
+    if recorded and is_pulumis and _as_applied(resource, recorded.manifest) == recorded.manifest:
+        return recorded.manifest
     return as_deployed(live, resource.inputs)
 
 
-def _as_applied(resource: Resource, old: Manifest) -> Manifest:
+def _as_applied(resource: PulumiResource, old: Manifest) -> Manifest:
     applied = resource.inputs
     for path in resource.ignore_changes:
         applied = with_old_value(applied, old, path)

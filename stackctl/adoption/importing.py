@@ -11,14 +11,14 @@ from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import ObjectName
-from agent_stack.policies.kube.resources import Resource as KubeResource
+from agent_stack.policies.kube.resources import Resource
 
 from ..changes.compared_text import as_json_data
 from ..changes.property_paths import with_old_value
 from ..changes.redaction import redacted
 from ..changes.replacement import replacing_fields
-from ..project.engine.events import FIELD_MANAGER
-from ..project.rendering import Resource
+from ..project.resources import FIELD_MANAGER, PulumiResource
+from ..project.urns import STACK_TYPE
 from .comparison import as_deployed
 from .ownership import MANAGER
 from .survey import Survey
@@ -27,24 +27,24 @@ from .survey import Survey
 def import_file(survey: Survey, subjects: Iterable[ObjectName]) -> dict[str, Any]:
     """Entries name each other by URN. The engine skips a parent or provider that it has."""
     by_urn = {it.urn: it for it in survey.resources}
-    entries: dict[str, dict[str, Any]] = {}
+    entries: dict[str | None, dict[str, Any]] = {}
 
-    def add(resource: Resource, **fields: Any) -> None:
+    def add(resource: PulumiResource, **fields: Any) -> None:
         entry = {"type": resource.type, "name": resource.urn, **fields}
-        entry["logicalName"] = resource.urn.rpartition("::")[2]
-        if (parent := by_urn.get(resource.parent)) and parent.type != "pulumi:pulumi:Stack":
+        entry["logicalName"] = resource.name
+        if (parent := by_urn.get(resource.parent)) and parent.type != STACK_TYPE:
             add(parent, component=True)
             entry["parent"] = parent.urn
         entries[resource.urn] = entry
 
     for subject in subjects:
         resource = survey.declared[subject]
-        provider = by_urn[resource.provider]
+        provider = by_urn[resource.provider_urn]
         add(provider, inputs=provider.inputs, version=version("pulumi_kubernetes"))
         inputs = _inputs(survey.live[subject], resource, provider)
         add(
             resource,
-            id="/".join(filter(None, (subject.namespace, subject.name))),
+            id=resource.object_id,
             provider=provider.urn,
             inputs=inputs,
             outputs=inputs | {"__inputs": inputs, FIELD_MANAGER: MANAGER},
@@ -52,11 +52,11 @@ def import_file(survey: Survey, subjects: Iterable[ObjectName]) -> dict[str, Any
     return {"resources": list(entries.values())}
 
 
-def _inputs(live: Manifest, resource: Resource, provider: Resource) -> Manifest:
+def _inputs(live: Manifest, resource: PulumiResource, provider: PulumiResource) -> Manifest:
     """The live object, as if an earlier `up` had made it. The next one is then a plain update."""
     inputs: Manifest = as_json_data(redacted(as_deployed(live, resource.inputs)))
     # The plan has found these equal, but the provider would replace on a default spelt out.
-    for path in replacing_fields(KubeResource(live, ""), provider.inputs):
+    for path in replacing_fields(Resource(live, ""), provider.inputs):
         if path not in resource.ignore_changes:
             inputs = with_old_value(inputs, resource.inputs, path)
     return inputs

@@ -71,7 +71,7 @@ def plan_adoption(survey: Survey, consent: Consent, config: Config) -> Plan:
 
 
 def _manager(survey: Survey, subject: ObjectName) -> str:
-    return survey.recorded[subject].manager if subject in survey.recorded else MANAGER
+    return survey.recorded[subject].field_manager if subject in survey.recorded else MANAGER
 
 
 def _being_deleted(survey: Survey) -> Iterator[Refusal]:
@@ -99,7 +99,7 @@ def _dropped(survey: Survey) -> Iterator[Refusal]:
                 "dropped",
                 str(subject),
                 ["Pulumi's state has it and the stack does not, so the deploy would delete it."],
-                commands=(shlex.join(["pulumi", "state", "delete", "--force", recorded.urn]),),
+                commands=(shlex.join(["pulumi", "state", "delete", "--force", str(recorded.urn)]),),
                 advice="That leaves it in the cluster. To delete it, use `pulumi up` instead.",
             )
 

@@ -4,52 +4,22 @@ import json
 import os
 import tempfile
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agent_stack.policies.kube.objects import ObjectName
-
 from ..errors import BadInput, Failure
 from ..project.engine.arguments import without_reserved
-from ..project.engine.events import FIELD_MANAGER
 from ..project.engine.process import Pulumi
 from ..project.pack import pack_variables, runnable_pack
-from .survey import Recorded, subject_of
+from ..project.state import State
 
 # The first release whose import file takes an object's inputs and outputs.
 _IMPORTS_AS_GIVEN = (3, 254)
 
 
-@dataclass(frozen=True)
-class State:
-    exported: dict[str, Any]
-
-    @property
-    def objects(self) -> dict[ObjectName, Recorded]:
-        return {
-            subject_of(it["inputs"]): Recorded(
-                it["urn"], it["inputs"], it["outputs"][FIELD_MANAGER]
-            )
-            for it in self._section("resources")
-            if FIELD_MANAGER in it.get("outputs", {}) and "metadata" in it.get("inputs", {})
-        }
-
-    @property
-    def was_interrupted(self) -> bool:
-        return bool(self._section("pending_operations"))
-
-    @property
-    def has_failures(self) -> bool:
-        return any(it.get("initErrors") for it in self._section("resources"))
-
-    def _section(self, name: str) -> list[dict[str, Any]]:
-        return (self.exported.get("deployment") or {}).get(name) or []
-
-
 class Engine(Pulumi):
     def state(self) -> State:
-        return State(self.export() or {})
+        return self.export() or State({})
 
     def require_import(self) -> None:
         if (version := self.version()) and version < _IMPORTS_AS_GIVEN:

@@ -13,7 +13,7 @@ from agent_stack.policies.kube.resources import Workload, as_resource
 
 from ..changes.edits import secret_name
 from ..live.cluster import CLAIM, DEPLOYMENT, SECRET, SERVICE, STATEFUL_SET, Cluster, Kind, NotFound
-from ..project.rendering import Resource
+from ..project.resources import PulumiResource
 
 APPLICATION = Kind("argoproj.io/v1alpha1", "Application")
 _LISTED = (
@@ -33,31 +33,22 @@ _IN_EVERY_NAMESPACE = {("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "de
 
 
 @dataclass(frozen=True)
-class Recorded:
-    """An object in Pulumi's state."""
-
-    urn: str
-    inputs: Manifest
-    manager: str
-
-
-@dataclass(frozen=True)
 class Survey:
-    resources: list[Resource]
+    resources: list[PulumiResource]
     """What the program registers."""
     live: Mapping[ObjectName, Manifest] = field(repr=False)
     """The stack's objects, their neighbours, and the Secrets that either reads."""
     applications: list[Manifest]
     """Argo CD's."""
-    recorded: Mapping[ObjectName, Recorded]
+    recorded: Mapping[ObjectName, PulumiResource]
     kubectl: Callable[..., str]
 
     @cached_property
-    def declared(self) -> dict[ObjectName, Resource]:
+    def declared(self) -> dict[ObjectName, PulumiResource]:
         return {subject_of(it.inputs): it for it in self.resources if it.is_kubernetes_object}
 
     @cached_property
-    def present(self) -> dict[ObjectName, Resource]:
+    def present(self) -> dict[ObjectName, PulumiResource]:
         """What is declared, and exists."""
         return {subject: it for subject, it in self.declared.items() if subject in self.live}
 
@@ -83,7 +74,7 @@ class Survey:
 
 
 def take_survey(
-    cluster: Cluster, resources: list[Resource], recorded: Mapping[ObjectName, Recorded]
+    cluster: Cluster, resources: list[PulumiResource], recorded: Mapping[ObjectName, PulumiResource]
 ) -> Survey:
     """A missing permission is an error: what cannot be seen cannot be judged safe."""
     wanted = [it.inputs for it in resources if it.is_kubernetes_object]
@@ -93,7 +84,8 @@ def take_survey(
     for namespace in _namespaces_of(wanted):
         found += (obj for kind in _LISTED for obj in _list(cluster, kind, namespace))
     live = {subject_of(obj): obj for obj in found}
-    return Survey(resources, live, _list(cluster, APPLICATION), recorded, cluster.kubectl)
+    managed = {name: it for name, it in recorded.items() if it.field_manager}
+    return Survey(resources, live, _list(cluster, APPLICATION), managed, cluster.kubectl)
 
 
 def subject_of(obj: Manifest) -> ObjectName:

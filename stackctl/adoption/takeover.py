@@ -11,11 +11,12 @@ from ..changes.impact import listing
 from ..errors import Failure
 from ..live.cluster import Cluster
 from ..live.ownership import set_owners
+from ..project.state import State
 from ..terminal import progress
 from .importing import import_file
 from .ownership import MANAGER, handed_over
 from .planning import Plan
-from .pulumi_commands import Engine, State
+from .pulumi_commands import Engine
 
 
 def take_over(
@@ -25,7 +26,7 @@ def take_over(
     for secret in plan.sealed:
         progress(f"Making {secret} immutable")
         cluster.patch(survey.live[secret], {"immutable": True})
-    if state.was_interrupted:
+    if state.pending:
         engine.forget_pending(state)
     if plan.imported:
         engine.import_objects(import_file(survey, plan.imported))
@@ -42,7 +43,7 @@ def take_over(
 def _check_import(plan: Plan, engine: Engine) -> None:
     """An older Pulumi passes over the outputs in an import file without a word."""
     recorded = engine.state().objects
-    if any(it not in recorded or recorded[it].manager != MANAGER for it in plan.imported):
+    if any(it not in recorded or recorded[it].field_manager != MANAGER for it in plan.imported):
         raise Failure(
             "this Pulumi did not import the objects as they were given, so do not run `up`."
             " Upgrade it, run `pulumi state delete --all --force`, and run this again"

@@ -5,22 +5,21 @@ silent takeover.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName, metadata_of, name_of
 
-from ..changes.steps import PROVIDER_TYPE
 from ..errors import Failure
 from ..live.ownership import is_pulumis
-from ..project.engine.events import FIELD_MANAGER
-from ..project.rendering import Resource
-
-Entry = dict[str, Any]
+from ..project.resources import FIELD_MANAGER, PROVIDER_TYPE, PulumiResource
+from ..project.state import State
 
 
-def provider_of(deployment: dict[str, Any]) -> Entry:
-    resources: list[Entry] = deployment.get("resources") or []
-    providers = [it for it in resources if it["type"] == PROVIDER_TYPE and not it.get("delete")]
+def provider_of(state: State) -> PulumiResource:
+    """Returns the state's only Kubernetes provider."""
+    providers = [it for it in state.resources if it.is_provider]
     if len(providers) != 1:
         raise Failure(
             f"the state needs one Kubernetes provider, and has {len(providers)}: "
@@ -30,33 +29,33 @@ def provider_of(deployment: dict[str, Any]) -> Entry:
 
 
 def reclaim(
-    deployment: dict[str, Any],
-    rendered: Iterable[Resource],
+    state: State,
+    rendered: Iterable[PulumiResource],
     look_up: Callable[[Manifest], Manifest | None],
-) -> dict[str, str]:
-    """Changes an exported deployment in place. Returns what became of each missing object."""
-    provider, resources = provider_of(deployment), deployment["resources"]
-    # The stack file may have changed since, so these are not always rendered.
+) -> dict[ObjectName, str]:
+    """Changes `state.exported` in place. Returns what became of each missing object."""
+    provider, deployment = provider_of(state), state.exported["deployment"]
+    # The stack file may have changed since a create was interrupted, so those may not be rendered.
+    # A rendered object's parent and dependencies may be missing too. The next `up` records them.
     candidates = [
-        each["resource"]
-        for each in deployment.pop("pending_operations", [])
-        if each["type"] == "creating" and _object_name(each["resource"])
+        *state.half_created,
+        *(replace(it, parent="", dependencies=()) for it in rendered),
     ]
-    candidates += [_entry(each, provider) for each in rendered if each.is_kubernetes_object]
+    deployment.pop("pending_operations", None)
     # By object as well as by URN: one entered twice would be deleted under its former URN.
-    known = {key for each in resources for key in (each["urn"], _object_name(each))}
-    outcomes: dict[str, str] = {}
-    for entry in candidates:
-        name = str(_object_name(entry))
-        if name in outcomes or not known.isdisjoint((entry["urn"], name)):
+    known = {*state.objects, *(it.urn for it in state.resources)}
+    outcomes: dict[ObjectName, str] = {}
+    for resource in candidates:
+        if not (resource.is_kubernetes_object and name_of(resource.manifest)):
             continue
-        if (live := look_up(entry["inputs"])) is None:
+        name = ObjectName.of(resource.manifest)
+        if name in outcomes or not known.isdisjoint((resource.urn, name)):
+            continue
+        if (live := look_up(resource.manifest)) is None:
             outcomes[name] = "does not exist, so `up` will create it"
         elif manager := _pulumis_manager(live):
-            # Under a new manager, the next edit would conflict with the old one's fields.
-            outputs = {FIELD_MANAGER: manager}
-            resources.append(entry | {"id": _object_id(entry), "outputs": outputs})
-            known.add(entry["urn"])
+            deployment["resources"].append(_state_entry(resource, provider, manager))
+            known.add(resource.urn)
             outcomes[name] = "reclaimed"
         else:
             outcomes[name] = "was not made by Pulumi, so it is left out: adopt it before `up`"
@@ -64,29 +63,25 @@ def reclaim(
 
 
 def _pulumis_manager(live: Manifest) -> str | None:
-    managers = sorted(live["metadata"].get("managedFields", []), key=lambda m: m.get("time", ""))
+    """Returns the field manager under which Pulumi last wrote to the object, if it ever did."""
+    managers = sorted(metadata_of(live).get("managedFields", []), key=lambda m: m.get("time", ""))
     return next((each["manager"] for each in reversed(managers) if is_pulumis(each)), None)
 
 
-def _entry(resource: Resource, provider: Entry) -> Entry:
-    """With no parent or dependencies, which may be missing too. The next `up` records them."""
+def _state_entry(
+    resource: PulumiResource, provider: PulumiResource, manager: str
+) -> dict[str, Any]:
     return {
         "urn": resource.urn,
+        "id": resource.object_id,
         "type": resource.type,
         "custom": True,
-        "provider": f"{provider['urn']}::{provider['id']}",
+        "provider": f"{provider.urn}::{provider.id}",
+        "parent": resource.parent,
+        "dependencies": resource.dependencies,
         "inputs": resource.inputs,
+        # Under a new manager, the next edit would conflict with the old manager's fields.
+        "outputs": {FIELD_MANAGER: manager},
         "protect": resource.protect,
         "retainOnDelete": resource.retain_on_delete,
     }
-
-
-def _object_name(entry: Entry) -> str | None:
-    inputs = entry.get("inputs", {})
-    is_object = entry["type"].startswith("kubernetes:") and "name" in inputs.get("metadata", {})
-    return f"{inputs['kind']} {_object_id(entry)}" if is_object else None
-
-
-def _object_id(entry: Entry) -> str:
-    metadata = entry["inputs"]["metadata"]
-    return "/".join(filter(None, (metadata.get("namespace"), metadata["name"])))

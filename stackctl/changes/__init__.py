@@ -4,10 +4,11 @@
 and gives a `Report`, which `FORMATS` print.
 """
 
+from ..project.resources import PulumiResource as Declared
 from .acceptance import accepted_in, read_token
 from .formats import FORMATS
 from .impact import Effect, Impact
-from .planning import Declared, plan
+from .planning import plan
 from .report import Change, Report
 from .reviewing import review
 from .steps import Action, Step

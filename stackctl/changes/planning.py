@@ -2,11 +2,12 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.resources import Resource
 
+from ..project.resources import PulumiResource
+from ..project.urns import Urn
 from .impact import Effect, Impact, listing
 from .normal_form import normal_form
 from .property_paths import differ_at, with_old_value
@@ -23,25 +24,10 @@ _OTHER_CLUSTER = Effect(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Declared:
-    """An object and its resource options. A plain manifest has no URN."""
-
-    manifest: Manifest
-    urn: str | None = None
-    aliases: Sequence[str] = ()
-    protect: bool = False
-    retain_on_delete: bool = False
-    ignore_changes: Sequence[str] = ()
-    replace_on_changes: Sequence[str] = ()
-    provider: Manifest = field(default_factory=dict)
-    """The settings of its provider."""
-
-
 def plan(
-    old: Sequence[Declared], new: Sequence[Declared], default_namespace: str = "default"
+    old: Sequence[PulumiResource], new: Sequence[PulumiResource], default_namespace: str = "default"
 ) -> list[Step]:
-    def read(declared: Declared) -> Resource:
+    def read(declared: PulumiResource) -> Resource:
         return Resource(declared.manifest, default_namespace)
 
     by_urn, old, new = _pair(old, new, _urns)
@@ -56,16 +42,18 @@ def plan(
     return [it for it in steps if (it.old and it.new) or not is_provider(it.old or it.new)]
 
 
-def _urns(declared: Declared) -> Iterator[Hashable]:
+def _urns(declared: PulumiResource) -> Iterator[Hashable]:
     """Without the stack's name, so that two environments can be compared."""
-    return (urn.partition("::")[2] for urn in (declared.urn, *declared.aliases) if urn)
+    return (Urn.parse(urn)._replace(stack="") for urn in (declared.urn, *declared.aliases) if urn)
 
 
 def _pair(
-    old: Sequence[Declared], new: Sequence[Declared], keys: Callable[[Declared], Iterable[Hashable]]
-) -> tuple[list[tuple[Declared, Declared]], list[Declared], list[Declared]]:
+    old: Sequence[PulumiResource],
+    new: Sequence[PulumiResource],
+    keys: Callable[[PulumiResource], Iterable[Hashable]],
+) -> tuple[list[tuple[PulumiResource, PulumiResource]], list[PulumiResource], list[PulumiResource]]:
     """The pairs, then what is left of each side. An old object is known by its first key."""
-    waiting: dict[Hashable, deque[Declared]] = defaultdict(deque)
+    waiting: dict[Hashable, deque[PulumiResource]] = defaultdict(deque)
     for was in old:
         waiting[next(iter(keys(was)), None)].append(was)
     pairs = []
@@ -76,12 +64,12 @@ def _pair(
     return pairs, [it for it in old if it not in paired], [it for it in new if it not in paired]
 
 
-def _remove(was: Declared) -> Step:
+def _remove(was: PulumiResource) -> Step:
     action = Action.FORGET if was.retain_on_delete else Action.DELETE
     return Step(was.manifest, None, action, protected=was.protect)
 
 
-def _follow(was: Declared, now: Declared, default_namespace: str) -> Step:
+def _follow(was: PulumiResource, now: PulumiResource, default_namespace: str) -> Step:
     """One Pulumi resource. The provider compares inputs as they are written, defaults and all."""
     old, new, ignored = was.manifest, now.manifest, []
     for path in now.ignore_changes:
@@ -100,7 +88,7 @@ def _follow(was: Declared, now: Declared, default_namespace: str) -> Step:
     return Step(old, new, Action.REPLACE, paths, was.protect and now.protect, tuple(notes))
 
 
-def _follow_name(was: Declared, now: Declared, default_namespace: str) -> Step:
+def _follow_name(was: PulumiResource, now: PulumiResource, default_namespace: str) -> Step:
     """One Kubernetes object, which is not known to be one Pulumi resource."""
     old, new = was.manifest, now.manifest
     if is_provider(new):

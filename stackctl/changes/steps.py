@@ -6,12 +6,10 @@ from enum import StrEnum
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.resources import Resource
 
+from ..project.resources import PULUMI_API
 from .impact import Effect
 
 PROVIDER = "Provider.pulumi.com"
-PROVIDER_TYPE = "pulumi:providers:kubernetes"
-PULUMI_API = "pulumi.com/v1"
-"""The `apiVersion` given to a resource that is no Kubernetes object."""
 
 
 class Action(StrEnum):
@@ -39,17 +37,6 @@ class Step:
     """What the two manifests do not show, such as drift or a conflict."""
     drifted: bool = False
     """Whether the cluster's object was edited or deleted outside Pulumi."""
-
-
-def provider_manifest(name: str, settings: Manifest) -> Manifest:
-    """Pulumi's Kubernetes provider in an object's shape, so that it can have a step."""
-    metadata = {"name": name}
-    return {
-        "apiVersion": PULUMI_API,
-        "kind": "Provider",
-        "metadata": metadata,
-        "spec": settings,
-    }
 
 
 def is_kubernetes_object(manifest: Manifest) -> bool:

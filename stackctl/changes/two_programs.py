@@ -9,7 +9,8 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 from ..errors import BadInput, BrokenOldSide, Failure
-from ..project.rendering import Rendering, Resource, render
+from ..project.rendering import Rendering, render
+from ..project.resources import PulumiResource
 from ..project.stack_files import StackFile
 
 _COSTLY_IMPORTS = ("pulumi_kubernetes.core.v1", "pydantic.main")
@@ -35,7 +36,7 @@ def render_both(
             raise BrokenOldSide(str(error)) from None
 
 
-def _render_apart(stack_file: StackFile, moved: tuple[Path, Path] | None) -> list[Resource]:
+def _render_apart(stack_file: StackFile, moved: tuple[Path, Path] | None) -> list[PulumiResource]:
     folders = [stack_file.project_folder] if stack_file.project_folder else []
     if moved:
         # An editable install puts today's code on the path.

@@ -19,12 +19,12 @@ from ..manifests import Manifests
 from ..project.checking import mark_unknowns
 from ..project.history import Commit
 from ..project.pulumi_yaml import MAX_BYTES
+from ..project.resources import PulumiResource
 from ..project.sources import describe_problems, load_manifests, manifests_of
 from ..project.stack_files import StackFile, current_folder, find_project, find_stack, stacks_in
-from .planning import Declared, plan
+from .planning import plan
 from .report import Report
 from .reviewing import review
-from .steps import PROVIDER_TYPE, provider_manifest
 
 if TYPE_CHECKING:
     from ..project.rendering import Rendering
@@ -34,7 +34,7 @@ _TOP_LEVEL_KEY = re.compile(rb"""^(?:\xef\xbb\xbf|\{)?["']?(config|kind)["']?\s*
 
 @dataclass
 class Version:
-    declared: list[Declared] = field(default_factory=list)
+    declared: list[PulumiResource] = field(default_factory=list)
     manifests: Manifests = field(default_factory=Manifests)
     held: dict[str, str] = field(default_factory=dict)
     """The pool's addresses that others hold."""
@@ -96,26 +96,8 @@ def read_current(stack: str) -> Version:
 
 
 def version_of(rendering: "Rendering") -> Version:
-    mark_unknowns(rendering.objects)
-    providers = {it.urn: it.inputs for it in rendering.resources if it.type == PROVIDER_TYPE}
-    declared = [
-        Declared(provider_manifest(urn.rpartition("::")[2], settings), urn, provider=settings)
-        for urn, settings in providers.items()
-    ]
-    declared += [
-        Declared(
-            it.inputs,
-            it.urn,
-            it.aliases,
-            it.protect,
-            it.retain_on_delete,
-            it.ignore_changes,
-            it.replace_on_changes,
-            providers.get(it.provider, {}),
-        )
-        for it in rendering.resources
-        if it.is_kubernetes_object
-    ]
+    declared = [it for it in rendering.resources if it.is_kubernetes_object or it.is_provider]
+    mark_unknowns([it.manifest for it in declared])
     return Version(declared, manifests_of(rendering), held_addresses(rendering.stack_file))
 
 
@@ -155,7 +137,7 @@ def _read_manifests(name: str, exclude: Sequence[str]) -> Version:
     manifests = load_manifests([name], exclude)
     if manifests.problems:  # What is unreadable would look deleted.
         raise BadInput(describe_problems(manifests))
-    return Version([Declared(it) for it in manifests.objects], manifests)
+    return Version([PulumiResource(it) for it in manifests.objects], manifests)
 
 
 def _is_empty(path: Path) -> bool:

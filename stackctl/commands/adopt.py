@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
         print("Adopted. Every claim and write-once Secret is the one that was there before.")
     elif plan.sealed or plan.imported or plan.handed_over or plan.changes:
         print("Nothing stands in the way. Add --apply to carry this out.")
-    elif state.was_interrupted or state.has_failures:
+    elif state.pending or state.has_failures:
         print("The last deploy did not finish. Add --apply to go on with it.")
     else:
         print("Already adopted.")

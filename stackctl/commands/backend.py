@@ -22,6 +22,8 @@ from ..project.stack_files import (
     find_stack,
     stacks_in,
 )
+from ..project.state import State
+from ..project.urns import Urn
 from ..terminal import printable, progress
 from . import add_action
 
@@ -132,15 +134,14 @@ def _reclaim(args: argparse.Namespace) -> None:
     stack_file = find_stack(args.stack, None)
     try:
         exported = json.loads("" if sys.stdin.isatty() else sys.stdin.buffer.read())
-        deployment = exported["deployment"] or {}
-        urns = [each["urn"] for each in deployment.get("resources") or []]
+        state = State({"deployment": exported["deployment"]})
+        urns = [Urn.parse(each.urn) for each in state.resources]
     except (ValueError, LookupError, TypeError, AttributeError):
         raise BadInput("expected the output of `pulumi stack export` on stdin") from None
-    prefix = f"urn:pulumi:{stack_file.name}::{stack_file.project}::"
-    if not all(str(urn).startswith(prefix) for urn in urns):
+    if any((urn.stack, urn.project) != (stack_file.name, stack_file.project) for urn in urns):
         raise BadInput(f"the state on stdin is not that of {stack_file.name}")
-    cluster = Cluster(provider_of(deployment)["inputs"]["context"])
-    outcomes = reclaim(deployment, render(stack_file).resources, cluster.live)
+    cluster = Cluster(provider_of(state).inputs["context"])
+    outcomes = reclaim(state, render(stack_file).resources, cluster.live)
     lines = [printable(f"{name}: {outcome}") for name, outcome in outcomes.items()]
     progress("\n".join(lines) or "The state lacks nothing.")
     json.dump(exported, sys.stdout)

@@ -7,10 +7,11 @@ from ..changes import Effect, Impact
 from ..changes.differences import changed_fields
 from ..changes.impact import listing
 from ..changes.normal_form import normal_form
-from ..project.engine.events import Entry, Operation
+from ..project.engine.events import Operation
+from ..project.resources import PulumiResource
 
 
-def drift(recorded: Entry, refresh: Operation) -> Effect | None:
+def drift(recorded: PulumiResource, refresh: Operation) -> Effect | None:
     gone = "Drift: it was deleted outside Pulumi"
     holds_data = recorded.protect or recorded.manifest["kind"] == kinds.CLAIM
     if refresh.new is None and holds_data:

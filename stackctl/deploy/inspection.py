@@ -9,7 +9,7 @@ from agent_stack.policies.kube.resources import Resource, Workload, as_resource
 
 from ..changes import Action, Effect, Impact, Step
 from ..changes.report import UNCHECKED
-from ..changes.steps import PROVIDER_TYPE, is_kubernetes_object
+from ..changes.steps import is_kubernetes_object
 from ..live import LiveStack
 from ..live.cluster import Refused
 from ..live.fixes import Fixes
@@ -55,7 +55,7 @@ class Inspection:
             yield from volumes.left_behind(old if isinstance(old, Workload) else None, new, cluster)
 
     def _is_forced(self, new: Resource) -> bool:
-        providers = (it for it in self.stack.rendering.resources if it.type == PROVIDER_TYPE)
+        providers = (it for it in self.stack.rendering.resources if it.is_provider)
         flags = [it.inputs.get("enablePatchForce") for it in providers]
         return "true" in (*flags, new.annotations.get("pulumi.com/patchForce"))
 

@@ -13,6 +13,7 @@ from ..changes import Action, Effect, Report, Step, review
 from ..changes.versions import Version
 from ..project.engine.deployment import Preview
 from ..project.engine.events import Transcript
+from ..project.urns import Urn
 from .drift import drift
 from .refusals import EXISTS, is_protection, refusal, safe
 from .steps import steps_of
@@ -82,7 +83,7 @@ def _untold(transcript: Transcript, report: Report) -> Iterator[str]:
     for urn, text in transcript.errors:
         is_told = urn in objects and (is_protection(text) or refusal(text))
         if not (is_told or _ECHO.search(text)):
-            about = f" of {urn.rpartition('::')[2]}" if urn else ""
+            about = f" of {Urn.parse(urn).name}" if urn else ""
             yield f"Pulumi says{about}: {safe(text)}."
     told = [" ".join(it.message.split()) for it in report.findings if it.blocks]
     for _, text in transcript.violations:

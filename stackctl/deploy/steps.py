@@ -2,25 +2,26 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from agent_stack.policies.kube.resources import Resource
 
-from ..changes import Action, Declared, Effect, Impact, Step, plan
+from ..changes import Action, Effect, Impact, Step, plan
 from ..changes.impact import listing
 from ..changes.replacement import replacing_fields
-from ..project.engine.events import Entry, Operation, Transcript
+from ..project.engine.events import Operation, Transcript
+from ..project.resources import PulumiResource
+from ..project.state import State
 
 
 def steps_of(
-    transcript: Transcript, rendered: Sequence[Declared], state: Sequence[Entry] | None
+    transcript: Transcript, rendered: Sequence[PulumiResource], state: State | None
 ) -> list[Step]:
     """Give the state if the preview broke off: what it did not reach is then foretold."""
     operations = transcript.registered.values()
-    old = [
-        Declared(it.manifest, it.urn, retain_on_delete=it.retain_on_delete)
-        for it in transcript.removed
-    ]
-    new = [Declared(it.new.manifest, it.new.urn) for it in operations if it.new and not it.old]
+    # The engine reports a protected resource as an error, so one that it removes is not protected.
+    old = [replace(it, protect=False) for it in transcript.removed]
+    new = [it.new for it in operations if it.new and not it.old]
     if state is not None:
         old += _unreached(state, transcript)
         new += [it for it in rendered if it.urn not in transcript.registered]
@@ -31,7 +32,7 @@ def steps_of(
     ]
 
 
-def _followed(operation: Operation, old: Entry, new: Entry) -> Step:
+def _followed(operation: Operation, old: PulumiResource, new: PulumiResource) -> Step:
     if operation.op == "same":
         return Step(old.manifest, old.manifest, Action.SAME)
     if operation.op == "replace":
@@ -43,7 +44,7 @@ def _followed(operation: Operation, old: Entry, new: Entry) -> Step:
     return Step(old.manifest, new.manifest, Action.UPDATE, notes=notes)
 
 
-def _replaced_on(operation: Operation, old: Entry) -> tuple[str, ...]:
+def _replaced_on(operation: Operation, old: PulumiResource) -> tuple[str, ...]:
     """Named as an offline review names them, so that its tokens fit."""
     paths = tuple(path for path, kind in operation.differences.items() if kind.endswith("replace"))
     known = replacing_fields(Resource(old.manifest, ""), {})
@@ -51,17 +52,10 @@ def _replaced_on(operation: Operation, old: Entry) -> tuple[str, ...]:
     return tuple(sorted(fields)) or paths
 
 
-def _unreached(state: Sequence[Entry], transcript: Transcript) -> Iterator[Declared]:
+def _unreached(state: State, transcript: Transcript) -> Iterator[PulumiResource]:
     reached = {it.old.urn for it in transcript.registered.values() if it.old}
     reached |= {it.urn for it in transcript.removed}
     live = {it.old.urn: it.new for it in transcript.refreshed if it.old}
-    settings = {it.urn: it.manifest.get("spec", {}) for it in state}
-    for entry in state:
-        if entry.urn not in reached and (found := live.get(entry.urn, entry)):
-            yield Declared(
-                found.manifest,
-                entry.urn,
-                protect=entry.protect,
-                retain_on_delete=entry.retain_on_delete,
-                provider=settings.get(entry.provider or entry.urn, {}),
-            )
+    for recorded in state.resources:
+        if recorded.urn not in reached and (found := live.get(recorded.urn, recorded)):
+            yield replace(recorded, manifest=found.manifest)

@@ -53,7 +53,7 @@ class Fixes:
         chain = [self.rendering.resource_of(rendered)]
         while (parent := by_urn.get(chain[-1].parent)) and parent.parent:
             chain.append(parent)
-        urns = filter(None, (chain[0].provider, *(each.urn for each in reversed(chain))))
+        urns = filter(None, (chain[0].provider_urn, *(each.urn for each in reversed(chain))))
         return self.deploy(*(word for urn in urns for word in ("--target", urn)))
 
     def reclaim(self) -> str:
@@ -71,7 +71,7 @@ class Fixes:
 
     def undo_edit(self, rendered: Manifest) -> str:
         """Without force, the edit's field manager would conflict with Pulumi's."""
-        urn = self.rendering.resource_of(rendered).urn
+        urn = self.rendering.resource_of(rendered).urn or ""
         return steps(
             f"PULUMI_K8S_ENABLE_PATCH_FORCE=true {self.deploy('--refresh', '--target', urn)}",
             note("The provider's state records the force. A plain deploy takes it out again:"),

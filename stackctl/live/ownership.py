@@ -14,9 +14,9 @@ from functools import partial
 from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName
 
 from ..errors import Failure
-from ..project.engine.events import read_state
 from ..project.engine.process import Pulumi
 from ..terminal import count, progress
 from .cluster import Cluster, Forbidden, Refused, wait_for
@@ -73,14 +73,15 @@ def finish_handovers(pulumi: Pulumi, stack: LiveStack) -> None:
     """Hands over the objects in this stack's state. It changes only their `managedFields`."""
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         found = pool.map(partial(_if_readable, stack.cluster), stack.rendering.objects)
-        waiting = {_identity(it) for it in found if it and awaits_handover(it)}
-    if not waiting:
+        waiting = {ObjectName.of(it) for it in found if it and awaits_handover(it)}
+    if not (waiting and (state := pulumi.export())):
         return
-    state = [it for it in read_state(pulumi.export() or {}) if it.manager]
-    if ours := [it for it in state if _identity(it.manifest) in waiting]:
+    if ours := [it for name, it in state.objects.items() if name in waiting and it.field_manager]:
         progress(f"Handing the fields of {count(len(ours), 'object')} to Pulumi's field manager")
-    for entry in ours:
-        set_owners(stack.cluster, entry.manifest, partial(after_handover, manager=entry.manager))
+    for each in ours:
+        set_owners(
+            stack.cluster, each.manifest, partial(after_handover, manager=each.field_manager)
+        )
 
 
 def set_owners(
@@ -129,7 +130,3 @@ def _if_readable(cluster: Cluster, manifest: Manifest) -> Manifest | None:
     with suppress(Forbidden):
         return cluster.live(manifest) if is_named(manifest) else None
     return None
-
-
-def _identity(obj: Manifest) -> tuple[str, str | None, str | None]:
-    return obj["kind"], obj["metadata"].get("namespace"), obj["metadata"].get("name")

@@ -20,50 +20,24 @@ from pulumi.runtime.rpc import is_rpc_secret
 from agent_stack.policies.kube.fields import Manifest
 
 from ..errors import BadInput
-from .aliases import former_urns
+from .resources import PulumiResource, with_provider_settings
 from .stack_files import StackFile
+from .urns import STACK_TYPE, Urn, provider_urn
 
 _SECTIONS = {"IpPool": "ipPool", "SecretStore": "secretStore"}
 
 
 @dataclass(frozen=True)
-class Resource:
-    """One registration. `inputs` is the manifest, for a Kubernetes object."""
-
-    urn: str
-    type: str
-    inputs: dict[str, Any]
-    protect: bool
-    retain_on_delete: bool
-    ignore_changes: tuple[str, ...]
-    dependencies: tuple[str, ...]
-    aliases: tuple[str, ...] = ()
-    replace_on_changes: tuple[str, ...] = ()
-    provider: str = ""
-    """Its provider's URN."""
-    parent: str = ""
-
-    @property
-    def components(self) -> list[str]:
-        """The kinds of its parents, outermost first, and then its own."""
-        return [each.rpartition(":")[2] for each in self.urn.split("::")[2].split("$")]
-
-    @property
-    def is_kubernetes_object(self) -> bool:
-        return self.type.startswith("kubernetes:") and {"kind", "metadata"} <= self.inputs.keys()
-
-
-@dataclass(frozen=True)
 class Rendering:
     stack_file: StackFile
-    resources: list[Resource]
+    resources: list[PulumiResource]
     outputs: dict[str, Any]
 
     @property
     def objects(self) -> list[Manifest]:
         return [each.inputs for each in self.resources if each.is_kubernetes_object]
 
-    def resource_of(self, obj: Manifest) -> Resource:
+    def resource_of(self, obj: Manifest) -> PulumiResource:
         return next(each for each in self.resources if each.inputs is obj)
 
     def line_of(self, obj: Manifest) -> int:
@@ -110,7 +84,7 @@ def run_offline(
     stack: str = "offline",
     config: dict[str, str] | None = None,
     encrypted: list[str] | None = None,
-) -> tuple[list[Resource], dict[str, Any]]:
+) -> tuple[list[PulumiResource], dict[str, Any]]:
     """Calls `program()` as Pulumi would. Returns its resources in stable order, and its outputs."""
     monitor = _Recorder()
 
@@ -126,7 +100,9 @@ def run_offline(
 
     # Pulumi's runtime state lives in context variables, so each run starts clean.
     contextvars.Context().run(run)
-    return sorted(monitor.recorded, key=_stable_order), monitor.stack_outputs
+    return with_provider_settings(
+        sorted(monitor.recorded, key=_stable_order)
+    ), monitor.stack_outputs
 
 
 def _unless_already_raised(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
@@ -148,13 +124,13 @@ def _run_program(folder: Path | None) -> None:
         runpy.run_path(str(Path.cwd()), run_name="__main__")
 
 
-def _stable_order(resource: Resource) -> tuple[Any, ...]:
+def _stable_order(resource: PulumiResource) -> tuple[Any, ...]:
     """Cluster-wide objects come first, so that the output can be applied as it is."""
     metadata = resource.inputs.get("metadata") if resource.is_kubernetes_object else None
     return (
         str((metadata or {}).get("namespace", "")),
         resource.inputs.get("kind", ""),
-        resource.urn.rpartition("::")[2],
+        resource.name,
         resource.urn,
     )
 
@@ -162,32 +138,28 @@ def _stable_order(resource: Resource) -> tuple[Any, ...]:
 class _Recorder(MockMonitor):
     def __init__(self) -> None:
         super().__init__(mocks=None)  # type: ignore[arg-type]
-        self.recorded: list[Resource] = []
+        self.recorded: list[PulumiResource] = []
         self.stack_outputs: dict[str, Any] = {}
-        self._by_urn: dict[str, Resource] = {}
+        self._by_urn: dict[str, PulumiResource] = {}
 
     def make_urn(self, parent: str, type_: str, name: str) -> str:
         """With the whole chain of parents, as the engine builds it. The SDK's mock keeps one."""
-        chain = parent.split("::")[2] if parent else "pulumi:pulumi:Stack"
-        if chain != "pulumi:pulumi:Stack":
-            type_ = f"{chain}${type_}"
-        return f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{type_}::{name}"
+        return str(Urn.under(parent, pulumi.get_stack(), pulumi.get_project(), type_, name))
 
     def RegisterResource(self, request: Any) -> Any:
         urn = self.make_urn(request.parent, request.type, request.name)
         parent = self._by_urn.get(request.parent)
         inherits_protection = bool(parent and parent.protect and not request.HasField("protect"))
-        resource = Resource(
-            urn=urn,
-            type=request.type,
-            inputs=_inputs(request),
+        resource = PulumiResource.of(
+            urn,
+            _inputs(request),
             protect=request.protect or inherits_protection,
             retain_on_delete=request.retainOnDelete,
             ignore_changes=tuple(request.ignoreChanges),
             dependencies=tuple(sorted(request.dependencies)),
-            aliases=former_urns(request, urn, parent.aliases if parent else ()),
+            aliases=_aliases(request, Urn.parse(urn), parent),
             replace_on_changes=tuple(request.replaceOnChanges),
-            provider=request.provider.rpartition("::")[0],
+            provider_urn=provider_urn(request.provider),
             parent=request.parent,
         )
         if self._by_urn.setdefault(urn, resource) is not resource:
@@ -199,9 +171,31 @@ class _Recorder(MockMonitor):
         )
 
     def RegisterResourceOutputs(self, request: Any) -> Any:
-        if "::pulumi:pulumi:Stack::" in request.urn:
+        if Urn.parse(request.urn).type == STACK_TYPE:
             self.stack_outputs = _plain_mapping(request.outputs)
         return empty_pb2.Empty()
+
+
+def _aliases(request: Any, urn: Urn, parent: PulumiResource | None) -> tuple[str, ...]:
+    """Returns the aliases that a registration names, and those it inherits from its parent."""
+    own = [
+        Urn.parse(alias.urn)
+        if alias.urn
+        else Urn.under(
+            "" if alias.spec.noParent else alias.spec.parentUrn or request.parent,
+            alias.spec.stack or urn.stack,
+            alias.spec.project or urn.project,
+            alias.spec.type or urn.type,
+            alias.spec.name or urn.name,
+        )
+        for alias in request.aliases
+    ]
+    inherited = [
+        each.inherited_alias(Urn.parse(request.parent), Urn.parse(parent_alias))
+        for parent_alias in (parent.aliases if parent else ())
+        for each in (urn, *own)
+    ]
+    return tuple(dict.fromkeys(map(str, own + inherited)))
 
 
 def _inputs(request: Any) -> dict[str, Any]:

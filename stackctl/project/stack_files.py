@@ -31,10 +31,14 @@ class StackFile:
         """The path, for a message."""
         return self._document.shown
 
-    @cached_property
+    @property
+    def project_settings(self) -> dict[str, Any]:
+        """The contents of the project's Pulumi.yaml, or nothing outside a project."""
+        return self._project_file.data if self._project_file else {}
+
+    @property
     def project(self) -> str:
-        declared = self._project_file.data if self._project_file else {}
-        return str(declared.get("name", DEFAULT_PROJECT))
+        return str(self.project_settings.get("name", DEFAULT_PROJECT))
 
     @property
     def config(self) -> dict[str, Any]:

@@ -1,34 +1,71 @@
-"""Pulumi's record of a stack, which alone shows that an `up` was killed."""
+"""A stack's state, as `pulumi stack export` prints it."""
 
 import json
 import os
 import subprocess
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName
 
-from .pulumi_yaml import PulumiYaml
-from .stack_files import PROJECT_FILE, StackFile
+from .resources import PulumiResource, is_managed, with_provider_settings
+from .stack_files import StackFile
 
 _EXPORT_SECONDS = 10
-Identity = tuple[str, str | None, str]
-"""An object's kind, namespace and name."""
 
 
-class State(NamedTuple):
-    objects: frozenset[Identity]
-    """The Kubernetes objects that Pulumi has a record of."""
-    pending: int
-    """How many operations were begun and never finished."""
+@dataclass(frozen=True)
+class State:
+    """Pulumi's record of what it has deployed. Secret values in it stay encrypted."""
+
+    exported: dict[str, Any]
+
+    @cached_property
+    def resources(self) -> list[PulumiResource]:
+        """The resources that the stack manages, less those that a replacement has superseded."""
+        entries = (it for it in self._section("resources") if not it.get("delete"))
+        return with_provider_settings(map(PulumiResource.from_engine, filter(is_managed, entries)))
+
+    @cached_property
+    def objects(self) -> dict[ObjectName, PulumiResource]:
+        """The Kubernetes objects by name. The name comes from the id, which is never encrypted."""
+        objects = {}
+        for each in self.resources:
+            if each.is_kubernetes_object:
+                namespace, _, name = each.id.rpartition("/")
+                objects[ObjectName(each.manifest["kind"], namespace or None, name)] = each
+        return objects
 
     def has(self, obj: Manifest) -> bool:
-        metadata = obj["metadata"]
-        return (obj["kind"], metadata.get("namespace"), metadata["name"]) in self.objects
+        """Whether the state has the object. One that states no namespace matches in any."""
+        kind, namespace, name = ObjectName.of(obj)
+        return any(it == (kind, namespace or it.namespace, name) for it in self.objects)
+
+    @property
+    def pending(self) -> int:
+        """How many operations were begun and never finished, as when an `up` is killed."""
+        return len(self._section("pending_operations"))
+
+    @property
+    def half_created(self) -> list[PulumiResource]:
+        """The resources whose creation was begun and never recorded as finished."""
+        creating = (it for it in self._section("pending_operations") if it["type"] == "creating")
+        return [PulumiResource.from_engine(it["resource"]) for it in creating]
+
+    @property
+    def has_failures(self) -> bool:
+        """Whether some resource was created or updated, and then did not become ready."""
+        return any(it.get("initErrors") for it in self._section("resources"))
+
+    def _section(self, name: str) -> list[dict[str, Any]]:
+        return (self.exported.get("deployment") or {}).get(name) or []
 
 
 def read_state(stack_file: StackFile) -> State | None:
-    """Returns None without Pulumi, a login or the stack: the doctor needs none of them."""
+    """Returns the state if it is quick to get, and None without Pulumi, a login or the stack."""
     if not (stack_file.is_in_usual_place and _has_backend(stack_file)):
         return None
     try:
@@ -41,26 +78,16 @@ def read_state(stack_file: StackFile) -> State | None:
             timeout=_EXPORT_SECONDS,
             check=True,
         )
-        deployment = json.loads(done.stdout)["deployment"] or {}
+        return State({"deployment": json.loads(done.stdout)["deployment"]})
     except (OSError, subprocess.SubprocessError, ValueError, KeyError):
         return None
-    # The id is read and not the inputs, which may be encrypted.
-    objects = (
-        (each["type"].rpartition(":")[2], *each.get("id", "").rpartition("/")[::2])
-        for each in deployment.get("resources") or ()
-        if each["type"].startswith("kubernetes:")
-    )
-    return State(
-        frozenset((kind, namespace or None, name) for kind, namespace, name in objects),
-        len(deployment.get("pending_operations") or ()),
-    )
 
 
 def _has_backend(stack_file: StackFile) -> bool:
-    """With none chosen, Pulumi would turn to Pulumi Cloud."""
+    """Whether the user has chosen a backend. With none, Pulumi would contact Pulumi Cloud."""
     home = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi")
     return (
         any(map(os.environ.get, ("PULUMI_BACKEND_URL", "PULUMI_ACCESS_TOKEN")))
         or (home / "credentials.json").is_file()
-        or "backend" in PulumiYaml(stack_file.path.with_name(PROJECT_FILE)).data
+        or "backend" in stack_file.project_settings
     )

@@ -11,8 +11,9 @@ from typing import IO
 
 from ...errors import BadInput
 from ..pack import runnable_pack
+from ..state import State
 from .arguments import for_preview, without_reserved
-from .events import Entry, Transcript, read_events, read_state
+from .events import Transcript, read_events
 from .process import Pulumi
 
 # The provider takes anything but "true" for false. The SDK would copy "false" into the provider's
@@ -24,7 +25,7 @@ _CLIENT_SIDE = {"PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY": "no"}
 class Preview:
     exit_status: int
     transcript: Transcript
-    state: list[Entry] | None = None
+    state: State | None = None
     """Read only if the preview failed, when its events do not cover every resource."""
 
 
@@ -71,14 +72,14 @@ class Deployment:
             pass_fds=[file.fileno() for file in (self.plan, *also_open)],
         )
 
-    def _state(self) -> list[Entry]:
-        if (exported := self.pulumi.export()) is None:
+    def _state(self) -> State:
+        if (state := self.pulumi.export()) is None:
             create = shlex.join(["pulumi", "stack", "init", self.pulumi.stack])
             raise BadInput(
                 f"the backend has no stack {self.pulumi.stack}: check the backend with"
                 f" `pulumi whoami -v`, or create the stack with `{create}`"
             )
-        return read_state(exported)
+        return state
 
 
 @contextmanager

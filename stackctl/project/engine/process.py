@@ -13,6 +13,7 @@ from typing import Any
 
 from ...errors import BadInput, Failure
 from ..stack_files import StackFile
+from ..state import State
 
 _CANCELLING = (signal.SIGINT, signal.SIGTERM)
 
@@ -50,12 +51,12 @@ class Pulumi:
         found = re.match(r"v?(\d+)\.(\d+)\.(\d+)", printed)
         return tuple(map(int, found.groups())) if found else ()
 
-    def export(self) -> dict[str, Any] | None:
+    def export(self) -> State | None:
         """The state, or None if the backend has no such stack."""
         done = self._run("stack", "export", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         if done.returncode and "no stack named" not in done.stderr:
             raise Failure(f"`pulumi stack export` failed: {done.stderr.strip()}")
-        return None if done.returncode else dict(json.loads(done.stdout))
+        return None if done.returncode else State(json.loads(done.stdout))
 
     def stream(self, *arguments: str, **options: Any) -> int:
         """Gives the exit status. All that Pulumi prints is progress, and goes to stderr."""

@@ -12,9 +12,10 @@ from stackctl.adoption.importing import import_file
 from stackctl.adoption.ownership import MANAGER
 from stackctl.adoption.planning import plan_adoption
 from stackctl.adoption.refusal import Consent
-from stackctl.adoption.survey import Recorded, Survey, subject_of
+from stackctl.adoption.survey import Survey, subject_of
 from stackctl.adoption.text import as_text
 from stackctl.live.hold import POINT
+from stackctl.project.resources import PulumiResource
 from tests.support import live_frank
 from tests.support.adoption import put
 from tests.support.live_frank import OLD_PAPERCLIP, PAPERCLIP, PASSWORDS
@@ -358,13 +359,13 @@ def test_what_the_stack_lacks_is_listed_and_never_changed(frank):
 def test_what_the_state_has_is_not_imported_again(frank):
     subject = subject_of(frank.live["Deployment/ruflo"])
     assert subject in frank.plan().imported
-    frank.recorded[subject] = Recorded("urn", frank.live["Deployment/ruflo"], MANAGER)
+    frank.recorded[subject] = PulumiResource(frank.live["Deployment/ruflo"], field_manager=MANAGER)
     assert subject not in frank.plan().imported
 
 
 def test_what_only_the_state_still_has_is_not_deleted(frank):
     route = frank.live["IngressRoute/ruflo"]
-    frank.recorded[subject_of(route)] = Recorded("urn:a$b", route, MANAGER)
+    frank.recorded[subject_of(route)] = PulumiResource(route, "urn:a$b", field_manager=MANAGER)
     frank.settings.append(("ruflo.route.manage", False))
     assert frank.refusal().commands == ("pulumi state delete --force 'urn:a$b'",)
 

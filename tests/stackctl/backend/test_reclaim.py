@@ -3,15 +3,20 @@ import json
 
 import pytest
 
-from stackctl.backend.reclaim import reclaim
+from stackctl.backend import reclaim as reclaiming
 from stackctl.cli import main
+from stackctl.project.state import State
 from tests.support.stacks import ROOT, render_stack
 
-PROVIDER = {"urn": "urn:provider", "id": "1", "type": "pulumi:providers:kubernetes"}
+PROVIDER = {"urn": "urn:pulumi:a::b::pulumi:providers:kubernetes::c", "id": "1", "custom": True}
+
+
+def reclaim(deployment, rendered, look_up):
+    return reclaiming.reclaim(State({"deployment": deployment}), rendered, look_up)
 
 
 def entry(resource, **changes):
-    return {"urn": resource.urn, "type": resource.type, "inputs": resource.inputs} | changes
+    return {"urn": resource.urn, "custom": True, "inputs": resource.inputs} | changes
 
 
 def made_by(*managers):
@@ -48,7 +53,9 @@ def test_an_object_that_is_absent_or_someone_elses_is_left_out(claim, look_up, o
 
 
 def test_an_object_held_under_a_former_urn_is_not_entered_again(claim):
-    deployment = {"resources": [PROVIDER, entry(claim, urn="urn:former")]}
+    deployment = {
+        "resources": [PROVIDER, entry(claim, urn=f"{claim.urn}-former", id=claim.object_id)]
+    }
     assert reclaim(deployment, [claim], BY_PULUMI) == {}
 
 

@@ -11,13 +11,14 @@ from stackctl.changes.versions import Version
 from stackctl.deploy.refusals import refusal
 from stackctl.deploy.reviewing import review_preview
 from stackctl.project.engine.deployment import Preview
-from stackctl.project.engine.events import read_events, read_state
+from stackctl.project.engine.events import read_events
+from stackctl.project.state import State
 from tests.support.changes import reasons
 from tests.support.recordings import EDITS, SECRET, recording
 
 
 def live(recorded, accepted=(), lines=None):
-    state = read_state(recorded.state) if recorded.status else None
+    state = State(recorded.state) if recorded.status else None
     preview = Preview(recorded.status, read_events(lines or recorded.lines), state)
     return review_preview(preview, Version(recorded.new), Config(), accepted)
 

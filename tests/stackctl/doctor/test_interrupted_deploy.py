@@ -13,15 +13,25 @@ from tests.support.stacks import ROOT
 
 DEV = find_stack(None, ROOT / "Pulumi.dev.yaml")
 NAMESPACE = ("Namespace", None, "paperclip-system")
+RECORDED = {
+    "urn": "urn:pulumi:dev::agent-stack::kubernetes:core/v1:Namespace::paperclip",
+    "custom": True,
+    "id": NAMESPACE[2],
+    "inputs": {"kind": "Namespace", "metadata": {"name": NAMESPACE[2]}},
+}
+
+
+def state_with(*resources, pending=0):
+    return State({"deployment": {"resources": resources, "pending_operations": [{}] * pending}})
 
 
 @pytest.mark.parametrize(
     ("manager", "state", "status"),
     [
-        ("pulumi-kubernetes", State(frozenset([NAMESPACE]), 0), "ok"),
-        ("pulumi-kubernetes", State(frozenset([NAMESPACE]), 1), "failed"),
-        ("pulumi-kubernetes", State(frozenset(), 0), "warning"),
-        ("kubectl-create", State(frozenset(), 0), "ok"),
+        ("pulumi-kubernetes", state_with(RECORDED), "ok"),
+        ("pulumi-kubernetes", state_with(RECORDED, pending=1), "failed"),
+        ("pulumi-kubernetes", state_with(), "warning"),
+        ("kubectl-create", state_with(), "ok"),
         ("pulumi-kubernetes", None, None),
     ],
 )
@@ -50,6 +60,6 @@ def test_pulumi_is_not_run_without_a_login(tmp_path, monkeypatch):
     (tmp_path / "pulumi").write_text("#!/bin/sh\necho '{\"deployment\": null}'\n")
     (tmp_path / "pulumi").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert read_state(DEV) == State(frozenset(), 0)
+    assert read_state(DEV) == State({"deployment": None})
     monkeypatch.delenv("PULUMI_BACKEND_URL")
     assert read_state(DEV) is None
