@@ -18,6 +18,7 @@ _CREDENTIAL = re.compile(
       (?<![-\w/])(?: sk-[-\w]{16} | gh[pousr]_\w{20} | github_pat_\w{20} | glpat-[-\w]{20}
                    | xox[abprs]-[-\w]{10} | (?:AKIA|ASIA)[0-9A-Z]{16} | re_[0-9A-Za-z]{8}_\w{16}
                    | eyJ[-\w]{8,}\.eyJ | [0-9]{8,10}:[-\w]{35} )
+    | /bot[0-9]{8,10}:[-\w]{35}
     | -----BEGIN\ [A-Z ]*PRIVATE\ KEY
     | ://[^/\s:@]*:(?!\$\(|\{\{)[^/\s@]+@
     """,

@@ -18,6 +18,7 @@ from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.pods.state import StatePath, state_paths
 from agent_stack.policies.waivers import waivers
 
+from ..compared_text import ComparedText
 from ..edits import Edit
 from ..impact import Effect, Impact
 from ..redaction import redacted
@@ -144,4 +145,6 @@ def _volume(mount: Mount, process: Process) -> str:
     source = {k: v for k, v in mount.source.mapping().items() if k not in ("readOnly", "type")}
     if mount.type == "hostPath":
         source["node"] = workload.pod["nodeName"].text() or workload.pod["nodeSelector"].value
-    return f"the {mount.type} volume {json.dumps(redacted(source), sort_keys=True, default=str)}"
+    shown = json.dumps(redacted(source), sort_keys=True, default=str)
+    # Two sources may differ only in a value that is hidden.
+    return ComparedText(f"the {mount.type} volume {shown}", (mount.type, source))

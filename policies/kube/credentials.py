@@ -1,0 +1,81 @@
+"""What a credential looks like, for every command that must not print one.
+
+This is a guess from names and forms, and errs towards hiding. `components/core/credentials.py`
+has a narrower copy, because it refuses a setting where this only hides a value.
+"""
+
+import re
+from typing import NamedTuple
+
+LONGEST_LINE = 3000
+"""The most text to give `credential_spans`, which may scan the rest of it for each match."""
+
+_WORDS = r"pass(?:word|wd|phrase)|secret|token|credential|(?:api|access|private|master)[-_.]?key"
+_SHORT_WORDS = (
+    r"(?<![a-z])(?:keys?|(?:pg)?pass|pwd?|auth|authorization|cookie|dsn|salt|webhook)(?![a-z])"
+)
+_VALUE = r"""(?:"[^"]*"|'[^']*'|\S+)"""
+
+VARIABLE_NAME = re.compile(rf"{_WORDS}|{_SHORT_WORDS}", re.IGNORECASE)
+"""Finds a hint of a credential in a name that a person chose, such as `SMTP_PASS`."""
+FIELD_NAME = re.compile(rf"(?:{_WORDS}|secret_?key)s?$|^kubeconfig$", re.IGNORECASE)
+"""Finds a schema's field that holds a credential, such as `adminPassword` but not `secretName`."""
+RANDOM_TEXT = re.compile(
+    r"(?<![A-Za-z0-9+])(?=[A-Za-z+]*[0-9])[A-Za-z0-9+]{24,}=*"
+    r"|(?<![A-Za-z0-9])(?=[A-Za-z]*[0-9])[A-Za-z0-9]{20,}"
+)
+"""Finds a long run of letters and digits, which may be a key but may also be a checksum."""
+
+
+class _Form(NamedTuple):
+    """One way in which a credential is written, as regular expressions."""
+
+    before: str
+    secret: str
+    reference: str = "(?!)"
+    """What starts a reference to a variable in the secret's place. By default, nothing does."""
+
+
+_FORMS = (
+    # postgres://me:SECRET@host. A long one ends at the next URL, which keeps a search linear.
+    _Form(r"://[^/\s:@]*:", r"(?:\S{1,512}|(?:(?!://)\S)+)(?=@)", r"\$\(\w+\)@|\{\{"),
+    # password: SECRET, "api_key" = "SECRET", <token>SECRET
+    _Form(
+        rf"""(?:{_WORDS}|{_SHORT_WORDS})[-\w]{{0,64}}\\?["']?\s*+[=:>](?:\s*+[|>=][-+]?\s)?\s*+""",
+        _VALUE,
+        r'"?\$|\{\{',
+    ),
+    # --db-password SECRET
+    _Form(r"(?<!\S)-[-\w]{0,64}(?:pass|secret|token|key)[-\w]{0,64}[ \t]++(?!-)", _VALUE, r"\$"),
+    # requirepass SECRET1. With no digit or quote, the next word is probably prose.
+    _Form(r"""(?:password|requirepass|bearer|basic)[ \t]++(?=[^\s$]*[\d"'=])""", _VALUE),
+    # Bearer SECRET
+    _Form(r"\b(?:bearer|basic)\s++", _VALUE, r'"?\$|\{\{'),
+    # -----BEGIN RSA PRIVATE KEY-----
+    _Form(r"private key", r"(?:(?: block)?-----[\s\S]*)?"),
+    # The prefixes of OpenAI, GitHub, GitLab, Slack, AWS, JSON Web Tokens and Resend.
+    _Form(r"\b", r"(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|eyJ)[-\w.*]{4,}"),
+    _Form(r"\b", r"ASIA[-\w]{12,}|re_[0-9a-z]{8}_\w{16,}"),
+    # A Telegram bot's token
+    _Form(r"", r"[0-9]{8,10}:[-\w]{35,}"),
+)
+_LITERAL = re.compile(
+    "|".join(f"{it.before}(?!{it.reference})(?:{it.secret})" for it in _FORMS), re.IGNORECASE
+)
+
+
+def holds_credential(text: str) -> bool:
+    """Returns whether a manifest's value holds a credential. `$(PASSWORD)` only refers to one."""
+    return bool(_LITERAL.search(text))
+
+
+def credential_spans(line: str) -> set[tuple[int, int]]:
+    """Returns the start and end of each credential in a line of a log. They may overlap.
+
+    A log has no references, so here a password may start with `$`. Random text counts too.
+    """
+    # The secret is in a lookahead so that it cannot swallow the name of the next one.
+    patterns = (f"{it.before}(?=({it.secret}))" for it in _FORMS)
+    matches = (found for it in patterns for found in re.finditer(it, line, re.IGNORECASE))
+    spans = {found.span(1) for found in matches if found[1]}
+    return spans | {found.span() for found in RANDOM_TEXT.finditer(line)}
