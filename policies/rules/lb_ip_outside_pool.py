@@ -60,10 +60,10 @@ from ..kube.index import Index
 from ..kube.labels import label_selector
 from ..kube.network.load_balancers import (
     Address,
-    blocks,
     held_addresses,
-    is_reserved,
+    is_disabled,
     is_served_by_cilium,
+    offers,
     pools,
     requested_addresses,
     selects,
@@ -96,16 +96,12 @@ def check(service: Resource, index: Index) -> Iterator[Problem]:
 def _refusal(address: Address, service: Resource, index: Index) -> tuple[Level, str] | None:
     if not (known := pools(index)):
         return None
-    holding = [pool for pool in known if _offers(pool, address)]
+    holding = [pool for pool in known if offers(pool, address)]
     if serving := [pool for pool in holding if selects(pool, service)]:
-        is_disabled = all(as_written(pool)["spec"]["disabled"].flag() for pool in serving)
-        return ("warning", f"is in the disabled pool {serving[0].name}") if is_disabled else None
+        is_off = all(map(is_disabled, serving))
+        return ("warning", f"is in the disabled pool {serving[0].name}") if is_off else None
     in_view = any(not label_selector(as_written(it)["spec"]["serviceSelector"]) for it in known)
     level = error_if_whole(index, service) if in_view else "warning"
     if holding:
         return level, f"is in the pool {holding[0].name}, whose serviceSelector leaves it out"
     return level, "no known pool offers"
-
-
-def _offers(pool: Resource, address: Address) -> bool:
-    return any(it.holds(address) and not is_reserved(address, it, pool) for it in blocks(pool))

@@ -4,74 +4,70 @@ https://docs.cilium.io/en/stable/network/lb-ipam/
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import NamedTuple
+from ipaddress import ip_address, ip_network
 
 from .. import kinds
+from ..addresses import Address as Address
+from ..addresses import Block as Block
 from ..fields import Field, Unreadable
 from ..index import Index
 from ..labels import label_selector, read_labels
 from ..overlays import is_superseded
 from ..resources import Resource, as_written, once_per_object
 
-Address = IPv4Address | IPv6Address
-
 _METALLB_REQUESTS = ("metallb.io/loadBalancerIPs", "metallb.universe.tf/loadBalancerIPs")
 _METALLB_POOL = "IPAddressPool.metallb.io"
 
 
-class Block(NamedTuple):
-    first: Address
-    last: Address
-    at: Field
-
-    def holds(self, address: Address) -> bool:
-        same_family = address.version == self.first.version
-        return same_family and int(self.first) <= int(address) <= int(self.last)
-
-    def overlaps(self, other: "Block") -> bool:
-        return self.holds(other.first) or other.holds(self.first)
-
-
 def is_load_balancer(service: Resource) -> bool:
-    """One under `existing` need not say so."""
+    """Returns whether that is its type. A Service under `existing` is one by default."""
     default = "LoadBalancer" if service.is_fragment else "ClusterIP"
     return as_written(service)["spec"]["type"].text(default) == "LoadBalancer"
 
 
 def cilium_setting(service: Resource, name: str) -> Field:
-    """An annotation of LB IPAM, in either of its spellings."""
+    """Returns an annotation of Cilium's LB IPAM, under its current key or else its older one."""
     annotations = service["metadata"]["annotations"]
     return annotations[f"lbipam.cilium.io/{name}"] or annotations[f"io.cilium/lb-ipam-{name}"]
 
 
-@once_per_object
-def requested_addresses(service: Resource) -> dict[Address, Field]:
-    """Text that is no address is left out: it is usually a placeholder, such as `${IP}`."""
+def address_requests(service: Resource) -> Iterator[tuple[Address | str, Field]]:
+    """Yields each address that a LoadBalancer Service asks for, and the field that asks.
+
+    Text that is no address is yielded as it is. It is usually a placeholder, such as `${IP}`.
+    """
     if not is_load_balancer(service):
-        return {}
+        return
     places = [
         as_written(service)["spec"]["loadBalancerIP"],
         cilium_setting(service, "ips"),
         *[service["metadata"]["annotations"][key] for key in _METALLB_REQUESTS],
     ]
-    return {address: place for place in places for address in _addresses(place)}
+    yield from ((entry, place) for place in places for entry in _entries(place))
+
+
+@once_per_object
+def requested_addresses(service: Resource) -> dict[Address, Field]:
+    """Returns the `address_requests` that are addresses, each with the field that asks."""
+    return {it: place for it, place in address_requests(service) if not isinstance(it, str)}
 
 
 def held_addresses(service: Resource) -> list[Address]:
-    """What the status of a live Service shows."""
+    """Returns the addresses in the status of a live Service."""
     listed = as_written(service)["status"]["loadBalancer"]["ingress"]
-    return [address for entry in listed for address in _addresses(entry["ip"])]
+    return [it for entry in listed for it in _entries(entry["ip"]) if not isinstance(it, str)]
 
 
-def _addresses(field: Field) -> Iterator[Address]:
-    for text in filter(None, field.text().split(",")):
-        with suppress(ValueError):
-            yield ip_address(text.strip())
+def _entries(field: Field) -> Iterator[Address | str]:
+    for text in filter(None, map(str.strip, field.text().split(","))):
+        try:
+            yield ip_address(text)
+        except ValueError:
+            yield text
 
 
 def is_served_by_cilium(service: Resource, index: Index) -> bool:
+    """Returns whether the Service is known to get its address from Cilium, and not MetalLB."""
     if balancer_class := as_written(service)["spec"]["loadBalancerClass"].text():
         return balancer_class.startswith("io.cilium/") and balancer_class != "io.cilium/node"
     if cilium_setting(service, "ips"):
@@ -82,12 +78,14 @@ def is_served_by_cilium(service: Resource, index: Index) -> bool:
 
 
 def pools(index: Index) -> list[Resource]:
+    """Returns Cilium's pools, including those that are only described under `existing`."""
     found = index.of_kind(kinds.IP_POOL)
     return [pool for pool in found if not is_superseded(pool, index)]
 
 
 @once_per_object
 def blocks(pool: Resource) -> list[Block]:
+    """Returns a pool's ranges, from `spec.blocks` and from the older `spec.cidrs`."""
     spec = as_written(pool)["spec"]
     return [_block(each) for each in (*spec["blocks"], *spec["cidrs"])]
 
@@ -103,18 +101,27 @@ def _block(field: Field) -> Block:
         raise Unreadable(field, "a CIDR or a range of addresses") from None
 
 
+def is_disabled(pool: Resource) -> bool:
+    return as_written(pool)["spec"]["disabled"].flag()
+
+
+def offers(pool: Resource, address: Address) -> bool:
+    """Returns whether the address is in one of the pool's blocks, and is not held back."""
+    return any(it.holds(address) and not is_reserved(address, it, pool) for it in blocks(pool))
+
+
 def is_reserved(address: Address, block: Block, pool: Resource) -> bool:
-    """A pool can hold back the first and the last address of each CIDR that has more than two."""
+    """Returns whether `allowFirstLastIPs` holds the address back, as an end of a larger CIDR."""
     return (
         address in (block.first, block.last)
-        and bool(block.at["cidr"])
+        and bool(block.at is not None and block.at["cidr"])
         and int(block.last) - int(block.first) > 1
         and as_written(pool)["spec"]["allowFirstLastIPs"].value in ("No", False)  # YAML's bare No
     )
 
 
 def selects(owner: Resource, service: Resource) -> bool:
-    """Whether the `serviceSelector` of a pool or of an announcement policy picks the Service."""
+    """Returns whether the `serviceSelector` of a pool or an L2 policy picks the Service."""
     labels = {
         **read_labels(service["metadata"]["labels"]),
         "io.kubernetes.service.name": service.name,

@@ -54,7 +54,7 @@ _JUDGES: list[tuple[Collection[str], Judge]] = [
     ([kinds.CONFIG_MAP], trust.config_map),
     (kinds.POD_MAKERS, trust.workload),
     ([kinds.NAMESPACE], trust.pod_security),
-    ([kinds.IP_POOL], pools.pool),
+    ([kinds.IP_POOL], pools.narrowed_pool),
     ([kinds.L2_POLICY], pools.announcements),
     (kinds.POD_MAKERS, rollouts.pods),
     (kinds.POD_MAKERS, rollouts.migrations),

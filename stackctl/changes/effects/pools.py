@@ -1,58 +1,73 @@
-"""Cilium's address pools, which Services outside the stack draw on too."""
+"""Changes to Cilium's address pools, which Services outside the stack draw on too."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from ipaddress import ip_address
 
 from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.addresses import Address
 from agent_stack.policies.kube.fields import Unreadable
+from agent_stack.policies.kube.network import load_balancers
+from agent_stack.policies.kube.network.load_balancers import blocks, is_disabled, offers, selects
 from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, Side
 from ..impact import Effect, Impact, listing
-from .networks import Span, covers, span
-from .services import requested_addresses
 
 
-def pool(edit: Edit) -> Iterator[Effect]:
-    if not edit.old:
+def narrowed_pool(edit: Edit) -> Iterator[Effect]:
+    """Reports the addresses in use that the old pool gave out, and that no pool gives out now."""
+    if not (old := edit.old) or is_disabled(old):
         return
-    had, left = _blocks(edit.old), edit.after.view(_all_blocks)
-    if all(covers(left, block) for block in had):
-        return
+    # An entry under `existing` with this pool's name describes it as it was.
+    remaining = [
+        it for it in _usable_pools(edit.after) if not it.is_fragment or it.name != old.name
+    ]
     stranded = [
         f"{address} ({holder})"
-        for address, holder in edit.after.view(_holders).items()
-        if (place := span(address)) and covers(had, place) and not covers(left, place)
+        for address, (holder, service) in _holders(edit.after, edit.before).items()
+        if _gives(old, address, service)
+        and not any(_gives(pool, address, service) for pool in remaining)
     ]
+    remaining_blocks = [block for pool in remaining for block in blocks(pool)]
     if stranded:
         yield Effect(Impact.DOWNTIME, f"The narrower pool strands {listing(stranded)}.")
-    else:
+    elif not all(block.is_covered_by(remaining_blocks) for block in blocks(old)):
         reason = "The pool narrows, which strands no address known here, but may strand others."
         yield Effect(Impact.NONE, reason)
 
 
 def announcements(edit: Edit) -> Iterator[Effect]:
+    """Reports any change to an L2 policy, since the Services that it announces are not known."""
     if edit.destroys or edit.touches("spec"):
         reason = "Addresses that it announces may stop answering, those of other stacks included."
         yield Effect(Impact.DOWNTIME, reason)
 
 
-def _blocks(pool: Resource) -> list[Span]:
-    blocks = []
-    for block in () if pool["spec"]["disabled"].flag() else pool["spec"]["blocks"]:
-        first = span(block["cidr"].text() or block["start"].text())
-        if first:
-            blocks.append((first[0], (span(block["stop"].text()) or first)[1]))
-    return blocks
+def _usable_pools(side: Side) -> Iterator[Resource]:
+    for pool in load_balancers.pools(side.index):
+        try:
+            if not is_disabled(pool) and blocks(pool):
+                yield pool
+        except Unreadable as error:  # The policies report a malformed pool. It gives out nothing.
+            if error.unknown:
+                raise
 
 
-def _all_blocks(side: Side) -> list[Span]:
-    return [block for each in side.of_kind(kinds.IP_POOL) for block in _blocks(each)]
+def _gives(pool: Resource, address: Address, service: Resource | None) -> bool:
+    return offers(pool, address) and (service is None or selects(pool, service))
 
 
-def _holders(side: Side) -> dict[str, str]:
-    holders = dict(side.held)
-    for service in side.of_kind(kinds.SERVICE):
+def _holders(after: Side, before: Side) -> dict[Address, tuple[str, Resource | None]]:
+    """Returns each address in use with its holder's name, and the Service if that is at hand."""
+    holders: dict[Address, tuple[str, Resource | None]] = {}
+    for text, name in after.held.items():
+        with suppress(ValueError):
+            holders[ip_address(text)] = name, None
+    for service in after.index.of_kind(kinds.SERVICE):
         with suppress(Unreadable):  # reported on the Service itself
-            holders |= dict.fromkeys(requested_addresses(service), service.name)
+            for address in load_balancers.requested_addresses(service):
+                # Asked of the old side, since the last pool may be the one that is deleted.
+                if load_balancers.is_served_by_cilium(service, before.index):
+                    holders[address] = service.name, service
     return holders

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks
 from agent_stack.policies.kube.fields import Field, Unreadable
 from agent_stack.policies.kube.network.routes import ROUTES, backends
 from agent_stack.policies.kube.resources import Resource
@@ -11,7 +12,6 @@ from agent_stack.policies.kube.resources import Resource
 from ..edits import Edit, Side
 from ..impact import Effect, Impact, listing
 from ..steps import Action
-from .networks import EVERYWHERE, beyond
 
 MIDDLEWARES = ("Middleware.traefik.io", "Middleware.traefik.containo.us")
 
@@ -45,7 +45,7 @@ def middleware(edit: Edit) -> Iterator[Effect]:
     was, now = edit.read(lambda it: filter(it["spec"].mapping().get, _AUTHENTICATIONS))
     if was - now or edit.touches(*(f"spec.{it}" for it in was)):
         yield Effect(Impact.EXPOSURE, "The authentication that routes rely on is changed or gone.")
-    if edit.old and (wider := beyond(*edit.read(_allowed))):
+    if edit.old and (wider := added_networks(*edit.read(_allowed))):
         yield Effect(Impact.EXPOSURE, f"It now admits clients from {listing(wider)}.")
     if edit.action is Action.DELETE:
         yield Effect(Impact.DOWNTIME, "Traefik drops every route that still names it.")

@@ -2,25 +2,16 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks
 from agent_stack.policies.kube.labels import plain_selector, selected_workloads
+from agent_stack.policies.kube.network.load_balancers import address_requests
 from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..edits import Edit, Side
 from ..impact import Effect, Impact, listing
 from ..steps import Action
 from .containers import running
-from .networks import EVERYWHERE, beyond
 from .trust import trusted_proxies
-
-_REQUESTS = ("lbipam.cilium.io/ips", "io.cilium/lb-ipam-ips", "metallb.io/loadBalancerIPs")
-
-
-def requested_addresses(service: Resource) -> set[str]:
-    if _type(service) != "LoadBalancer":
-        return set()
-    texts = [service["metadata"]["annotations"][key].text() for key in _REQUESTS]
-    texts.append(service["spec"]["loadBalancerIP"].text())
-    return {address.strip() for text in texts for address in text.split(",") if address.strip()}
 
 
 def exposure(edit: Edit) -> Iterator[Effect]:
@@ -29,13 +20,13 @@ def exposure(edit: Edit) -> Iterator[Effect]:
         return
     doors, ports = edit.read(_doors), edit.read(_ports)
     if not old or doors[1] - doors[0]:
-        where = listing(requested_addresses(new) or doors[1] - doors[0])
+        where = listing(_addresses(new) or doors[1] - doors[0])
         reason = f"It opens {listing(ports[1])} to the world outside the cluster, on {where}."
         yield Effect(Impact.EXPOSURE, reason)
         return
     if opened := ports[1] - ports[0]:
         yield Effect(Impact.EXPOSURE, f"It opens {listing(opened)} outside the cluster.")
-    if wider := beyond(*edit.read(_sources)):
+    if wider := added_networks(*edit.read(_sources)):
         yield Effect(Impact.EXPOSURE, f"It now admits clients from {listing(wider)}.")
     if _keeps_addresses(old) and not _keeps_addresses(new) and _trusts_pods(new, edit.after):
         reason = "Outside clients will arrive from a cluster address, and be trusted as proxies."
@@ -51,7 +42,7 @@ def downtime(edit: Edit) -> Iterator[Effect]:
         return
     if edit.action is Action.REPLACE:
         yield Effect(Impact.DOWNTIME, "The Service is replaced, so its cluster address changes.")
-    was, now = edit.read(requested_addresses)
+    was, now = edit.read(_addresses)
     if was != now and _type(old) == _type(new) and (was - now or not was):
         move = f"from {listing(was) or 'an assigned one'} to {listing(now) or 'an assigned one'}"
         yield Effect(Impact.DOWNTIME, f"Its address changes {move}, and clients must follow.")
@@ -62,6 +53,10 @@ def downtime(edit: Edit) -> Iterator[Effect]:
     is_cut_off = edit.touches("spec.selector") and not _behind(new, edit.after)
     if is_cut_off and _behind(old, edit.before):
         yield Effect(Impact.DOWNTIME, "Its selector no longer matches any pods.")
+
+
+def _addresses(service: Resource) -> set[str]:
+    return {str(address) for address, _ in address_requests(service)}
 
 
 def _type(service: Resource) -> str:
@@ -96,7 +91,7 @@ def _behind(service: Resource, side: Side) -> list[Workload]:
 
 def _trusts_pods(service: Resource, side: Side) -> bool:
     return any(
-        beyond(
+        added_networks(
             trusted_proxies("loopback"), trusted_proxies(it.environment()["TRUST_PROXY"].presumed)
         )
         for workload in _behind(service, side)

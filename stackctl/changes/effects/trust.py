@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
+from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks, parse_network
 from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..edits import Edit
 from ..impact import Effect, Impact, listing
 from .containers import successions
-from .networks import EVERYWHERE, beyond, span
 
 _NAMED_RANGES = {
     "loopback": ("127.0.0.0/8", "::1"),
@@ -71,7 +71,7 @@ def _reader(was: Process, now: Process) -> Read:
 
 def _variables(read: Read) -> Iterator[Effect]:
     for name in ("TRUST_PROXY", "CLAUDE_LOGIN_TRUSTED_PROXIES"):
-        if wider := list(filter(span, beyond(*map(trusted_proxies, read(name))))):
+        if wider := list(filter(parse_network, added_networks(*map(trusted_proxies, read(name))))):
             yield Effect(Impact.EXPOSURE, f"{name} now believes headers from {listing(wider)}.")
     was, now = map(_entries, read("PAPERCLIP_ALLOWED_HOSTNAMES"))
     if any(map(_is_outside_name, set(now) - set(was))):
@@ -88,7 +88,7 @@ def _entries(setting: str | None) -> list[str]:
 
 def _is_outside_name(host: str) -> bool:
     """An address or a cluster name follows from a Service, and is reported there."""
-    return "." in host and not span(host) and not host.endswith((".svc", ".cluster.local"))
+    return "." in host and not parse_network(host) and not host.endswith((".svc", ".cluster.local"))
 
 
 def _node_access(resource: Resource) -> Iterator[str]:
