@@ -11,12 +11,13 @@ from collections.abc import Collection, Iterable
 from typing import Any
 from urllib.parse import quote
 
+from agent_stack.policies import Finding
 from agent_stack.policies.kube.objects import ObjectName
 
 from ..errors import BadInput
 from ..terminal import printable
 from .effects.pulumi_options import PROTECTED
-from .report import Blocker, Change, ChangedFinding
+from .report import Blocker, Change
 
 TRAILER = "Accept:"
 
@@ -38,7 +39,7 @@ def accepted_in(text: str) -> set[str]:
 
 
 def blockers(
-    changes: Iterable[Change], findings: Iterable[ChangedFinding], accepted: Collection[str]
+    changes: Iterable[Change], findings: Iterable[Finding], accepted: Collection[str]
 ) -> list[Blocker]:
     grounds: dict[ObjectName, list[Any]] = defaultdict(list)
     for change in changes:

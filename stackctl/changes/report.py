@@ -1,8 +1,9 @@
 """The result of a review. Nothing in it is secret."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from agent_stack.policies import Finding
 from agent_stack.policies.kube.objects import ObjectName
 
 from .impact import Effect, Impact
@@ -43,26 +44,6 @@ class Change:
         return self.effects[0].reason
 
 
-Status = Literal["new", "fixed", "waived"]
-
-
-class ChangedFinding(NamedTuple):
-    status: Status
-    rule: str
-    level: str
-    subject: ObjectName
-    message: str
-    fix: str
-    reason: str | None = None
-    """That of its waiver."""
-    file: str | None = None
-    line: int | None = None
-
-    @property
-    def blocks(self) -> bool:
-        return self.status == "new" and self.level == "error"
-
-
 class Blocker(NamedTuple):
     """An object that stops the change until its token is given."""
 
@@ -75,7 +56,7 @@ class Blocker(NamedTuple):
 class Report:
     changes: list[Change]
     """Worst first."""
-    findings: list[ChangedFinding] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     blockers: list[Blocker] = field(default_factory=list)
     unused_tokens: list[str] = field(default_factory=list)
     standing_findings: int = 0

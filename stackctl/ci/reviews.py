@@ -1,39 +1,66 @@
-"""The review of every stack, and the file that carries it from one job to another."""
+"""The review of every stack, and `review.json`, which carries it from one job to another."""
 
 import re
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
+
+from agent_stack.policies import Finding
+from agent_stack.policies.findings import Level, Status
+from agent_stack.policies.kube.objects import ObjectName
 
 from ..changes import Report
 from ..errors import BadInput
 
 MOST_STACKS = 100
-"""The verdicts of this many fit a comment."""
+"""The most stacks whose verdicts fit in one comment."""
 MAX_BYTES = 16 * 2**20
+
+# How the file holds a finding. One version may write it and another read it, so this cannot change.
+_Row = tuple[Status, str, Level, ObjectName, str, str, str | None, str | None, int | None]
 
 
 class StackReview(BaseModel):
+    """The review of one stack: what the change does to it, and what else blocks it."""
+
     name: str = Field(min_length=1)
     report: Report | None = None
     is_compared: bool = True
-    """False if the base could not be rendered, so that the report is an assumption."""
+    """False if the base could not be rendered. The report then assumes the worst."""
     problems: list[str] = []
-    """Why there is no report, or else the policy errors that it does not list as new."""
+    """Why there is no report. If there is one, the policy errors that it does not list as new."""
 
     @property
     def blocks(self) -> bool:
         return self.report is None or self.report.blocks or bool(self.problems)
 
+    @field_serializer("report", when_used="unless-none")
+    def _with_findings_as_rows(self, report: Report) -> dict[str, Any]:
+        return vars(report) | {"findings": [_to_row(it) for it in report.findings]}
+
+    @field_validator("report", mode="before")
+    @classmethod
+    def _with_rows_as_findings(cls, report: Any) -> Any:
+        if not isinstance(report, dict):
+            return report
+        rows = TypeAdapter(list[_Row]).validate_python(report.get("findings", []))
+        return report | {"findings": [_from_row(row) for row in rows]}
+
     @model_validator(mode="after")
     def _is_printable(self) -> Self:
-        """The formats take these on trust, but a pull request's own code wrote the file."""
+        """Checks what the formats print unescaped. A pull request's own code wrote the file."""
         if self.report is None:
             return self
         for finding in self.report.findings:
-            if finding.level not in ("error", "warning"):
-                raise ValueError("a finding has an unknown level")
             if not re.fullmatch(r"[-a-z0-9]+", finding.rule):
                 raise ValueError("a finding has no rule's name")
         if not all(change.effects for change in self.report.changes):
@@ -42,13 +69,27 @@ class StackReview(BaseModel):
 
 
 class Reviews(BaseModel):
+    """The contents of `review.json`."""
+
     base: str
-    """As it was given, such as `origin/main`."""
+    """The value of `--base`, such as `origin/main`."""
     stacks: list[StackReview] = Field(min_length=1, max_length=MOST_STACKS)
 
 
+def _to_row(finding: Finding) -> _Row:
+    said = finding.message, finding.fix, finding.reason
+    place = finding.file or None, finding.line or None
+    return finding.status or "new", finding.rule, finding.level, finding.subject, *said, *place
+
+
+def _from_row(row: _Row) -> Finding:
+    status, rule, level, subject, message, fix, reason, file, line = row
+    finding = Finding(rule, level, *subject, message, fix, {}, reason=reason, status=status)
+    return finding._replace(file=file or "", line=line or 0)
+
+
 def read_reviews(path: Path) -> Reviews:
-    """No message quotes the file."""
+    """Reads and validates `review.json`. It is untrusted, so no error message quotes it."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{path} is larger than {MAX_BYTES // 2**20} MiB")

@@ -1,13 +1,14 @@
-"""`stackctl ci review|comment|stacks|preview|deploy|drift`."""
+"""`stackctl ci`: the steps of the workflows that review, comment, deploy and look for drift."""
 
 import argparse
+import importlib
 import json
 import sys
 from pathlib import Path
 
 from ..changes import read_token
 from ..changes.arguments import add_accept_argument
-from ..ci import environments, formats, live, runner
+from ..ci import deploys, environments, formats, runner
 from ..ci.api import Repository
 from ..ci.comment import post_comment
 from ..ci.reviewing import review_stacks
@@ -20,9 +21,9 @@ from ..terminal import printable, progress
 from . import add_action
 
 _LIVE = {
-    "preview": (live.preview, "preview a stack for whoever approves its deploy"),
-    "deploy": (live.deploy, "deploy a stack, with no question asked"),
-    "drift": (live.drift, "fail if a stack has drifted, or has changes to deploy"),
+    "preview": (deploys.preview, "preview a stack for whoever approves its deploy"),
+    "deploy": (deploys.deploy, "deploy a stack, with no question asked"),
+    "drift": (deploys.drift, "fail if a stack has drifted, or has changes to deploy"),
 }
 
 
@@ -97,7 +98,7 @@ def _comment(args: argparse.Namespace) -> int:
         raise BadInput("GITHUB_EVENT_PATH must hold the workflow_run event of a pull request's run")
     try:
         reviews = read_reviews(args.file)
-    except BadInput as error:  # An earlier commit's verdict must not stand.
+    except BadInput as error:  # Comment anyway, to replace an earlier commit's verdict.
         runner.warn(str(error))
         reviews = None
     progress(post_comment(Repository(), workflow_run, reviews, args.author))
@@ -127,4 +128,17 @@ def _stacks(args: argparse.Namespace) -> int:
 def _live(args: argparse.Namespace) -> int:
     act, _ = _LIVE[args.action]
     with runner.commands_off():
-        return act(args.stack)
+        return act(_run_command, args.stack)
+
+
+def _run_command(name: str, arguments: list[str]) -> int:
+    """Runs `preview` or `up`. A failure is printed, so that the job's summary is still written."""
+    command = importlib.import_module(f".{name}", __package__)  # The other actions need no engine.
+    parser = argparse.ArgumentParser(prog=f"stackctl {name}")
+    command.configure(parser)
+    try:
+        status: int = command.run(parser.parse_args(arguments))
+    except Failure as failure:
+        progress(f"{parser.prog}: {failure}")
+        return failure.exit_status
+    return status

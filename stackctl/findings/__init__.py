@@ -1,4 +1,4 @@
-"""Findings with their file and line, in each output format."""
+"""Gives policy findings their file and line, and writes them in each format of `check`."""
 
 from collections.abc import Callable
 

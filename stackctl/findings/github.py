@@ -1,4 +1,4 @@
-"""Workflow commands, which GitHub Actions shows as annotations on a pull request."""
+"""Writes the result of a check as workflow commands, which GitHub shows as annotations."""
 
 from ..terminal import printable
 from .results import Results
@@ -22,6 +22,7 @@ def as_github(results: Results) -> str:
 
 
 def warning_command(message: str) -> str:
+    """Returns the line that makes GitHub Actions show a warning on the run."""
     return f"::warning::{_data(message)}"
 
 

@@ -1,9 +1,14 @@
-"""For programs. Keys are only ever added to this shape."""
+"""Writes the result of a check as JSON. Programs read it, so keys may only ever be added."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
-from .results import Located, Results
+from agent_stack.policies import Finding
+
+from .results import Results
+
+_KEYS = ("rule", "level", "kind", "namespace", "name", "message", "fix", "file", "line", "reason")
 
 
 def as_json(results: Results) -> str:
@@ -25,8 +30,7 @@ def as_json(results: Results) -> str:
     return json.dumps(report, indent=2) + "\n"
 
 
-def finding_as_json(finding: Located) -> dict[str, Any]:
-    fields = finding._asdict()
-    if finding.reason is None:
-        del fields["reason"]
-    return fields
+def finding_as_json(finding: Finding, keys: Sequence[str] = _KEYS) -> dict[str, Any]:
+    """Returns these fields of a finding. Only a waived one has a `reason`."""
+    fields = finding._asdict() | {"file": finding.file or None, "line": finding.line or None}
+    return {key: fields[key] for key in keys if key != "reason" or finding.reason is not None}

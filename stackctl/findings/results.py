@@ -1,35 +1,19 @@
-"""A report of the policies, joined to the places that its objects came from."""
+"""The result of a check, with the file and line of each finding."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from agent_stack.policies import Finding, Report
+from agent_stack.policies.findings import Level
 
 from ..manifests import Manifests, Problem
 
 
-class Located(NamedTuple):
-    """A finding and its place. `reason` is that of its waiver, if it has one."""
-
-    rule: str
-    level: str
-    kind: str
-    namespace: str | None
-    name: str
-    message: str
-    fix: str
-    file: str
-    line: int
-    reason: str | None = None
-
-    @property
-    def subject(self) -> str:
-        return f"{self.kind} {f'{self.namespace}/' if self.namespace else ''}{self.name}"
-
-
 class Results(NamedTuple):
-    findings: list[Located]
-    waived: list[Located]
+    """All that `stackctl check` prints: the findings, the unreadable files, and what was read."""
+
+    findings: list[Finding]
+    waived: list[Finding]
     problems: list[Problem]
     objects: int
     files: int
@@ -45,6 +29,7 @@ class Results(NamedTuple):
 
 
 def locate(report: Report, manifests: Manifests) -> Results:
+    """Returns the report's findings with their files and lines, sorted by those."""
     return Results(
         findings=_located(report.findings, manifests),
         waived=_located(report.waived, manifests),
@@ -55,24 +40,29 @@ def locate(report: Report, manifests: Manifests) -> Results:
     )
 
 
-def _located(findings: Iterable[Finding], manifests: Manifests) -> list[Located]:
+def Located(
+    rule: str,
+    level: Level,
+    kind: str,
+    namespace: str | None,
+    name: str,
+    message: str,
+    fix: str,
+    file: str,
+    line: int,
+    reason: str | None = None,
+) -> Finding:
+    """Returns a `Finding` with a file and a line. Release 0.1.0 had a class of this name."""
+    finding = Finding(rule, level, kind, namespace, name, message, fix, {})
+    return finding._replace(file=file, line=line, reason=reason)
+
+
+def _located(findings: Iterable[Finding], manifests: Manifests) -> list[Finding]:
     located = []
     # Object by object, so that each is parsed for its lines only once.
     position = {id(obj): index for index, obj in enumerate(manifests.objects)}
     for finding in sorted(findings, key=lambda finding: position[id(finding.object)]):
         origin = manifests.origin_of(finding.object)
-        located.append(
-            Located(
-                rule=finding.rule,
-                level=finding.level,
-                kind=finding.kind,
-                namespace=finding.namespace,
-                name=finding.name,
-                message=finding.message,
-                fix=finding.fix,
-                file=origin.file,
-                line=origin.line_of(finding.path),
-                reason=finding.reason,
-            )
-        )
+        line = origin.line_of(finding.path)
+        located.append(finding._replace(object={}, file=origin.file, line=line))
     return sorted(located, key=lambda finding: (finding.file, finding.line, finding.rule))

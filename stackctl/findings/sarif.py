@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, for code scanning."""
+"""Writes the result of a check as SARIF 2.1.0, which code scanning reads."""
 
 import json
 import os
@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from agent_stack.policies import Finding
 from agent_stack.policies.rules import RULES
 
 from ..terminal import printable
-from .results import Located, Results
+from .results import Results
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
@@ -49,9 +50,10 @@ def _rule(rule_id: str) -> dict[str, Any]:
     }
 
 
-def _result(finding: Located, rule_index: int) -> dict[str, Any]:
+def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
     location = _location(finding.file, finding.line)
-    location["logicalLocations"] = [{"fullyQualifiedName": finding.subject, "kind": "resource"}]
+    name = str(finding.subject)
+    location["logicalLocations"] = [{"fullyQualifiedName": name, "kind": "resource"}]
     result = {
         "ruleId": finding.rule,
         "ruleIndex": rule_index,

@@ -1,4 +1,4 @@
-"""For people. Each finding starts with `file:line:`, which editors and terminals link."""
+"""Writes the result of a check as text. Editors and terminals link each finding's `file:line:`."""
 
 from ..terminal import count, printable
 from .results import Results
@@ -24,6 +24,7 @@ def as_text(results: Results) -> str:
 
 
 def summary(results: Results) -> str:
+    """Returns the last line, which counts what was read and what was found."""
     verdicts = [count(results.errors, "error"), count(results.warnings, "warning")]
     if results.waived:
         verdicts.append(f"{len(results.waived)} waived")

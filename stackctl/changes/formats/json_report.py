@@ -3,8 +3,14 @@
 import json
 from typing import Any
 
-from ..report import Change, ChangedFinding, Report
+from ...findings.json_report import finding_as_json
+from ..report import Change, Report
 from .wording import verdict
+
+_FINDING_KEYS = (
+    *("status", "rule", "level", "message", "fix", "reason"),
+    *("file", "line", "kind", "namespace", "name"),
+)
 
 
 def as_json(report: Report) -> str:
@@ -13,7 +19,7 @@ def as_json(report: Report) -> str:
         "impact": report.impact,
         "blocked": report.blocks,
         "changes": [_change(change) for change in report.changes],
-        "findings": [_finding(finding) for finding in report.findings],
+        "findings": [finding_as_json(finding, _FINDING_KEYS) for finding in report.findings],
         "blockers": [
             {**subject._asdict(), "token": token, "accepted": accepted}
             for subject, token, accepted in report.blockers
@@ -36,11 +42,3 @@ def _change(change: Change) -> dict[str, Any]:
         "unchecked": change.is_unchecked,
         "fields": [field._asdict() for field in change.fields],
     }
-
-
-def _finding(finding: ChangedFinding) -> dict[str, Any]:
-    fields = finding._asdict()
-    if finding.reason is None:
-        del fields["reason"]
-    subject = fields.pop("subject")
-    return fields | dict(subject._asdict())

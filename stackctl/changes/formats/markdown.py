@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from agent_stack.policies import Finding
+
 from ...terminal import count
 from ..acceptance import TRAILER
 from ..impact import Impact
-from ..report import Change, ChangedFinding, Report
+from ..report import Change, Report
 from .wording import (
     HOW_TO_ACCEPT,
     field_lines,
@@ -86,8 +88,9 @@ def _change(change: Change) -> str:
     return "\\\n".join([title, *(f"↳ {_prose(effect.reason)}" for effect in change.effects)])
 
 
-def _finding(finding: ChangedFinding) -> str:
-    sign = {"fixed": "✅", "waived": "☑️"}.get(finding.status, "❌" if finding.blocks else "⚠️")
+def _finding(finding: Finding) -> str:
+    signs = {"new": "❌" if finding.blocks else "⚠️", "fixed": "✅", "waived": "☑️"}
+    sign = signs[finding.status or "new"]
     lines = [f"{sign} **{finding_label(finding)}** · {code(finding.rule)}"]
     lines += (f"↳ {_prose(it)}" for it in finding_lines(finding))
     return "\\\n".join(lines)

@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from agent_stack.policies import Finding
+
 from ...terminal import count, printable
-from ..report import Change, ChangedFinding, FieldChange, Report
+from ..report import Change, FieldChange, Report
 
 HOW_TO_ACCEPT = "To go ahead all the same, put these lines in a commit message of this change"
 
@@ -35,14 +37,14 @@ def verdict(report: Report) -> str:
     return f"{outcome}{worst}: {', '.join(clauses)}."
 
 
-def finding_label(finding: ChangedFinding) -> str:
+def finding_label(finding: Finding) -> str:
     return f"{finding.status} {finding.level}"
 
 
-def finding_lines(finding: ChangedFinding) -> list[str]:
+def finding_lines(finding: Finding) -> list[str]:
     """Each starts with a word of ours, so that none can be taken for a workflow command."""
     advice = {"new": [f"Fix: {finding.fix}"], "waived": [f"Reason: {finding.reason}"]}
-    return [f"Finding: {finding.message}", *advice.get(finding.status, ())]
+    return [f"Finding: {finding.message}", *advice.get(finding.status or "new", ())]
 
 
 def footnotes(report: Report) -> Iterator[str]:

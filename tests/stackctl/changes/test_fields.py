@@ -165,6 +165,13 @@ def test_a_secret_value_never_appears(holding):
             assert base64.b64encode(value.encode()).decode() not in printed
 
 
+def test_a_finding_in_a_report_does_not_carry_its_manifest():
+    new = merge(merge(WEB, in_container(image="app:latest")), env(DB_PASSWORD="swordfish"))
+    for report, status in (diff(WEB, new), "new"), (diff(new, WEB), "fixed"):
+        assert [it.status for it in report.findings] == [status]
+        assert "swordfish" not in repr(report)
+
+
 def test_references_and_ordinary_values_are_shown():
     reference = {"name": "DB_PASSWORD", "valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}}
     url = {"name": "URL", "value": "postgres://me:$(DB_PASSWORD)@db/shop"}

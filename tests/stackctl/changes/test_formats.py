@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from agent_stack.components.core.patches import merge
+from agent_stack.policies import Finding
 from agent_stack.policies.kube.objects import ObjectName
 from stackctl.changes import FORMATS, Action, Change, Effect, Impact, Report
 from stackctl.changes.acceptance import blockers
 from stackctl.changes.formats import as_json, as_markdown, as_text
-from stackctl.changes.report import ChangedFinding, FieldChange
+from stackctl.changes.report import FieldChange
 from tests.support.changes import config_map, diff, in_container, volume
 from tests.support.workloads import deployment
 
@@ -40,9 +41,10 @@ def report_saying(text):
     fields = [FieldChange(text, text, {text: text})]
     effects = [Effect(Impact.DATA_LOSS, f"Of {text}")]
     changes = [Change(subject, Action.UPDATE, effects, fields, protected=False)]
+    finding = Finding("a-rule", "error", *subject, text, text, {}, file=text, line=1)
     findings = [
-        ChangedFinding(status, "a-rule", "error", subject, text, text, text, text, 1)
-        for status in ("new", "waived")
+        finding._replace(status=status, reason=reason)
+        for status, reason in (("new", None), ("waived", text))
     ]
     return Report(changes, findings, blockers(changes, findings, ()))
 

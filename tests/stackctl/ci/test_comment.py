@@ -5,11 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from agent_stack.policies import Finding
 from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.rules import RULES
 from stackctl.changes import Action, Change, Effect, Impact, Report
 from stackctl.changes.formats.wording import verdict
-from stackctl.changes.report import Blocker, ChangedFinding, FieldChange
+from stackctl.changes.report import Blocker, FieldChange
 from stackctl.ci import reviews
 from stackctl.ci.formats import as_markdown
 from stackctl.ci.reviews import MOST_STACKS, Reviews, StackReview
@@ -36,7 +37,9 @@ def stack(name="live", changes=1, text="data"):
             for at in range(changes)
         ],
         [
-            ChangedFinding(status, "rwo-rolling-update", level, subject, text, text, text)
+            Finding(
+                "rwo-rolling-update", level, *subject, text, text, {}, reason=text, status=status
+            )
             for status in ("new", "fixed", "waived")
             for level in ("error", "warning")
         ],
@@ -48,6 +51,18 @@ def stack(name="live", changes=1, text="data"):
 
 def document(*stacks):
     return Reviews(base="origin/main", stacks=list(stacks or [stack()])).model_dump_json()
+
+
+def test_the_file_holds_a_finding_as_the_release_wrote_it_and_never_its_manifest():
+    written = stack()
+    placed = written.report.findings[0]._replace(file="a.yaml", line=3)
+    written.report.findings[0] = placed._replace(object={"stringData": {"a": "swordfish"}})
+    text = document(written)
+    row = ["new", "rwo-rolling-update", "error", ["data"] * 3, "data", "data", "data", "a.yaml", 3]
+    assert json.loads(text)["stacks"][0]["report"]["findings"][0] == row
+    assert "swordfish" not in text
+    written.report.findings[0] = placed
+    assert Reviews.model_validate_json(text).stacks == [written]
 
 
 @pytest.fixture
@@ -115,8 +130,9 @@ def test_an_older_commit_or_run_leaves_the_comment_alone(github, comment, late):
         document().replace('"warning"', '"@team"'),
         document().replace("rwo-rolling-update", "\\n\\n@team"),
         document().replace('[["data-loss","data"]]', "[]"),
+        document().replace('"findings":[', '"findings":[5,'),
     ],
-    ids=["missing", "not-json", "deep", "level", "rule", "no-effect"],
+    ids=["missing", "not-json", "deep", "level", "rule", "no-effect", "no-finding"],
 )
 def test_an_unreadable_file_replaces_the_last_verdict(github, comment, content):
     github.add_comment(7, BOT, "<!-- stackctl review, run 1 -->\n## OK")

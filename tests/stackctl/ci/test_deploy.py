@@ -1,11 +1,13 @@
 """Which stacks are deployed, and how. `preview` and `up` are stood in for, behind their parsers."""
 
 import json
+from functools import partial
 
 import pytest
 
-from stackctl.ci import live
-from stackctl.cli import build_parser
+from stackctl.ci import deploys
+from stackctl.commands import preview, up
+from stackctl.errors import BadInput
 from tests.support.manifests import stackctl, write
 
 LOSS = "PersistentVolumeClaim/shop/data@0123456789"
@@ -66,12 +68,14 @@ def engine(runner, monkeypatch, capsys):
     def run(action, *statuses):
         calls = []
 
-        def main(arguments):
-            calls.append(build_parser(arguments[0]).parse_args(arguments))
+        def record(command, args):
+            args.command = command
+            calls.append(args)
             print(f"### Report {len(calls)}")
             return statuses[len(calls) - 1]
 
-        monkeypatch.setattr(live, "main", main)
+        monkeypatch.setattr(preview, "run", partial(record, "preview"))
+        monkeypatch.setattr(up, "run", partial(record, "up"))
         status = stackctl(capsys, "ci", action, "--stack", "live").status
         assert {(it.stack, it.format) for it in calls} == {("live", "markdown")}
         assert runner.summary.read_text().endswith(f"### Report {len(statuses)}\n")
@@ -98,22 +102,31 @@ def test_a_preview_says_whether_there_is_anything_to_approve(engine, runner, sta
 )
 def test_the_preview_and_the_deploy_accept_the_same_losses(engine, runner, event):
     runner.set_event(event)
-    preview, (up,) = engine("preview", 1, 0)[1][-1], engine("deploy", 0)[1]
-    assert preview.accept == up.accept == [OTHER, LOSS]
-    assert (up.command, up.yes) == ("up", True)
+    previewed, (deployed,) = engine("preview", 1, 0)[1][-1], engine("deploy", 0)[1]
+    assert previewed.accept == deployed.accept == [OTHER, LOSS]
+    assert (deployed.command, deployed.yes) == ("up", True)
 
 
-def test_a_preview_that_blocks_says_how_to_deploy(runner, monkeypatch):
-    monkeypatch.setattr(live, "main", lambda _: print(f"Accept: {LOSS}") or 1)
-    assert live.preview("live") == 1
+def test_a_preview_that_blocks_says_how_to_deploy(runner):
+    assert deploys.preview(lambda *_: print(f"Accept: {LOSS}") or 1, "live") == 1
     assert "by hand with those tokens" in runner.summary.read_text()
 
 
 def test_only_tokens_pass_from_the_form(runner, monkeypatch, capsys):
-    monkeypatch.setattr(live, "main", None)
+    monkeypatch.setattr(up, "run", None)
     runner.set_event({"inputs": {"accept": "--config=other.yaml"}})
     status, _, err = stackctl(capsys, "ci", "deploy", "--stack", "live")
     assert (status, "expected a token" in err) == (2, True)
+
+
+def test_a_command_that_stops_early_still_gets_its_summary(runner, monkeypatch, capsys):
+    def stop(_):
+        raise BadInput("no such stack")
+
+    monkeypatch.setattr(up, "run", stop)
+    status, _, err = stackctl(capsys, "ci", "deploy", "--stack", "live")
+    assert (status, "stackctl up: no such stack" in err) == (2, True)
+    assert "There is no report" in runner.summary.read_text()
 
 
 def test_drift_fails_with_its_report(engine, runner):
