@@ -13,7 +13,7 @@ from agent_stack.policies.kube.resources import Workload
 
 from ..changes import Step
 from ..changes.edits import Edit
-from ..changes.effects.containers import is_paperclip, is_postgres, running, successions
+from ..changes.effects.containers import is_paperclip, is_postgres, paired_containers, running
 from ..changes.impact import listing
 from ..errors import BadInput
 from .refusal import Refusal
@@ -33,7 +33,7 @@ def retiring(edit: Edit) -> list[str]:
     if not (isinstance(edit.old, Workload) and isinstance(edit.new, Workload)):
         return []
     kept = {it.name for it in edit.new.containers}
-    kept.update(was.name for was, now in successions(edit) if now)
+    kept.update(was.name for was, now in paired_containers(edit) if now)
     return [it.name for it in edit.old.containers if it.name not in kept]
 
 
@@ -64,7 +64,7 @@ def unretired(edits: Mapping[ObjectName, Edit], retired: Collection[str]) -> Ite
 
 
 def new_images(edit: Edit) -> Iterator[tuple[Process, str, str]]:
-    for was, now in successions(edit):
+    for was, now in paired_containers(edit):
         if now and was.container.image != now.container.image:
             yield now, was.container["image"].text(), now.container["image"].text()
 

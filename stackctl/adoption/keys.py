@@ -9,8 +9,8 @@ from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.pods.references import pod_references
 
 from ..changes.edits import Edit
-from ..changes.effects.containers import is_paperclip, successions
-from ..changes.effects.keys import secret_origin
+from ..changes.effects.containers import is_paperclip, paired_containers
+from ..changes.effects.secret_keys import secret_origin
 from ..changes.impact import listing
 from .claims import claims_of
 from .comparison import is_written_once
@@ -63,7 +63,7 @@ def _put_back(survey: Survey, secret: ObjectName, keys: list[str], claim: Object
 
 def changed_signing_secret(survey: Survey, edits: Mapping[ObjectName, Edit]) -> Iterator[Refusal]:
     for subject in survey.present:
-        for was, now in successions(edits[subject]):
+        for was, now in paired_containers(edits[subject]):
             if not (now and is_paperclip(was)):
                 continue
             old, new = _signing_key(survey, was), _signing_key(survey, now)

@@ -11,7 +11,7 @@ from agent_stack.policies.kube.pods.mounts import CLAIM_TEMPLATE, holding
 from agent_stack.policies.kube.pods.process import Process
 
 from ..changes.edits import Edit
-from ..changes.effects.containers import is_paperclip, is_postgres, successions
+from ..changes.effects.containers import is_paperclip, is_postgres, paired_containers
 from ..changes.property_paths import with_old_value
 from .keys import source_of
 from .survey import Survey
@@ -26,7 +26,7 @@ _MASTER_KEY = "PAPERCLIP_SECRETS_MASTER_KEY"
 
 
 def changed_uid(edit: Edit) -> Iterator[str]:
-    for was, now in successions(edit):
+    for was, now in paired_containers(edit):
         if now and is_postgres(was) and None not in (was.uid, now.uid) and was.uid != now.uid:
             yield f"PostgreSQL's files belong to uid {was.uid}, and it would run as {now.uid}."
 
@@ -34,7 +34,7 @@ def changed_uid(edit: Edit) -> Iterator[str]:
 def remedies(survey: Survey, subject: ObjectName, edit: Edit) -> Settings:
     found = [*_claim(survey, subject, edit)] if subject.kind == kinds.CLAIM else [*_fixed(edit)]
     section = survey.section_of(subject)
-    for was, now in successions(edit):
+    for was, now in paired_containers(edit):
         if now and is_postgres(was):
             found += _database(survey, subject, was, now)
         elif now and is_paperclip(was):

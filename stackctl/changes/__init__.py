@@ -1,7 +1,7 @@
-"""What a change to Kubernetes objects will do. It imports no Pulumi, and reaches no cluster.
+"""Says what a change to Kubernetes objects will do, with no engine and no cluster.
 
-`plan` foretells the `Step`s that Pulumi will take. `review` judges steps, wherever they come from,
-and gives a `Report`, which `FORMATS` print.
+`plan` predicts the `Step`s that Pulumi will take. `review` works out the effects of steps, whether
+they come from `plan` or from a real preview, and returns a `Report`. `FORMATS` print one.
 """
 
 from ..project.resources import PulumiResource as Declared

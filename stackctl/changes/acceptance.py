@@ -1,6 +1,7 @@
-"""A token accepts what one change does to one object: `Kind/namespace/name@digest`.
+"""The tokens with which a person lets a blocking change through: `Kind/namespace/name@digest`.
 
-It is no annotation, because the object may be gone. It is kept in no file, because it would stay.
+A token covers what one change does to one object. It is not an annotation, because the change may
+delete the object. It is not kept in a file, because it would then outlive the change.
 """
 
 import hashlib
@@ -27,6 +28,7 @@ _TRAILER_LINE = re.compile(rf"^{TRAILER}[ \t]*({_TOKEN})[ \t\r]*$", re.MULTILINE
 
 
 def read_token(text: str) -> str:
+    """Returns the value of `--accept`, and raises `BadInput` if it does not look like a token."""
     if not re.fullmatch(_TOKEN, text, re.ASCII):
         expected = "a token from the report, such as PersistentVolumeClaim/shop/data@3f9a1c07be"
         raise BadInput(f"--accept {printable(text)}: expected {expected}")
@@ -34,28 +36,29 @@ def read_token(text: str) -> str:
 
 
 def accepted_in(text: str) -> set[str]:
-    """The tokens on `Accept:` lines, as in commit messages."""
+    """Returns the tokens on the `Accept:` lines of a text, such as a commit message."""
     return set(_TRAILER_LINE.findall(text))
 
 
 def blockers(
     changes: Iterable[Change], findings: Iterable[Finding], accepted: Collection[str]
 ) -> list[Blocker]:
-    grounds: dict[ObjectName, list[Any]] = defaultdict(list)
+    """Returns one `Blocker` for each object that has a blocking change or a new policy error."""
+    causes: dict[ObjectName, list[Any]] = defaultdict(list)
     for change in changes:
         if change.impact.blocks:
             # A token from the pull request must still fit once the object has been unprotected.
             reasons = [it.reason for it in change.effects if it.impact.blocks and it != PROTECTED]
-            grounds[change.subject].append([change.action, reasons, change.fields])
+            causes[change.subject].append([change.action, reasons, change.fields])
     for finding in findings:
         if finding.blocks:
-            grounds[finding.subject].append([finding.rule, finding.message])
-    tokens = {subject: _token(subject, why) for subject, why in grounds.items()}
+            causes[finding.subject].append([finding.rule, finding.message])
+    tokens = {subject: _token(subject, why) for subject, why in causes.items()}
     return [Blocker(subject, token, token in accepted) for subject, token in tokens.items()]
 
 
-def _token(subject: ObjectName, grounds: list[Any]) -> str:
-    """The fields are already redacted, so the digest is no way to test a guess at a secret."""
-    digest = hashlib.sha256(json.dumps([subject, grounds], sort_keys=True).encode()).hexdigest()
+def _token(subject: ObjectName, causes: list[Any]) -> str:
+    """Returns the token. Fields are redacted first, so nobody can test a guessed secret on it."""
+    digest = hashlib.sha256(json.dumps([subject, causes], sort_keys=True).encode()).hexdigest()
     name = quote("/".join(filter(None, subject)), safe="/:", errors="replace")
     return f"{name[:_LONGEST_NAME]}@{digest[:10]}"

@@ -1,7 +1,8 @@
-"""What the API server fills in, kind by kind.
+"""The values that the API server fills in, for each kind of object.
 
-A shape mirrors a manifest. Its leaves are defaults, or functions from the enclosing mapping to the
-default. A shape applies to each item of a list, and `*` stands for every key.
+A `Defaults` mapping is nested like a manifest. Each leaf is a default value, or a function that
+computes it from the enclosing mapping. Where the manifest has a list, the same defaults apply to
+every item. The key `*` stands for every key.
 """
 
 from typing import Any
@@ -10,16 +11,16 @@ from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.image_reference import parse_image
 
-Shape = dict[str, Any]
+Defaults = dict[str, Any]
 
 QUANTITY = object()
-"""No default, but many ways to write one amount."""
-ANY = object()
-"""The server's own record, whatever it holds."""
+"""Marks a field that has no default, but in which `1Gi` and `1024Mi` are the same value."""
+SERVER_SET = object()
+"""Marks a field that only the server or kubectl writes, and that is therefore never compared."""
 
 
-class Marker(dict[str, Any]):
-    """The shape of a mapping that means something even when it is empty, such as `emptyDir: {}`."""
+class KeptIfEmpty(dict[str, Any]):
+    """The defaults of a mapping that matters even when it is empty, such as `emptyDir: {}`."""
 
 
 def _pull_policy(container: Manifest) -> str:
@@ -28,22 +29,23 @@ def _pull_policy(container: Manifest) -> str:
 
 
 def policy_types(spec: Manifest) -> list[str]:
+    """Returns the `policyTypes` that a NetworkPolicy gets if it states none."""
     return ["Ingress", "Egress"] if spec.get("egress") else ["Ingress"]
 
 
-_RECORDS = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "uid")
-_METADATA: Shape = {
-    **dict.fromkeys(_RECORDS, ANY),
+_BOOKKEEPING = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "uid")
+_METADATA: Defaults = {
+    **dict.fromkeys(_BOOKKEEPING, SERVER_SET),
     "labels": {},
     "annotations": {
-        "kubectl.kubernetes.io/last-applied-configuration": ANY,
-        "deployment.kubernetes.io/revision": ANY,
+        "kubectl.kubernetes.io/last-applied-configuration": SERVER_SET,
+        "deployment.kubernetes.io/revision": SERVER_SET,
     },
 }
-_OBJECT: Shape = {"metadata": _METADATA, "status": ANY}
-_RESOURCES: Shape = {"limits": {"*": QUANTITY}, "requests": {"*": QUANTITY}}
-_HANDLER: Shape = {"httpGet": Marker(path="/", scheme="HTTP")}
-_PROBE: Shape = {
+_OBJECT: Defaults = {"metadata": _METADATA, "status": SERVER_SET}
+_RESOURCES: Defaults = {"limits": {"*": QUANTITY}, "requests": {"*": QUANTITY}}
+_HANDLER: Defaults = {"httpGet": KeptIfEmpty(path="/", scheme="HTTP")}
+_PROBE: Defaults = {
     **_HANDLER,
     "initialDelaySeconds": 0,
     "timeoutSeconds": 1,
@@ -51,7 +53,7 @@ _PROBE: Shape = {
     "successThreshold": 1,
     "failureThreshold": 3,
 }
-_CONTAINER: Shape = {
+_CONTAINER: Defaults = {
     "imagePullPolicy": _pull_policy,
     "terminationMessagePath": "/dev/termination-log",
     "terminationMessagePolicy": "File",
@@ -64,8 +66,8 @@ _CONTAINER: Shape = {
     "lifecycle": {"postStart": _HANDLER, "preStop": _HANDLER},
     **dict.fromkeys(("startupProbe", "readinessProbe", "livenessProbe"), _PROBE),
 }
-_FILES = Marker(defaultMode=0o644)
-_POD: Shape = {
+_FILES = KeptIfEmpty(defaultMode=0o644)
+_POD: Defaults = {
     "containers": _CONTAINER,
     "initContainers": _CONTAINER,
     "dnsPolicy": "ClusterFirst",
@@ -78,14 +80,14 @@ _POD: Shape = {
     **dict.fromkeys(("hostNetwork", "hostPID", "hostIPC"), False),
     "volumes": {
         **dict.fromkeys(("configMap", "secret", "projected", "downwardAPI"), _FILES),
-        "emptyDir": Marker(medium="", sizeLimit=QUANTITY),
+        "emptyDir": KeptIfEmpty(medium="", sizeLimit=QUANTITY),
         "hostPath": {"type": ""},
         "persistentVolumeClaim": {"readOnly": False},
     },
 }
-_TEMPLATE: Shape = {"metadata": _METADATA, "spec": _POD}
-_CLAIM: Shape = {"volumeMode": "Filesystem", "resources": _RESOURCES}
-_JOB: Shape = {
+_TEMPLATE: Defaults = {"metadata": _METADATA, "spec": _POD}
+_CLAIM: Defaults = {"volumeMode": "Filesystem", "resources": _RESOURCES}
+_JOB: Defaults = {
     "template": _TEMPLATE,
     "backoffLimit": 6,
     "parallelism": 1,
@@ -93,14 +95,14 @@ _JOB: Shape = {
     "completionMode": "NonIndexed",
     "suspend": False,
 }
-_CONTROLLER: Shape = {"template": _TEMPLATE, "revisionHistoryLimit": 10, "minReadySeconds": 0}
+_CONTROLLER: Defaults = {"template": _TEMPLATE, "revisionHistoryLimit": 10, "minReadySeconds": 0}
 
 
-def _rolling(**limits: object) -> Shape:
+def _rolling(**limits: object) -> Defaults:
     return {"type": "RollingUpdate", "rollingUpdate": limits}
 
 
-_SPECS: dict[str, Shape] = {
+_SPECS: dict[str, Defaults] = {
     kinds.POD: _POD,
     kinds.CLAIM: _CLAIM,
     kinds.JOB: _JOB,
@@ -161,12 +163,13 @@ _SPECS: dict[str, Shape] = {
     "PersistentVolume": {"volumeMode": "Filesystem", "capacity": {"*": QUANTITY}},
     "ResourceQuota": {"hard": {"*": QUANTITY}},
 }
-_SHAPES: dict[str, Shape] = {
+_BY_KIND: dict[str, Defaults] = {
     **{kind: {**_OBJECT, "spec": spec} for kind, spec in _SPECS.items()},
     kinds.CONFIG_MAP: {**_OBJECT, "data": {}, "immutable": False},
     kinds.SECRET: {**_OBJECT, "data": {}, "immutable": False, "type": "Opaque"},
 }
 
 
-def shape_of(kind: str) -> Shape:
-    return _SHAPES.get(kind, _OBJECT)
+def defaults_of(kind: str) -> Defaults:
+    """Returns the defaults of a kind, which is qualified by its group as in `Deployment.apps`."""
+    return _BY_KIND.get(kind, _OBJECT)

@@ -1,4 +1,4 @@
-"""A step in its context: the objects that exist before it, and those that exist after."""
+"""Puts each step among the objects that exist before the change, and those that exist after."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -20,17 +20,18 @@ from .steps import Action, Step
 
 T = TypeVar("T")
 Readers = dict[Workload, list[Reference]]
+"""The workloads that refer to one object, each with its references to it."""
 
 
 class Side:
-    """The cluster, before or after."""
+    """All the objects on one side of a change: either before it or after it."""
 
     def __init__(self, config: Config, held: Mapping[str, str]) -> None:
         self.index = Index(config)
         self.held = held
-        """Addresses that Services outside these objects hold, each with its holder's name."""
+        """The addresses that Services outside these objects hold, each with its holder's name."""
         self.edits: dict[Resource, Edit] = {}
-        self._views: dict[object, Any] = {}
+        self._cache: dict[object, Any] = {}
 
     def add(self, manifest: Manifest | None, edit: "Edit") -> Resource | None:
         if manifest is None:
@@ -42,26 +43,26 @@ class Side:
     def of_kind(self, *wanted: str) -> list[Resource]:
         return [resource for resource in self.edits if resource.qualified_kind in wanted]
 
-    def view(self, build: Callable[["Side"], T]) -> T:
-        """Something worked out from the whole side, once, so that a review stays linear."""
-        if build not in self._views:
-            self._views[build] = build(self)
-        built: T = self._views[build]
+    def cached(self, build: Callable[["Side"], T]) -> T:
+        """Returns `build(self)`, computed only once so that a review takes linear time."""
+        if build not in self._cache:
+            self._cache[build] = build(self)
+        built: T = self._cache[build]
         return built
 
     def readers(self, resource: Resource) -> Readers:
-        """The workloads that name an object, or the Secret that it makes."""
+        """Returns the workloads that refer to an object, or to the Secret that it makes."""
         if resource.qualified_kind == kinds.EXTERNAL_SECRET:
             return self.readers_of(kinds.SECRET, resource.namespace, secret_name(resource))
         return self.readers_of(*resource.identity)
 
     def readers_of(self, kind: str, namespace: str | Unknown, name: str) -> Readers:
-        return self.view(_readers).get((kind, namespace, name), {})
+        return self.cached(_readers).get((kind, namespace, name), {})
 
 
-def secret_name(maker: Resource) -> str:
-    """That of a Secret, or of the one that an ExternalSecret makes."""
-    return maker["spec"]["target"]["name"].text(maker.name)
+def secret_name(secret: Resource) -> str:
+    """Returns the name of a Secret, or of the Secret that an ExternalSecret makes."""
+    return secret["spec"]["target"]["name"].text(secret.name)
 
 
 def _readers(side: Side) -> dict[object, Readers]:
@@ -75,6 +76,8 @@ def _readers(side: Side) -> dict[object, Readers]:
 
 
 class Edit:
+    """One step, with its old and new object. Building it adds those to the two sides."""
+
     def __init__(self, step: Step, before: Side, after: Side) -> None:
         self.step, self.action = step, step.action
         self.before, self.after = before, after
@@ -83,24 +86,26 @@ class Edit:
         resource = self.old if self.old is not None else self.new
         assert resource is not None
         self.resource = resource
-        """The object that is there now, or else the one to be created."""
+        """The object as it is now, or as it will be if the step creates it."""
 
     @cached_property
     def fields(self) -> list[FieldChange]:
+        """The fields that change. There are none if the object is created or deleted."""
         if self.old is None or self.new is None or self.old.manifest == self.new.manifest:
             return []
         return changed_fields(normal_form(self.old), normal_form(self.new))
 
     @property
     def destroys(self) -> bool:
+        """Whether the existing object is deleted, even if another then replaces it."""
         return self.action in (Action.DELETE, Action.REPLACE)
 
     def touches(self, *paths: str) -> bool:
-        """Whether anything at or under one of these paths changes."""
+        """Returns whether anything changes at or under one of these field paths."""
         inside = tuple(f"{path}{mark}" for path in paths for mark in ".[ ")
         return any(it.path in paths or it.path.startswith(inside) for it in self.fields)
 
-    def read(self, read: Callable[[Resource], Iterable[T]]) -> tuple[set[T], set[T]]:
-        """What a function finds in the old object and in the new. An absent one has nothing."""
+    def read_both(self, read: Callable[[Resource], Iterable[T]]) -> tuple[set[T], set[T]]:
+        """Returns what `read` finds in the old object and in the new, if each exists."""
         old, new = (set() if it is None else set(read(it)) for it in (self.old, self.new))
         return old, new

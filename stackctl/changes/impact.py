@@ -1,4 +1,4 @@
-"""How much a change hurts, and why."""
+"""The consequences of a change, and how severe each is."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -8,7 +8,7 @@ _MOST_NAMED = 4
 
 
 class Impact(StrEnum):
-    """Worst first."""
+    """How severe a consequence of a change is. The members are listed worst first."""
 
     DATA_LOSS = "data-loss"
     REJECTED = "rejected"
@@ -19,10 +19,12 @@ class Impact(StrEnum):
 
     @property
     def rank(self) -> int:
+        """Its position in that list, so 0 is the worst."""
         return _RANKS[self]
 
     @property
     def blocks(self) -> bool:
+        """Whether a change with this impact must be accepted before it can go ahead."""
         return self in (Impact.DATA_LOSS, Impact.REJECTED)
 
 
@@ -30,14 +32,14 @@ _RANKS = {impact: rank for rank, impact in enumerate(Impact)}
 
 
 class Effect(NamedTuple):
-    """One consequence. The reason is a sentence of plain text, and quotes nothing secret."""
+    """One consequence of a change. The reason is a plain sentence that quotes nothing secret."""
 
     impact: Impact
     reason: str
 
 
 def listing(names: Iterable[str]) -> str:
-    """Sorted, and short enough for a sentence."""
+    """Returns the names as a short, sorted phrase, such as "a, b, c and 2 more"."""
     ordered = sorted(set(names))
     if len(ordered) > _MOST_NAMED:
         ordered[_MOST_NAMED - 1 :] = [f"{len(ordered) - _MOST_NAMED + 1} more"]

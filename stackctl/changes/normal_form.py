@@ -1,4 +1,4 @@
-"""A manifest without what makes no difference to the API server."""
+"""Rewrites a manifest so that two that mean the same to the API server are equal."""
 
 import base64
 from typing import Any
@@ -9,44 +9,45 @@ from agent_stack.policies.kube.quantity import quantity
 from agent_stack.policies.kube.resources import Resource
 
 from .compared_text import ComparedText
-from .defaults import ANY, QUANTITY, Marker, Shape, shape_of
+from .defaults import QUANTITY, SERVER_SET, Defaults, KeptIfEmpty, defaults_of
 
 _NO_DEFAULT = object()
 
 
 def normal_form(resource: Resource) -> Manifest:
+    """Returns the manifest with its namespace, and without defaults or the server's own fields."""
     manifest = resource.manifest
     if resource.qualified_kind == kinds.SECRET:
         manifest = _with_data_only(manifest)
-    normal: Manifest = _reduce(manifest, shape_of(resource.qualified_kind))
+    normal: Manifest = _without_defaults(manifest, defaults_of(resource.qualified_kind))
     if isinstance(normal.get("metadata"), dict):
         normal["metadata"]["namespace"] = resource.namespace
     return normal
 
 
-def _reduce(value: Any, shape: Shape) -> Any:
+def _without_defaults(value: Any, defaults: Defaults) -> Any:
     if isinstance(value, list):
-        return [_reduce(item, shape) for item in value]
+        return [_without_defaults(item, defaults) for item in value]
     if not isinstance(value, dict):
         return value
     reduced = {}
     for key, item in value.items():
-        default = shape.get(key, shape.get("*", _NO_DEFAULT))
-        # Outside the known shapes, an empty list may differ from none.
-        if item is None or default is ANY or (shape and item == []):
+        default = defaults.get(key, defaults.get("*", _NO_DEFAULT))
+        # In a part whose defaults are not known, an empty list may differ from no list.
+        if item is None or default is SERVER_SET or (defaults and item == []):
             continue
         if default is QUANTITY:
-            reduced[key] = _amount(item)
+            reduced[key] = _comparable_quantity(item)
         elif isinstance(default, dict):
-            item = _reduce(item, default)
-            if item or isinstance(default, Marker):
+            item = _without_defaults(item, default)
+            if item or isinstance(default, KeptIfEmpty):
                 reduced[key] = item
         elif item != (default(value) if callable(default) else default):
-            reduced[key] = _reduce(item, {})
+            reduced[key] = _without_defaults(item, {})
     return reduced
 
 
-def _amount(value: Any) -> Any:
+def _comparable_quantity(value: Any) -> Any:
     try:
         # Rounded, as 0.3 and 300m differ in a float's last place.
         return ComparedText(str(value), f"{quantity(Field(value, (), {})):.15g}")
@@ -55,12 +56,13 @@ def _amount(value: Any) -> Any:
 
 
 def _with_data_only(secret: Manifest) -> Manifest:
+    """Returns the Secret with its `stringData` moved into `data`, as the API server stores it."""
     data, texts = secret.get("data") or {}, secret.get("stringData")
     if not (isinstance(data, dict) and isinstance(texts, dict)):
         return secret
-    encoded = {key: encode_secret(str(text)) for key, text in texts.items()}
+    encoded = {key: _base64(str(text)) for key, text in texts.items()}
     return secret | {"data": data | encoded, "stringData": None}
 
 
-def encode_secret(text: str) -> str:
+def _base64(text: str) -> str:
     return base64.b64encode(text.encode(errors="replace")).decode()

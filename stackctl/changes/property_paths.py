@@ -8,12 +8,13 @@ _STEP = re.compile(r'\["((?:[^"\\]|\\.)*)"\]|\[(\d+)\]|([^.\[\]]+)')
 
 
 def with_old_value(new: Any, old: Any, path: str) -> Any:
-    """A copy of `new` that has, at the path, what `old` has there."""
+    """Returns a copy of `new` that has, at the path, whatever `old` has there."""
     steps = [int(index) if index else quoted or key for quoted, index, key in _STEP.findall(path)]
     return _restore(new, old, steps)
 
 
 def differ_at(old: Any, new: Any, path: str) -> bool:
+    """Returns whether the two manifests differ at or under the path."""
     return bool(with_old_value(new, old, path) != new)
 
 

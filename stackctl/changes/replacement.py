@@ -13,9 +13,12 @@ def _spec(*keys: str) -> tuple[str, ...]:
     return tuple(f"spec.{key}" for key in keys)
 
 
-IDENTITY = ("metadata.name", "metadata.namespace")
+_IDENTITY = ("metadata.name", "metadata.namespace")
 _CONTENT = ("data", "binaryData")
-_MUTABLE_WITH = {kinds.CONFIG_MAP: "enableConfigMapMutable", kinds.SECRET: "enableSecretMutable"}
+_IN_PLACE_SETTINGS = {
+    kinds.CONFIG_MAP: "enableConfigMapMutable",
+    kinds.SECRET: "enableSecretMutable",
+}
 _IMMUTABLE = {
     kinds.CLAIM: _spec("accessModes", "selector", "storageClassName", "volumeName"),
     kinds.DAEMON_SET: _spec("selector"),
@@ -40,21 +43,22 @@ _IMMUTABLE = {
 
 
 def immutable_fields(live: Resource) -> tuple[str, ...]:
-    """Those that the API server does not let change."""
-    is_sealed = live.qualified_kind in _MUTABLE_WITH and live["immutable"].value is True
-    return _IMMUTABLE.get(live.qualified_kind, ()) + (_CONTENT if is_sealed else ())
+    """Returns the paths of the fields that the API server does not let an update change."""
+    is_immutable = live.qualified_kind in _IN_PLACE_SETTINGS and live["immutable"].value is True
+    return _IMMUTABLE.get(live.qualified_kind, ()) + (_CONTENT if is_immutable else ())
 
 
 def replacing_fields(live: Resource, provider: Manifest) -> tuple[str, ...]:
-    """Those, and the ones that a provider with these settings chooses not to update."""
-    fields = (*IDENTITY, *immutable_fields(live))
-    setting = _MUTABLE_WITH.get(live.qualified_kind)
+    """Returns the paths of the fields that a provider with these settings replaces it for."""
+    fields = (*_IDENTITY, *immutable_fields(live))
+    setting = _IN_PLACE_SETTINGS.get(live.qualified_kind)
     if setting and provider.get(setting) not in (True, "true"):
         fields += (*_CONTENT, "stringData")
     return fields + (_spec("parallelism") if live.qualified_kind == kinds.JOB else ())
 
 
 def refusal_to_change(paths: Iterable[str]) -> Effect:
+    """Returns the effect of a change to these immutable fields."""
     return Effect(
         Impact.REJECTED,
         f"The API server refuses a change to {listing(paths)}: the object must be deleted and"

@@ -1,4 +1,4 @@
-"""The result of a review. Nothing in it is secret."""
+"""The result of reviewing a change. Nothing in it is secret."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,10 +10,11 @@ from .impact import Effect, Impact
 from .steps import Action
 
 UNCHECKED = "It could not be checked against the cluster"
+"""The start of the reason that a live preview gives when it may not read what it needs."""
 
 
 class FieldChange(NamedTuple):
-    """None stands for a field that is absent, or has its default."""
+    """One field's old and new value. None means that it is absent, or has its default."""
 
     path: str
     old: Any
@@ -22,13 +23,17 @@ class FieldChange(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
+    """What happens to one object, and with what consequences."""
+
     subject: ObjectName
     action: Action
     effects: list[Effect]
-    """Worst first, and never empty."""
+    """The consequences, worst first. There is always at least one."""
     fields: list[FieldChange]
     protected: bool
+    """Whether `protect` makes Pulumi refuse the step."""
     drifted: bool = False
+    """Whether the live object was edited or deleted outside Pulumi."""
 
     @property
     def impact(self) -> Impact:
@@ -36,7 +41,7 @@ class Change:
 
     @property
     def is_unchecked(self) -> bool:
-        """Whether a live preview was not allowed to compare it with the cluster."""
+        """Whether a live preview lacked the permission to compare it with the cluster."""
         return any(effect.reason.startswith(UNCHECKED) for effect in self.effects)
 
     @property
@@ -45,7 +50,7 @@ class Change:
 
 
 class Blocker(NamedTuple):
-    """An object that stops the change until its token is given."""
+    """An object that stops the change until its token is accepted."""
 
     subject: ObjectName
     token: str
@@ -54,13 +59,17 @@ class Blocker(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
+    """Every change, the policy findings that come or go with them, and what blocks them."""
+
     changes: list[Change]
-    """Worst first."""
+    """The changes, worst first."""
     findings: list[Finding] = field(default_factory=list)
+    """The findings that are new, fixed or waived, as their `status` says."""
     blockers: list[Blocker] = field(default_factory=list)
     unused_tokens: list[str] = field(default_factory=list)
+    """The tokens that were given, but match no blocker."""
     standing_findings: int = 0
-    """How many findings both sides have."""
+    """How many findings were there before the change, and still are."""
     failures: list[str] = field(default_factory=list)
     """Why the engine's preview did not finish. No token lets these through."""
 

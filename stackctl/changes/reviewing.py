@@ -1,4 +1,4 @@
-"""From steps to a report. A pure function: where the steps came from makes no difference."""
+"""Turns steps into a report. It is a pure function, so it serves `diff` and `preview` alike."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,13 +9,13 @@ from agent_stack.policies.kube.objects import ObjectName
 
 from .acceptance import blockers
 from .edits import Edit, Side
-from .effects import DATA_JUDGES, judges_of
+from .effects import DATA_LOSS_ANALYSES, analyses_for
 from .findings import Place, compare_findings
 from .impact import Effect, Impact
 from .report import Change, Report
 from .steps import Action, Step
 
-_OTHERWISE = {
+_PLAIN_REASONS = {
     Action.CREATE: "It is created.",
     Action.UPDATE: "It is updated in place.",
     Action.REPLACE: "It is deleted and created again.",
@@ -32,11 +32,16 @@ def review(
     held: Mapping[str, str] | None = None,
     place: Place | None = None,
 ) -> Report:
-    """`held` names the holders of LoadBalancer addresses that are not among the objects."""
+    """Returns a report of what the steps will do. Give it the unchanged objects' steps too.
+
+    `config` is the policy config, and `accepted` holds tokens from an earlier report. `held` maps
+    the LoadBalancer addresses of Services outside the steps to their holders' names. `place` gives
+    a finding's file and line.
+    """
     config = config or Config()
     before, after = Side(config, held or {}), Side(config, held or {})
     edits = [Edit(step, before, after) for step in steps]
-    changes = sorted(filter(None, map(_judge, _affected(edits))), key=_worst_first)
+    changes = sorted(filter(None, map(_as_change, _affected(edits))), key=_worst_first)
     findings, standing = compare_findings(steps, config, place)
     blocking = blockers(changes, findings, set(accepted))
     unused = sorted(set(accepted) - {blocker.token for blocker in blocking})
@@ -48,16 +53,17 @@ def _is_change(edit: Edit) -> bool:
 
 
 def _affected(edits: Sequence[Edit]) -> list[Edit]:
-    """Those that change, and the workloads that read one of them."""
+    """Returns the edits that change an object, and those of the workloads that refer to one."""
     affected = dict.fromkeys(edit for edit in edits if _is_change(edit) or edit.step.notes)
     for edit in list(affected):
-        with suppress(Unreadable):  # reported when the object is judged
+        with suppress(Unreadable):  # reported when the object is analysed
             readers = edit.after.readers(edit.resource)
             affected.update((edit.after.edits[workload], None) for workload in readers)
     return list(affected)
 
 
-def _judge(edit: Edit) -> Change | None:
+def _as_change(edit: Edit) -> Change | None:
+    """Returns the report's entry for an edit, or None if nothing happens to the object."""
     effects = sorted(dict.fromkeys(_effects(edit)), key=lambda effect: effect.impact.rank)
     if not effects and not _is_change(edit):
         return None
@@ -65,7 +71,8 @@ def _judge(edit: Edit) -> Change | None:
     return Change(
         ObjectName(resource.kind, resource.stated_namespace, resource.name),
         edit.action,
-        effects or [Effect(Impact.NONE, _OTHERWISE.get(edit.action, _OTHERWISE[Action.UPDATE]))],
+        effects
+        or [Effect(Impact.NONE, _PLAIN_REASONS.get(edit.action, _PLAIN_REASONS[Action.UPDATE]))],
         edit.fields,
         edit.step.protected,
         edit.step.drifted,
@@ -73,17 +80,18 @@ def _judge(edit: Edit) -> Change | None:
 
 
 def _effects(edit: Edit) -> Iterator[Effect]:
-    for judge in judges_of(edit.resource.qualified_kind):
+    """Yields the effects of every analysis, and an effect for each that could not finish."""
+    for analyse in analyses_for(edit.resource.qualified_kind):
         try:
-            yield from judge(edit)
+            yield from analyse(edit)
         except Unreadable as error:
             is_edited = error.field.manifest is edit.step.new and edit.fields
             if is_edited and not error.unknown:
                 yield Effect(Impact.REJECTED, f"The API server refuses it, because {error}.")
-            elif is_edited and judge in DATA_JUDGES:
+            elif is_edited and analyse in DATA_LOSS_ANALYSES:
                 yield Effect(Impact.DATA_LOSS, f"Its data may get out of reach, because {error}.")
             else:
-                yield Effect(Impact.NONE, f"It could not be judged in full, because {error}.")
+                yield Effect(Impact.NONE, f"It could not be reviewed in full, because {error}.")
     yield from edit.step.notes
 
 

@@ -1,1 +1,1 @@
-"""What the workflows do. Only `api` and `runner` and their users know of GitHub."""
+"""The logic of the CI workflows. Only `api`, `runner` and their users are specific to GitHub."""

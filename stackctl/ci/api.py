@@ -1,4 +1,4 @@
-"""One repository in GitHub's REST API."""
+"""A small client for GitHub's REST API."""
 
 import itertools
 import os
@@ -14,7 +14,10 @@ _REPLY_SECONDS = 30
 
 
 class Repository:
-    """The address has no default, so the token goes only where the environment says."""
+    """The repository that the environment names.
+
+    `GITHUB_API_URL` has no default, so the token goes only where the environment says.
+    """
 
     def __init__(self) -> None:
         self._url = f"{_required('GITHUB_API_URL')}/repos/{_required('GITHUB_REPOSITORY')}"
@@ -27,7 +30,7 @@ class Repository:
         )
 
     def request(self, method: str, path: str, **options: Any) -> Any:
-        """No message quotes a reply or the client's error, since either may repeat the token."""
+        """Returns the reply's JSON. Errors quote no reply or cause, which may repeat the token."""
         failed = f"{method} {self._url}/{path}"
         try:
             reply = self._client.request(method, f"{self._url}/{path}", **options)
@@ -39,7 +42,7 @@ class Repository:
             raise Failure(f"{failed}: {type(error).__name__}") from None
 
     def each(self, path: str, *, under: str | None = None, **query: str) -> Iterator[Any]:
-        """The items of every page. Some lists come `under` a key."""
+        """Yields the items of every page. `under` is the key of the list, if a page has one."""
         for page in itertools.count(1):
             reply = self.request("GET", path, params={**query, "per_page": PAGE_SIZE, "page": page})
             items = reply[under] if under else reply

@@ -1,4 +1,7 @@
-"""A pull request's one comment. GitHub says which pull request; the reviews are only data."""
+"""Posts the review as one comment on a pull request, and edits that comment on later runs.
+
+The pull request's own code wrote the review, so GitHub is asked which pull request it is for.
+"""
 
 import re
 from typing import Any
@@ -15,7 +18,7 @@ _NO_REVIEWS = "## Not reviewed: the run left no report that can be read.\n\n"
 def post_comment(
     repository: Repository, run: dict[str, Any], reviews: Reviews | None, author: str
 ) -> str:
-    """`run` is the workflow run that made the reviews. Returns what was done."""
+    """Comments for the workflow run that made the reviews, and returns what it did."""
     number = _pull_request_of(repository, run, reviews)
     if number is None:
         return "No comment: no open pull request is at this commit alone."
@@ -35,7 +38,7 @@ def post_comment(
 def _pull_request_of(
     repository: Repository, run: dict[str, Any], reviews: Reviews | None
 ) -> int | None:
-    """By branch and commit, since the run of a fork lists no pull request."""
+    """Finds the run's pull request by branch and commit, since a fork's run does not list it."""
     if not (source := run["head_repository"]):
         return None
     head = f"{source['owner']['login']}:{run['head_branch']}"
@@ -45,7 +48,7 @@ def _pull_request_of(
         if pull["head"]["sha"] == run["head_sha"]
         and (pull["head"]["repo"] or {}).get("id") == source["id"]
     ]
-    if len(found) > 1 and reviews:  # One branch, proposed to several.
+    if len(found) > 1 and reviews:  # One branch can have pull requests into several others.
         found = [pull for pull in found if reviews.base == f"origin/{pull['base']['ref']}"]
     return int(found[0]["number"]) if len(found) == 1 else None
 

@@ -1,4 +1,4 @@
-"""Every stack's verdict, and then their details."""
+"""Writes the review of all stacks: first every stack's verdict, and then the details."""
 
 from collections.abc import Sequence
 
@@ -25,7 +25,7 @@ def as_text(stacks: Sequence[StackReview]) -> str:
 
 
 def as_markdown(stacks: Sequence[StackReview], limit: int = COMMENT_LIMIT) -> str:
-    """`limit` is in bytes. Short reports come whole, and long ones share what they leave."""
+    """Returns at most `limit` bytes. Short reports are kept whole, and long ones share the rest."""
     verdicts = (f"- {'❌' if it.blocks else '✅'} {_name(it)}: {_verdict(it)}\n" for it in stacks)
     head = f"## {_overall(stacks)}\n\n{''.join(verdicts)}\n"
     room = limit - _size(head) - _size(_CUT_NOTICE)

@@ -1,4 +1,4 @@
-"""`check` and `diff` for each stack that the work tree or the merge base has."""
+"""Runs `check` and `diff` on each stack that the work tree or the merge base has."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -19,6 +19,7 @@ from .uncompared import assume_the_worst
 
 
 def review_stacks(ref: str, config: Config, accepted: Collection[str]) -> tuple[Reviews, Results]:
+    """Returns each stack's review, and the policy findings of all stacks for code scanning."""
     project = current_folder()
     base = find_commit(ref, project).merge_base()
     tokens = {*accepted, *accepted_in(base.later_messages())}
@@ -67,7 +68,7 @@ def _review(
 
 
 def _drop_used_tokens(stacks: Sequence[StackReview]) -> None:
-    """One stack's token is no mistake in another's report."""
+    """Stops a token that one stack uses from being reported as unused by the others."""
     used = {it.token for stack in stacks if stack.report for it in stack.report.blockers}
     for stack in stacks:
         if stack.report:
@@ -76,7 +77,7 @@ def _drop_used_tokens(stacks: Sequence[StackReview]) -> None:
 
 
 def _merged(checks: Sequence[Results]) -> Results:
-    """Code scanning takes one run of a tool from each upload."""
+    """Joins the stacks' results, because code scanning takes one run of a tool from each upload."""
     return Results(
         findings=[finding for it in checks for finding in it.findings],
         waived=[finding for it in checks for finding in it.waived],

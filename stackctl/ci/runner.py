@@ -1,4 +1,7 @@
-"""The GitHub Actions runner: its event, summary and outputs. Elsewhere these do nothing."""
+"""Reads the event of a GitHub Actions job, and writes its summary and outputs.
+
+Outside GitHub Actions there is no event, and nothing is written.
+"""
 
 import json
 import os
@@ -16,7 +19,7 @@ from ..terminal import printable, progress
 
 
 def event() -> dict[str, Any]:
-    """People's text is read from here, so that no workflow has to put it in a script."""
+    """Returns the job's event. Text is read from here so that no workflow puts it in a script."""
     if not (path := os.environ.get("GITHUB_EVENT_PATH")):
         return {}
     try:
@@ -26,7 +29,7 @@ def event() -> dict[str, Any]:
 
 
 def accepted_tokens() -> set[str]:
-    """From a pull request's description, pushed commits, or the `accept` input of a manual run."""
+    """Returns the tokens in a pull request's text, pushed commits or a manual run's input."""
     payload = event()
     texts = [commit["message"] for commit in payload.get("commits") or ()]
     texts.append((payload.get("pull_request") or {}).get("body") or "")
@@ -39,7 +42,7 @@ def add_summary(markdown: str) -> None:
 
 
 def set_output(name: str, value: object) -> None:
-    """As JSON, which has no line break to start another output with."""
+    """Sets a step's output. It is written as JSON, so that no line break can start another."""
     _append("GITHUB_OUTPUT", f"{name}={json.dumps(value)}\n")
 
 
@@ -49,7 +52,7 @@ def warn(message: str) -> None:
 
 @contextmanager
 def commands_off() -> Iterator[None]:
-    """Nothing printed meanwhile is taken for a workflow command. A failure leaves them off."""
+    """Stops GitHub from reading workflow commands in the output. An exception leaves them off."""
     if not _is_running():
         yield
         return

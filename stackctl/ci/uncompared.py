@@ -1,4 +1,4 @@
-"""A stack whose base cannot be rendered. The change that repairs it must be able to merge."""
+"""The report for a stack whose base cannot be rendered, so that a repair can still be merged."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ _ASSUMED = Effect(
 
 
 def assume_the_worst(name: str, new: Version, cause: str, accepted: Collection[str]) -> Report:
-    """The token covers the whole of the new side, so a further edit needs another."""
+    """Reports a loss of data. Its token covers the whole new side, so any edit changes it."""
     objects = json.dumps([as_json_data(redacted(it.manifest)) for it in new.declared])
     digest = FieldChange("digest", None, hashlib.sha256(objects.encode()).hexdigest()[:10])
     effects = [_ASSUMED, Effect(Impact.NONE, f"At the base: {' '.join(cause.split())}")]

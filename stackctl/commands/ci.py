@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     review.add_argument(
         "--out", type=Path, metavar="DIR", help="write review.md, review.json and review.sarif"
     )
-    add_accept_argument(review, "let what blocks one object through; the report gives the token")
+    add_accept_argument(review)
     add_policy_argument(review)
     review.set_defaults(act=_review)
 
@@ -110,7 +110,7 @@ def _stacks(args: argparse.Namespace) -> int:
     rules = environments.protection_rules(Repository())
     ready = []
     for name in (stack.name for stack in stacks):
-        obstacle = environments.obstacle(name, rules, deploying=args.purpose == "deploy")
+        obstacle = environments.why_not_ready(name, rules, deploying=args.purpose == "deploy")
         if obstacle is None:
             ready.append(name)
         elif args.stack:

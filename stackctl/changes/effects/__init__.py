@@ -1,4 +1,8 @@
-"""What an edit does, one concern a module. Of two equal effects, the earlier judge's leads."""
+"""The analyses that work out what an edit does, with one module for each concern.
+
+An analysis is a function from an `Edit` to its `Effect`s. When two effects are equally severe, the
+one whose analysis is listed first here is reported first.
+"""
 
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
@@ -10,10 +14,9 @@ from ..edits import Edit
 from ..impact import Effect
 from ..steps import PROVIDER
 from . import (
-    anchors,
     backups,
     configuration,
-    keys,
+    data_settings,
     network_policies,
     owners,
     pools,
@@ -21,6 +24,7 @@ from . import (
     refusals,
     rollouts,
     routes,
+    secret_keys,
     services,
     state,
     storage,
@@ -28,24 +32,24 @@ from . import (
     trust,
 )
 
-Judge = Callable[[Edit], Iterable[Effect]]
+Analysis = Callable[[Edit], Iterable[Effect]]
 
 _EVERY_KIND = ()
 _CONFIGURATION = (kinds.CONFIG_MAP, kinds.SECRET, kinds.EXTERNAL_SECRET)
-_JUDGES: list[tuple[Collection[str], Judge]] = [
+_ANALYSES: list[tuple[Collection[str], Analysis]] = [
     ([kinds.CLAIM], storage.claim),
-    (storage.HOLDERS, storage.holder),
+    (storage.DATA_HOLDERS, storage.data_holder),
     ([kinds.STATEFUL_SET], storage.claim_templates),
-    ([kinds.EXTERNAL_SECRET], keys.lasting_keys),
-    (_EVERY_KIND, owners.collected),
-    (stores.KINDS, stores.repointed),
-    (kinds.POD_MAKERS, anchors.postgres_version),
-    (kinds.POD_MAKERS, state.state_stays),
-    (kinds.POD_MAKERS, anchors.variables),
+    ([kinds.EXTERNAL_SECRET], secret_keys.lost_keys),
+    (_EVERY_KIND, owners.garbage_collection),
+    (stores.KINDS, stores.new_source),
+    (kinds.POD_MAKERS, data_settings.postgres_version),
+    (kinds.POD_MAKERS, state.lost_state),
+    (kinds.POD_MAKERS, data_settings.variables),
     ([kinds.CRON_JOB], backups.restore_points),
     (kinds.POD_MAKERS, refusals.selector),
     ([kinds.DEPLOYMENT], refusals.strategy),
-    (_EVERY_KIND, refusals.fixed_fields),
+    (_EVERY_KIND, refusals.immutable_fields),
     ([kinds.SERVICE], services.exposure),
     ([kinds.SERVICE], services.downtime),
     (ROUTES, routes.hosts),
@@ -58,22 +62,23 @@ _JUDGES: list[tuple[Collection[str], Judge]] = [
     ([kinds.L2_POLICY], pools.announcements),
     (kinds.POD_MAKERS, rollouts.pods),
     (kinds.POD_MAKERS, rollouts.migrations),
-    (_CONFIGURATION, configuration.reach),
-    ([*_CONFIGURATION, kinds.SERVICE_ACCOUNT], configuration.still_needed),
-    ([PROVIDER], pulumi_options.cluster),
+    (_CONFIGURATION, configuration.propagation),
+    ([*_CONFIGURATION, kinds.SERVICE_ACCOUNT], configuration.deleted_while_needed),
+    ([PROVIDER], pulumi_options.other_cluster),
     (_EVERY_KIND, pulumi_options.protection),
 ]
-DATA_JUDGES: Collection[Judge] = (
-    keys.lasting_keys,
-    owners.collected,
-    anchors.postgres_version,
-    state.state_stays,
-    anchors.variables,
+DATA_LOSS_ANALYSES: Collection[Analysis] = (
+    secret_keys.lost_keys,
+    owners.garbage_collection,
+    data_settings.postgres_version,
+    state.lost_state,
+    data_settings.variables,
     backups.restore_points,
 )
-"""What these cannot rule out counts as a loss."""
+"""If a value that is not known yet stops one of these, the change counts as a loss of data."""
 
 
 @cache
-def judges_of(kind: str) -> list[Judge]:
-    return [judge for judged, judge in _JUDGES if not judged or kind in judged]
+def analyses_for(kind: str) -> list[Analysis]:
+    """Returns the analyses that apply to a kind of object."""
+    return [analysis for applies_to, analysis in _ANALYSES if not applies_to or kind in applies_to]

@@ -1,4 +1,4 @@
-"""Scheduled restic backups, whose restore points are data too."""
+"""Changes to scheduled restic backups. Losing a restore point counts as a loss of data."""
 
 from collections.abc import Iterator
 
@@ -7,8 +7,8 @@ from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, Side
 from ..impact import Effect, Impact, listing
-from .anchors import origin
 from .containers import processes_of
+from .data_settings import value_identity
 
 PASSWORD = "RESTIC_PASSWORD"
 _REPOSITORY = "RESTIC_REPOSITORY"
@@ -18,6 +18,7 @@ _TRANSIENT = {"ruvocal.rvf.json.draft"}
 
 
 def restore_points(edit: Edit) -> Iterator[Effect]:
+    """Reports backups that stop, move, get another password, keep less or leave more out."""
     was, now = _restic(edit.old, edit.before), _restic(edit.new, edit.after)
     if was is None:
         return
@@ -25,13 +26,13 @@ def restore_points(edit: Edit) -> Iterator[Effect]:
         yield Effect(Impact.NONE, "Backups stop, and the restore points so far stay in the bucket.")
     if now is None:
         return
-    if origin(was, _REPOSITORY) != origin(now, _REPOSITORY):
+    if value_identity(was, _REPOSITORY) != value_identity(now, _REPOSITORY):
         reason = "Backups go to another repository, so no restore finds the points made so far."
         yield Effect(Impact.DATA_LOSS, reason)
-    elif origin(was, PASSWORD) != origin(now, PASSWORD):
+    elif value_identity(was, PASSWORD) != value_identity(now, PASSWORD):
         reason = "The backups get another password, which does not open the points made so far."
         yield Effect(Impact.DATA_LOSS, reason)
-    elif lowered := [name for name in _RETENTION if _count(now, name) < _count(was, name)]:
+    elif lowered := [name for name in _RETENTION if _kept(now, name) < _kept(was, name)]:
         reason = f"With a lower {listing(lowered)}, the next backup prunes restore points."
         yield Effect(Impact.DATA_LOSS, reason)
     if left_out := _excluded(now) - _excluded(was) - _TRANSIENT:
@@ -48,10 +49,12 @@ def _excluded(process: Process) -> set[str]:
 
 
 def _restic(workload: Resource | None, side: Side) -> Process | None:
+    """Returns the workload's container that runs restic, if it has one."""
     every = processes_of(workload, side)
     return next((it for it in every if it.environment()[_REPOSITORY].is_set), None)
 
 
-def _count(process: Process, name: str) -> float:
+def _kept(process: Process, name: str) -> float:
+    """Returns how many restore points a retention variable keeps. With no number, it keeps all."""
     text = process.environment()[name].presumed or ""
     return float(text) if text.isdecimal() else float("inf")

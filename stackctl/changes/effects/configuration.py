@@ -1,9 +1,10 @@
-"""Whether a changed ConfigMap or Secret reaches the pods that read it."""
+"""What a changed or deleted ConfigMap or Secret does to the pods that read it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.pods.contents import contents
 from agent_stack.policies.kube.pods.references import Reference
 from agent_stack.policies.kube.resources import Workload
@@ -22,18 +23,19 @@ _RELOADED = Effect(Impact.RESTART, "Reloader restarts {}.")
 _RESTARTED = Effect(Impact.NONE, "The change reaches {} with its new pods.")
 
 
-def reach(edit: Edit) -> Iterator[Effect]:
+def propagation(edit: Edit) -> Iterator[Effect]:
+    """Reports whether, and how, the new contents reach each workload that reads them."""
     if not (edit.new and edit.touches(*_CONTENT)):
         return
-    fates = defaultdict(list)
+    workloads_by_effect = defaultdict(list)
     for workload, references in edit.after.readers(edit.new).items():
-        fates[_fate(edit, workload, references)].append(f"{workload.kind} {workload.name}")
-    for fate in (_UNREACHED, _REFRESHED, _RELOADED, _RESTARTED):
-        if fate in fates:
-            yield Effect(fate.impact, fate.reason.format(listing(fates[fate])))
+        workloads_by_effect[_effect_on(edit, workload, references)].append(_label(workload))
+    for effect in (_UNREACHED, _REFRESHED, _RELOADED, _RESTARTED):
+        if effect in workloads_by_effect:
+            yield Effect(effect.impact, effect.reason.format(listing(workloads_by_effect[effect])))
 
 
-def _fate(edit: Edit, workload: Workload, references: Sequence[Reference]) -> Effect:
+def _effect_on(edit: Edit, workload: Workload, references: Sequence[Reference]) -> Effect:
     own = edit.after.edits[workload]
     if own.action is Action.CREATE or restarts(own) or workload.qualified_kind == kinds.CRON_JOB:
         return _RESTARTED
@@ -43,13 +45,15 @@ def _fate(edit: Edit, workload: Workload, references: Sequence[Reference]) -> Ef
 
 
 def _reloads(key: str, value: str, reference: Reference) -> bool:
+    """Returns whether this annotation has Reloader restart the workload for that object."""
     prefix = f"{reference.kind.lower()}.{_RELOADER}"
     if key in (f"{_RELOADER}auto", f"{prefix}auto"):
         return value == "true"
     return key == f"{prefix}reload" and reference.name in map(str.strip, value.split(","))
 
 
-def still_needed(edit: Edit) -> Iterator[Effect]:
+def deleted_while_needed(edit: Edit) -> Iterator[Effect]:
+    """Reports the deletion of an object that some pod still needs in order to start."""
     if edit.action is not Action.DELETE:
         return
     gone = edit.resource
@@ -58,10 +62,15 @@ def still_needed(edit: Edit) -> Iterator[Effect]:
         if contents(kinds.SECRET, name, gone.namespace, edit.after.index).makers:
             return  # Something else provides the Secret now.
     needing = [
-        f"{workload.kind} {workload.name}"
+        _label(workload)
         for workload, references in edit.after.readers(gone).items()
         if not all(reference.optional for reference in references)
     ]
     if needing:
         reason = f"It is deleted, and no new pod of {listing(needing)} can start without it."
         yield Effect(Impact.DOWNTIME, reason)
+
+
+def _label(workload: Workload) -> str:
+    """Names a workload without its namespace, which is that of the object that it reads."""
+    return str(ObjectName(workload.kind, None, workload.name))

@@ -1,4 +1,4 @@
-"""Network policies that hold less back than they did."""
+"""Changes to network policies that let more traffic through."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +17,7 @@ KINDS = (kinds.NETWORK_POLICY, kinds.CILIUM_POLICY, kinds.CILIUM_CLUSTER_POLICY)
 
 
 def loosened(edit: Edit) -> Iterator[Effect]:
+    """Reports a policy that is deleted or may allow more. Any edit to Cilium's rules counts."""
     old, new = edit.old, edit.new
     if edit.action is Action.DELETE:
         yield Effect(
@@ -28,14 +29,16 @@ def loosened(edit: Edit) -> Iterator[Effect]:
         elif edit.touches("spec.podSelector", "metadata.namespace"):
             yield Effect(Impact.EXPOSURE, "It selects other pods, so some may lose its protection.")
         else:
-            before, after = _allowances(old), _allowances(new)
+            before, after = _allowed_traffic(old), _allowed_traffic(new)
             for direction, had in before.items():
-                if direction not in after or not all(_is_in(it, had) for it in after[direction]):
+                if direction not in after or not all(
+                    _is_allowed_by(it, had) for it in after[direction]
+                ):
                     yield Effect(Impact.EXPOSURE, f"It allows {direction} that it did not before.")
 
 
-def _allowances(policy: Resource) -> dict[str, list[tuple[Any, Any]]]:
-    """For each direction that it restricts, the peers and ports that it allows. None is any."""
+def _allowed_traffic(policy: Resource) -> dict[str, list[tuple[Any, Any]]]:
+    """Returns the allowed (peer, port) pairs of each restricted direction. None means any."""
     spec = Field(normal_form(policy), (), policy.manifest)["spec"]
     restricted = spec["policyTypes"].texts() or policy_types(spec.mapping())
     return {
@@ -50,6 +53,9 @@ def _allowances(policy: Resource) -> dict[str, list[tuple[Any, Any]]]:
     }
 
 
-def _is_in(allowance: tuple[Any, Any], others: list[tuple[Any, Any]]) -> bool:
-    peer, port = allowance
-    return any(their_peer in (None, peer) and their in (None, port) for their_peer, their in others)
+def _is_allowed_by(traffic: tuple[Any, Any], others: list[tuple[Any, Any]]) -> bool:
+    peer, port = traffic
+    return any(
+        their_peer in (None, peer) and their_port in (None, port)
+        for their_peer, their_port in others
+    )

@@ -1,4 +1,4 @@
-"""What is down to Pulumi, and not to Kubernetes."""
+"""The effects that come from Pulumi itself, and not from Kubernetes."""
 
 from collections.abc import Iterator
 
@@ -13,11 +13,13 @@ PROTECTED = Effect(
 
 
 def protection(edit: Edit) -> Iterator[Effect]:
+    """Reports a step that Pulumi refuses because the resource is protected."""
     if edit.step.protected:
         yield PROTECTED
 
 
-def cluster(edit: Edit) -> Iterator[Effect]:
+def other_cluster(edit: Edit) -> Iterator[Effect]:
+    """Reports whether a change to the provider moves the stack to another cluster."""
     if edit.action is Action.REPLACE:
         yield Effect(
             Impact.DATA_LOSS,

@@ -12,8 +12,8 @@ from ..replacement import refusal_to_change
 from ..steps import Action
 
 _SELECTING = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.REPLICA_SET)
-# The provider does not replace on these: it sends the update, which fails.
-_FIXED = {
+# The provider does not know that these are immutable, so it sends an update, which fails.
+_IMMUTABLE = {
     kinds.CLAIM: ("spec.volumeMode", "spec.dataSource", "spec.dataSourceRef"),
     kinds.REPLICA_SET: ("spec.selector",),
     kinds.JOB: ("spec.completionMode",),
@@ -21,14 +21,16 @@ _FIXED = {
 }
 
 
-def fixed_fields(edit: Edit) -> Iterator[Effect]:
-    changed = list(filter(edit.touches, _FIXED.get(edit.resource.qualified_kind, ())))
+def immutable_fields(edit: Edit) -> Iterator[Effect]:
+    """Reports an update to an immutable field for which Pulumi does not replace the object."""
+    changed = list(filter(edit.touches, _IMMUTABLE.get(edit.resource.qualified_kind, ())))
     if changed and edit.action is Action.UPDATE:
         reason = f"The API server refuses a change to {listing(changed)}; create a new object."
         yield Effect(Impact.REJECTED, reason)
 
 
 def selector(edit: Edit) -> Iterator[Effect]:
+    """Reports a workload's selector that changes, or that does not match its own pods."""
     new = edit.new
     if not (isinstance(new, Workload) and new.qualified_kind in _SELECTING):
         return
@@ -40,6 +42,7 @@ def selector(edit: Edit) -> Iterator[Effect]:
 
 
 def strategy(edit: Edit) -> Iterator[Effect]:
+    """Reports a switch to `Recreate` that would leave a `rollingUpdate` block behind."""
     if not edit.new or edit.action is Action.SAME:
         return
     wanted = edit.new["spec"]["strategy"]

@@ -1,4 +1,4 @@
-"""What becomes of a workload's running pods."""
+"""What a change does to a workload's running pods."""
 
 from collections.abc import Iterator
 
@@ -10,10 +10,11 @@ from agent_stack.policies.kube.resources import Workload
 from ..edits import Edit
 from ..impact import Effect, Impact, listing
 from ..steps import Action
-from .containers import is_paperclip, running, successions
+from .containers import is_paperclip, paired_containers, running
 
 
 def pods(edit: Edit) -> Iterator[Effect]:
+    """Reports pods that are restarted or stopped, and whether that interrupts service."""
     old, new = edit.old, edit.new
     if not isinstance(old, Workload) or not _replicas(old):
         return
@@ -33,12 +34,14 @@ def pods(edit: Edit) -> Iterator[Effect]:
 
 
 def restarts(edit: Edit) -> bool:
+    """Returns whether the edit replaces the workload's pods with new ones."""
     if not isinstance(new := edit.new, Workload):
         return False
     return edit.action is Action.REPLACE or (edit.touches("spec.template") and _rolls_out(new))
 
 
 def stops(edit: Edit) -> bool:
+    """Returns whether the edit scales the workload to zero."""
     old, new = edit.old, edit.new
     if not (isinstance(old, Workload) and isinstance(new, Workload)):
         return False
@@ -46,7 +49,8 @@ def stops(edit: Edit) -> bool:
 
 
 def migrations(edit: Edit) -> Iterator[Effect]:
-    for was, now in successions(edit):
+    """Reports a new Paperclip image, whose database migrations cannot be undone."""
+    for was, now in paired_containers(edit):
         if now and was.container.image != now.container.image and is_paperclip(now):
             yield Effect(
                 Impact.RESTART,
@@ -62,16 +66,17 @@ def _rollout(edit: Edit, new: Workload) -> Effect:
     if new["spec"]["strategy"]["type"].text() == "Recreate":
         return _outage(edit, "Under Recreate, the old pod stops before the new one starts")
     if new.qualified_kind == kinds.DAEMON_SET or replicas > 1:
-        return Effect(Impact.RESTART, f"Its pods are replaced in turn{_casualties(edit)}.")
+        return Effect(Impact.RESTART, f"Its pods are replaced in turn{_agent_warning(edit)}.")
     if handover(new)[0] is not Handover.WAITS_FOR_NEW:
         return _outage(edit, "Its only pod stops before the new one is ready")
     if claims := shared_claims(new, edit.after.index).exclusive:
         reason = f"A rolling restart begins, and hangs if the new pod cannot get {listing(claims)}."
         return Effect(Impact.RESTART, reason)
-    return Effect(Impact.RESTART, f"A new pod takes over once it is ready{_casualties(edit)}.")
+    return Effect(Impact.RESTART, f"A new pod takes over once it is ready{_agent_warning(edit)}.")
 
 
 def _rolls_out(workload: Workload) -> bool:
+    """Returns whether a new pod template makes the controller replace the existing pods."""
     spec = workload["spec"]
     updates = spec["updateStrategy"]
     return not (
@@ -87,9 +92,10 @@ def _replicas(workload: Workload) -> int:
 
 
 def _outage(edit: Edit, cause: str) -> Effect:
-    return Effect(Impact.DOWNTIME, f"{cause}{_casualties(edit)}.")
+    return Effect(Impact.DOWNTIME, f"{cause}{_agent_warning(edit)}.")
 
 
-def _casualties(edit: Edit) -> str:
+def _agent_warning(edit: Edit) -> str:
+    """Returns a clause to add if the pods run Paperclip, whose agents die with them."""
     runs_agents = any(map(is_paperclip, running(edit.old, edit.before)))
     return ", which kills every running agent" if runs_agents else ""

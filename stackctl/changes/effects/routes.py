@@ -1,4 +1,7 @@
-"""Host names, and what guards them. Judged by host, as one may move to another route."""
+"""Changes to the hosts that routes serve, and to what protects them.
+
+Hosts are compared across all routes, because a host may move from one route to another.
+"""
 
 import re
 from collections.abc import Iterator
@@ -15,24 +18,28 @@ from ..steps import Action
 
 MIDDLEWARES = ("Middleware.traefik.io", "Middleware.traefik.containo.us")
 
-_GUARDING_ANNOTATION = re.compile(r"auth-(?:url|type|tls-secret)|(?:white|allow)list-source")
+_ACCESS_ANNOTATION = re.compile(r"auth-(?:url|type|tls-secret)|(?:white|allow)list-source")
 _TRAEFIK_ANNOTATION = "traefik.ingress.kubernetes.io/router.middlewares"
 _AUTHENTICATIONS = ("forwardAuth", "basicAuth", "digestAuth", "chain")
 _ALLOW_LISTS = ("ipAllowList", "ipWhiteList")
 
-Guards = dict[str, set[str]]
-"""By host, what every way to it passes through."""
+Protections = dict[str, set[str]]
+"""For each host, what all of its routes have: TLS, middlewares, filters and access annotations."""
 
 
 def hosts(edit: Edit) -> Iterator[Effect]:
-    before, after = edit.before.view(_all_guards), edit.after.view(_all_guards)
-    was, now = edit.read(lambda route: (host for host, _ in _ways(route)))
+    """Reports hosts that come or go, lose a protection, or are served on more entry points."""
+    before, after = (
+        edit.before.cached(_protections_by_host),
+        edit.after.cached(_protections_by_host),
+    )
+    was, now = edit.read_both(lambda route: (host for host, _ in _rule_protections(route)))
     if added := now - before.keys():
         yield Effect(Impact.EXPOSURE, f"It starts to serve {listing(added)}.")
     for host in sorted((was | now) & before.keys() & after.keys()):
         if dropped := before[host] - after[host]:
             yield Effect(Impact.EXPOSURE, f"Requests for {host} can skip {listing(dropped)}.")
-    old_entries, new_entries = edit.read(_entry_points)
+    old_entries, new_entries = edit.read_both(_entry_points)
     if edit.old and "all" not in old_entries and (opened := new_entries - old_entries):
         yield Effect(Impact.EXPOSURE, f"It is served on more entry points: {listing(opened)}.")
     if removed := was - after.keys():
@@ -42,16 +49,17 @@ def hosts(edit: Edit) -> Iterator[Effect]:
 
 
 def middleware(edit: Edit) -> Iterator[Effect]:
-    was, now = edit.read(lambda it: filter(it["spec"].mapping().get, _AUTHENTICATIONS))
+    """Reports a Traefik middleware that is deleted, admits more clients or changes its login."""
+    was, now = edit.read_both(lambda it: filter(it["spec"].mapping().get, _AUTHENTICATIONS))
     if was - now or edit.touches(*(f"spec.{it}" for it in was)):
         yield Effect(Impact.EXPOSURE, "The authentication that routes rely on is changed or gone.")
-    if edit.old and (wider := added_networks(*edit.read(_allowed))):
+    if edit.old and (wider := added_networks(*edit.read_both(_allowed_sources))):
         yield Effect(Impact.EXPOSURE, f"It now admits clients from {listing(wider)}.")
     if edit.action is Action.DELETE:
         yield Effect(Impact.DOWNTIME, "Traefik drops every route that still names it.")
 
 
-def _allowed(middleware: Resource) -> list[str]:
+def _allowed_sources(middleware: Resource) -> list[str]:
     listed = (middleware["spec"][key]["sourceRange"].texts() for key in _ALLOW_LISTS)
     return next(filter(None, listed), list(EVERYWHERE))
 
@@ -62,18 +70,19 @@ def _entry_points(route: Resource) -> list[str]:
     return spec["entryPoints"].texts() or [it.strip() for it in gateways] or ["all"]
 
 
-def _all_guards(side: Side) -> Guards:
-    guards: Guards = {}
+def _protections_by_host(side: Side) -> Protections:
+    protections: Protections = {}
     for route in side.of_kind(*ROUTES):
         with suppress(Unreadable):  # reported on the route itself
-            for host, own in _ways(route):
-                guards[host] = guards.get(host, own) & own
-    return guards
+            for host, own in _rule_protections(route):
+                protections[host] = protections.get(host, own) & own
+    return protections
 
 
-def _ways(route: Resource) -> Iterator[tuple[str, set[str]]]:
+def _rule_protections(route: Resource) -> Iterator[tuple[str, set[str]]]:
+    """Yields each host of each of the route's rules, with what protects it in that rule."""
     spec = route["spec"]
-    shared = {key for key in route.annotations if _GUARDING_ANNOTATION.search(key)}
+    shared = {key for key in route.annotations if _ACCESS_ANNOTATION.search(key)}
     listed = route["metadata"]["annotations"][_TRAEFIK_ANNOTATION].text()
     shared |= {name.strip() for name in listed.split(",") if name.strip()}
     # A Gateway's listener decides on TLS, not the route.

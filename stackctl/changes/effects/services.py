@@ -1,4 +1,4 @@
-"""Services: what they open to the outside, and what their clients lose."""
+"""Changes to Services: what they open to the outside, and what their clients lose."""
 
 from collections.abc import Iterator
 
@@ -15,25 +15,32 @@ from .trust import trusted_proxies
 
 
 def exposure(edit: Edit) -> Iterator[Effect]:
+    """Reports a Service that is opened to the outside, on more ports or to more clients."""
     old, new = edit.old, edit.new
-    if not (new and _doors(new)):
+    if not (new and _entry_points(new)):
         return
-    doors, ports = edit.read(_doors), edit.read(_ports)
-    if not old or doors[1] - doors[0]:
-        where = listing(_addresses(new) or doors[1] - doors[0])
-        reason = f"It opens {listing(ports[1])} to the world outside the cluster, on {where}."
+    old_entries, new_entries = edit.read_both(_entry_points)
+    old_ports, new_ports = edit.read_both(_ports)
+    if not old or new_entries - old_entries:
+        where = listing(_addresses(new) or new_entries - old_entries)
+        reason = f"It opens {listing(new_ports)} to the world outside the cluster, on {where}."
         yield Effect(Impact.EXPOSURE, reason)
         return
-    if opened := ports[1] - ports[0]:
+    if opened := new_ports - old_ports:
         yield Effect(Impact.EXPOSURE, f"It opens {listing(opened)} outside the cluster.")
-    if wider := added_networks(*edit.read(_sources)):
+    if wider := added_networks(*edit.read_both(_allowed_sources)):
         yield Effect(Impact.EXPOSURE, f"It now admits clients from {listing(wider)}.")
-    if _keeps_addresses(old) and not _keeps_addresses(new) and _trusts_pods(new, edit.after):
+    if (
+        _keeps_client_addresses(old)
+        and not _keeps_client_addresses(new)
+        and _trusts_cluster_addresses(new, edit.after)
+    ):
         reason = "Outside clients will arrive from a cluster address, and be trusted as proxies."
         yield Effect(Impact.EXPOSURE, reason)
 
 
 def downtime(edit: Edit) -> Iterator[Effect]:
+    """Reports a Service that loses its address, a port or its pods, or is deleted."""
     old, new = edit.old, edit.new
     if not old:
         return
@@ -42,16 +49,16 @@ def downtime(edit: Edit) -> Iterator[Effect]:
         return
     if edit.action is Action.REPLACE:
         yield Effect(Impact.DOWNTIME, "The Service is replaced, so its cluster address changes.")
-    was, now = edit.read(_addresses)
+    was, now = edit.read_both(_addresses)
     if was != now and _type(old) == _type(new) and (was - now or not was):
         move = f"from {listing(was) or 'an assigned one'} to {listing(now) or 'an assigned one'}"
         yield Effect(Impact.DOWNTIME, f"Its address changes {move}, and clients must follow.")
-    for read in (_doors, _ports):
-        was, now = edit.read(read)
+    for read in (_entry_points, _ports):
+        was, now = edit.read_both(read)
         if was - now:
             yield Effect(Impact.DOWNTIME, f"It stops answering on {listing(was - now)}.")
-    is_cut_off = edit.touches("spec.selector") and not _behind(new, edit.after)
-    if is_cut_off and _behind(old, edit.before):
+    is_cut_off = edit.touches("spec.selector") and not _selected(new, edit.after)
+    if is_cut_off and _selected(old, edit.before):
         yield Effect(Impact.DOWNTIME, "Its selector no longer matches any pods.")
 
 
@@ -63,8 +70,8 @@ def _type(service: Resource) -> str:
     return service["spec"]["type"].text("ClusterIP")
 
 
-def _doors(service: Resource) -> set[str]:
-    """The ways in from outside the cluster."""
+def _entry_points(service: Resource) -> set[str]:
+    """Returns the ways to reach the Service from outside the cluster."""
     by_type = {"LoadBalancer": ["a LoadBalancer address", "node ports"], "NodePort": ["node ports"]}
     return {*by_type.get(_type(service), ()), *service["spec"]["externalIPs"].texts()}
 
@@ -74,26 +81,27 @@ def _ports(service: Resource) -> set[str]:
     return {f"{port['port'].integer(0)}/{port['protocol'].text('TCP')}" for port in ports}
 
 
-def _sources(service: Resource) -> list[str]:
+def _allowed_sources(service: Resource) -> list[str]:
     return service["spec"]["loadBalancerSourceRanges"].texts() or list(EVERYWHERE)
 
 
-def _keeps_addresses(service: Resource) -> bool:
+def _keeps_client_addresses(service: Resource) -> bool:
     return service["spec"]["externalTrafficPolicy"].text() == "Local"
 
 
-def _behind(service: Resource, side: Side) -> list[Workload]:
+def _selected(service: Resource, side: Side) -> list[Workload]:
     selector = plain_selector(service["spec"]["selector"])
     return list(
         selected_workloads(selector, str(service.namespace), side.index) if selector else ()
     )
 
 
-def _trusts_pods(service: Resource, side: Side) -> bool:
+def _trusts_cluster_addresses(service: Resource, side: Side) -> bool:
+    """Returns whether a container behind the Service trusts proxies other than loopback."""
     return any(
         added_networks(
             trusted_proxies("loopback"), trusted_proxies(it.environment()["TRUST_PROXY"].presumed)
         )
-        for workload in _behind(service, side)
+        for workload in _selected(service, side)
         for it in running(workload, side)
     )

@@ -1,4 +1,4 @@
-"""Whether a container still finds its files where it left them."""
+"""Changes after which a container no longer finds its files where it left them."""
 
 import json
 from collections.abc import Iterator
@@ -23,37 +23,40 @@ from ..edits import Edit
 from ..impact import Effect, Impact
 from ..redaction import redacted
 from ..steps import Action
-from .containers import running, successions
+from .containers import paired_containers, running
 from .rollouts import restarts, stops
 
-# For a rebuilt image, of which there are no facts.
+# These name the state of a rebuilt image, for which there are no image facts.
 _STATE_VARIABLES = ("PGDATA", "PAPERCLIP_HOME")
-_DISPOSABLE = "state-path-not-persisted"
+_PERSISTENCE_RULE = "state-path-not-persisted"
 _CONFIGURATION = ("configMap", "secret", "projected", "downwardAPI")
 
 
-class _Place(NamedTuple):
+class _Location(NamedTuple):
+    """Where a path in a container really is: on which volume, and in which of its folders."""
+
     volume: str
     folder: str
 
 
-def state_stays(edit: Edit) -> Iterator[Effect]:
+def lost_state(edit: Edit) -> Iterator[Effect]:
+    """Reports state that goes with the pod, and state paths or claims that move."""
     if edit.action is Action.DELETE and edit.resource.qualified_kind not in kinds.BATCH:
         for was in running(edit.old, edit.before):
-            fleeting = (it for it in _state(was) if it.path and _is_fleeting(was, it.path))
-            yield from (_gone_with_pod(was, it) for it in fleeting)
-    for was, now in successions(edit):
-        kept = _state(was)
+            ephemeral = (it for it in _state_paths(was) if it.path and _is_ephemeral(was, it.path))
+            yield from (_gone_with_pod(was, it) for it in ephemeral)
+    for was, now in paired_containers(edit):
+        kept = _state_paths(was)
         if now:
             yield from _state_moved(edit, was, now, kept)
         for mount in was.mounts:
-            # A state path speaks for its volume: the two may move together.
-            is_judged = now and any(it.path and is_within(it.path, mount.path) for it in kept)
-            if mount.is_claim and mount.is_writable and not is_judged:
+            # A mount that holds a state path was compared above, since the two may move together.
+            is_covered = now and any(it.path and is_within(it.path, mount.path) for it in kept)
+            if mount.is_claim and mount.is_writable and not is_covered:
                 yield from _mount_moved(edit, was, now, mount)
 
 
-def _state(process: Process) -> list[StatePath]:
+def _state_paths(process: Process) -> list[StatePath]:
     if known := state_paths(process):
         return known
     environment = process.environment()
@@ -62,16 +65,16 @@ def _state(process: Process) -> list[StatePath]:
 
 
 def _state_moved(edit: Edit, was: Process, now: Process, kept: list[StatePath]) -> Iterator[Effect]:
-    for old, new in zip_longest(kept, _state(now)[: len(kept)]):
+    for old, new in zip_longest(kept, _state_paths(now)[: len(kept)]):
         if old.path is None:
             continue
         what = f"{was.name} keeps its state in {old.label}"
         new_path = new.path if new else None if old.variable else old.path
         if new_path is None:
             yield Effect(Impact.DATA_LOSS, f"Container {what}, and will look elsewhere.")
-        elif fate := _fate(was, old.path, now, new_path):
-            yield Effect(Impact.DATA_LOSS, f"Container {what}, {fate}.")
-        elif _is_fleeting(was, old.path) and (restarts(edit) or stops(edit)):
+        elif loss := _how_lost(was, old.path, now, new_path):
+            yield Effect(Impact.DATA_LOSS, f"Container {what}, {loss}.")
+        elif _is_ephemeral(was, old.path) and (restarts(edit) or stops(edit)):
             yield _gone_with_pod(was, old)
 
 
@@ -83,8 +86,9 @@ def _gone_with_pod(process: Process, state: StatePath) -> Effect:
     )
 
 
-def _is_fleeting(process: Process, path: str) -> bool:
-    if _DISPOSABLE in waivers(process.workload):
+def _is_ephemeral(process: Process, path: str) -> bool:
+    """Returns whether state that matters is on no persistent volume, and has no waiver."""
+    if _PERSISTENCE_RULE in waivers(process.workload):
         return False
     related = (it for it in process.mounts if is_within(path, it.path) or is_within(it.path, path))
     return process.facts.persistence != "optional" and not any(it.keeps_writes for it in related)
@@ -92,25 +96,30 @@ def _is_fleeting(process: Process, path: str) -> bool:
 
 def _mount_moved(edit: Edit, was: Process, now: Process | None, mount: Mount) -> Iterator[Effect]:
     volume = _volume(mount, was)
-    heir = now.workload if now else edit.new
+    successor = now.workload if now else edit.new
     users = {
         process.name
-        for process in running(heir, edit.after)
+        for process in running(successor, edit.after)
         if any(_volume(it, process) == volume for it in process.mounts)
     }
     if users and not (now and now.name in users):
         return  # Another container still serves the data.
-    fate = _fate(was, mount.path, now, mount.path) if now else f"and nothing will mount {volume}"
-    if fate:
-        yield Effect(Impact.DATA_LOSS, f"Container {was.name} writes to {mount.path}, {fate}.")
+    loss = (
+        _how_lost(was, mount.path, now, mount.path) if now else f"and nothing will mount {volume}"
+    )
+    if loss:
+        yield Effect(Impact.DATA_LOSS, f"Container {was.name} writes to {mount.path}, {loss}.")
 
 
-def _fate(was: Process, old_root: str, now: Process, new_root: str) -> str | None:
-    """How lasting files under a folder get out of reach, if they do. A mount can cover some."""
+def _how_lost(was: Process, old_root: str, now: Process, new_root: str) -> str | None:
+    """Returns a clause that says how persistent files under a folder are lost, if they are.
+
+    Each mount below the folder is compared too, since it can hide a part of the files.
+    """
     for part in sorted({"", *_mounted_below(was, old_root), *_mounted_below(now, new_root)}):
         old_path, new_path = clean(f"{old_root}/{part}"), clean(f"{new_root}/{part}")
         mount = holding(old_path, was.mounts)
-        old, new = _place(old_path, was), _place(new_path, now)
+        old, new = _location(old_path, was), _location(new_path, now)
         if not (old and mount and mount.keeps_writes) or old == new:
             continue
         which = f"and {part} in it" if part else "which"
@@ -127,15 +136,15 @@ def _mounted_below(process: Process, root: str) -> Iterator[str]:
             yield mount.path.removeprefix(root).lstrip("/")
 
 
-def _place(path: str, process: Process) -> _Place | None:
+def _location(path: str, process: Process) -> _Location | None:
     if not (mount := holding(path, process.mounts)):
         return None
     top = mount.at["subPath"].text() or mount.at["subPathExpr"].text()
-    return _Place(_volume(mount, process), clean(f"{top}/{path.removeprefix(mount.path)}"))
+    return _Location(_volume(mount, process), clean(f"{top}/{path.removeprefix(mount.path)}"))
 
 
 def _volume(mount: Mount, process: Process) -> str:
-    """Named by what is behind it, since the volume's own name is only a label."""
+    """Names a volume by its source, since its name in the pod can change with no effect."""
     workload = process.workload
     if mount.type == CLAIM:
         return f"the claim {workload.namespace}/{mount.source['claimName'].text()}"

@@ -1,4 +1,4 @@
-"""Claims, and the other objects whose end is the end of some data."""
+"""Changes to claims, and to the other objects whose deletion loses data."""
 
 from collections.abc import Iterator
 
@@ -11,22 +11,25 @@ from ..impact import Effect, Impact, listing
 from ..steps import Action
 
 _RETENTION = "persistentVolumeClaimRetentionPolicy"
-HOLDERS = {
+DATA_HOLDERS = {
     kinds.NAMESPACE: "every claim and Secret in it",
     "PersistentVolume": "the way to its data",
     "CustomResourceDefinition.apiextensions.k8s.io": "every object of its kind",
     "Cluster.postgresql.cnpg.io": "the database's volumes",
     "VolumeSnapshot.snapshot.storage.k8s.io": "the data that it holds",
 }
+"""The kinds other than claims whose deletion loses data, each with what is lost."""
 
 
-def holder(edit: Edit) -> Iterator[Effect]:
+def data_holder(edit: Edit) -> Iterator[Effect]:
+    """Reports the deletion or replacement of one of the `DATA_HOLDERS`."""
     if edit.destroys:
-        lost = HOLDERS[edit.resource.qualified_kind]
+        lost = DATA_HOLDERS[edit.resource.qualified_kind]
         yield Effect(Impact.DATA_LOSS, f"The {edit.resource.kind} is deleted, and with it {lost}.")
 
 
 def claim(edit: Edit) -> Iterator[Effect]:
+    """Reports a claim that is deleted, replaced or resized."""
     if edit.action is Action.DELETE:
         yield Effect(Impact.DATA_LOSS, "The claim is deleted, and with it the data on its volume.")
     elif edit.action is Action.REPLACE:
@@ -63,6 +66,7 @@ def deletes_its_claims(stateful_set: Resource) -> bool:
 
 
 def claim_templates(edit: Edit) -> Iterator[Effect]:
+    """Reports a change to a StatefulSet that deletes its claims, or leaves them behind."""
     old, new = edit.old, edit.new
     if not (old and list(old["spec"]["volumeClaimTemplates"])):
         return

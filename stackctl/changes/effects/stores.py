@@ -1,4 +1,4 @@
-"""A secret store that reads from another place gives other values under the same keys."""
+"""Changes to secret stores. One that reads from elsewhere has other values for the same keys."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,46 +10,49 @@ from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit
 from ..impact import Effect, Impact, listing
-from .anchors import VARIABLES
 from .backups import PASSWORD
 from .containers import processes_of
-from .keys import is_generated
+from .data_settings import VARIABLES
+from .secret_keys import is_generated
 
 KINDS = ("ClusterSecretStore.external-secrets.io", "SecretStore.external-secrets.io")
-_ACCESS = ("auth", "caBundle", "caProvider")
+_LOGIN_SETTINGS = ("auth", "caBundle", "caProvider")
 
 
-def repointed(edit: Edit) -> Iterator[Effect]:
-    if not (edit.old and edit.new) or _place(edit.old) == _place(edit.new):
+def new_source(edit: Edit) -> Iterator[Effect]:
+    """Reports a store that reads from elsewhere, as a loss if stored data depends on its keys."""
+    if not (edit.old and edit.new) or _source(edit.old) == _source(edit.new):
         return
-    lasting = [
+    data_keys = [
         name
         for workload in edit.before.of_kind(*kinds.POD_MAKERS)
         for process in processes_of(workload, edit.before)
         for name in (*VARIABLES, PASSWORD)
         if _is_from(edit.old, process, name)
     ]
-    if lasting:
+    if data_keys:
         yield Effect(
             Impact.DATA_LOSS,
-            f"It reads from another place: unless that has the same {listing(lasting)}, the data"
+            f"It reads from another place: unless that has the same {listing(data_keys)}, the data"
             " that depends on the old value is out of reach.",
         )
     else:
         yield Effect(Impact.NONE, "It reads from another place, so its Secrets may get new values.")
 
 
-def _place(store: Resource) -> dict[tuple[str, str], Any]:
+def _source(store: Resource) -> dict[tuple[str, str], Any]:
+    """Returns the provider's settings that say where it reads from, and not how it logs in."""
     provider = store["spec"]["provider"]
     return {
         (name, key): value
         for name in provider.mapping()
         for key, value in provider[name].mapping().items()
-        if key not in _ACCESS
+        if key not in _LOGIN_SETTINGS
     }
 
 
 def _is_from(store: Resource, process: Process, variable: str) -> bool:
+    """Returns whether the container's variable gets its value from this store."""
     if not (secret := process.environment()[variable].secret):
         return False
     name, key = secret

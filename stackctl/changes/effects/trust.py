@@ -1,4 +1,4 @@
-"""Settings that widen whom a server believes, or what a pod may touch on its node."""
+"""Changes that make a server trust more peers, or give a pod more access to its node."""
 
 from collections.abc import Callable, Iterator
 
@@ -8,7 +8,7 @@ from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..edits import Edit
 from ..impact import Effect, Impact, listing
-from .containers import successions
+from .containers import paired_containers
 
 _NAMED_RANGES = {
     "loopback": ("127.0.0.0/8", "::1"),
@@ -20,16 +20,17 @@ _NAMED_RANGES = {
 }
 _LEVELS = ["restricted", "baseline", "privileged"]
 _ENFORCE = "pod-security.kubernetes.io/enforce"
-_OPENING = {
+_UNSAFE_VALUES = {
     ("PAPERCLIP_DEPLOYMENT_MODE", "local_trusted"): "Paperclip no longer asks anyone to log in.",
     ("PAPERCLIP_DEPLOYMENT_EXPOSURE", "public"): "Paperclip's hostname guard is switched off.",
 }
 
-Read = Callable[[str], tuple[str | None, str | None]]
-"""From a variable's name to its old and new value."""
+ReadVariable = Callable[[str], tuple[str | None, str | None]]
+"""Returns the old and the new value of the variable with this name."""
 
 
 def trusted_proxies(setting: str | None) -> list[str]:
+    """Returns the networks that a `TRUST_PROXY` value covers, as Express reads it."""
     entries = _entries(setting)
     # A count of hops trusts the nearest peer, whoever that is.
     return [
@@ -40,22 +41,25 @@ def trusted_proxies(setting: str | None) -> list[str]:
 
 
 def config_map(edit: Edit) -> Iterator[Effect]:
+    """Reports variables in a ConfigMap that widen what Paperclip trusts."""
     old, new = edit.old, edit.new
     if old and new:
         yield from _variables(lambda it: (old["data"][it].text(), new["data"][it].text()))
 
 
 def workload(edit: Edit) -> Iterator[Effect]:
-    had, has = edit.read(_node_access)
+    """Reports new access to the node, and variables that widen what Paperclip trusts."""
+    had, has = edit.read_both(_node_access)
     if has - had:
         yield Effect(Impact.EXPOSURE, f"Its pods get {listing(has - had)}.")
-    # Otherwise any new value is written in a ConfigMap, and reported there.
+    # If `env` and `envFrom` are unchanged, a new value is in a ConfigMap and is reported there.
     if any(".env" in field.path for field in edit.fields):
-        for was, now in successions(edit):
+        for was, now in paired_containers(edit):
             yield from _variables(_reader(was, now)) if now else ()
 
 
 def pod_security(edit: Edit) -> Iterator[Effect]:
+    """Reports a namespace whose enforced Pod Security level is lowered."""
     if edit.old and edit.new:
         was, now = (
             it["metadata"]["labels"][_ENFORCE].text(_LEVELS[-1]) for it in (edit.old, edit.new)
@@ -64,21 +68,21 @@ def pod_security(edit: Edit) -> Iterator[Effect]:
             yield Effect(Impact.EXPOSURE, f"Pod Security is lowered from {was} to {now}.")
 
 
-def _reader(was: Process, now: Process) -> Read:
+def _reader(was: Process, now: Process) -> ReadVariable:
     old, new = was.environment(), now.environment()
     return lambda name: (old[name].presumed, new[name].presumed)
 
 
-def _variables(read: Read) -> Iterator[Effect]:
+def _variables(read: ReadVariable) -> Iterator[Effect]:
     for name in ("TRUST_PROXY", "CLAUDE_LOGIN_TRUSTED_PROXIES"):
         if wider := list(filter(parse_network, added_networks(*map(trusted_proxies, read(name))))):
             yield Effect(Impact.EXPOSURE, f"{name} now believes headers from {listing(wider)}.")
     was, now = map(_entries, read("PAPERCLIP_ALLOWED_HOSTNAMES"))
     if any(map(_is_outside_name, set(now) - set(was))):
         yield Effect(Impact.EXPOSURE, "Paperclip answers to a new host name.")
-    for (name, opening), reason in _OPENING.items():
+    for (name, unsafe), reason in _UNSAFE_VALUES.items():
         old, new = read(name)
-        if old != opening == new:
+        if old != unsafe == new:
             yield Effect(Impact.EXPOSURE, reason)
 
 
@@ -87,7 +91,7 @@ def _entries(setting: str | None) -> list[str]:
 
 
 def _is_outside_name(host: str) -> bool:
-    """An address or a cluster name follows from a Service, and is reported there."""
+    """Returns False for an address or an in-cluster name, which is reported on its Service."""
     return "." in host and not parse_network(host) and not host.endswith((".svc", ".cluster.local"))
 
 

@@ -1,4 +1,4 @@
-"""A report, in each output format."""
+"""Writes the report of a change in each output format."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""For programs. Keys are only ever added to this shape."""
+"""Writes the report of a change as JSON. Programs read it, so keys may only ever be added."""
 
 import json
 from typing import Any
@@ -14,6 +14,7 @@ _FINDING_KEYS = (
 
 
 def as_json(report: Report) -> str:
+    """Returns the report as a JSON document, whose keys docs/review.md lists."""
     document = {
         "verdict": verdict(report),
         "impact": report.impact,

@@ -1,4 +1,8 @@
-"""For a pull request. Other people's text is either plain words or code, so it stays text."""
+"""Writes the report of a change for a pull request's comment.
+
+Names and values come from the pull request. They are written as plain words or as code, so that
+none can become a link, a mention or markup.
+"""
 
 import re
 from collections.abc import Iterator
@@ -32,8 +36,8 @@ _PLAIN_WORD = re.compile(r"\(?[A-Za-z0-9]+(?:[-'][A-Za-z0-9]+)*\)?[.,;:]?")
 _WORD = re.compile(r"`[^`]+`[.,;:]?(?= |$)|[^ ]+")
 
 
-class _Need(IntEnum):
-    """The last is the first to be cut."""
+class _Priority(IntEnum):
+    """How much a part of the report is needed. The highest number is cut first."""
 
     TOKENS = 0
     BLOCKING = 1
@@ -41,45 +45,50 @@ class _Need(IntEnum):
     DETAIL = 3
 
 
-class _Block(NamedTuple):
-    need: _Need
+class _Part(NamedTuple):
+    priority: _Priority
     text: str
 
 
 def as_markdown(report: Report, limit: int = COMMENT_LIMIT) -> str:
-    """`limit` is in bytes, which no way of counting characters exceeds."""
+    """Returns the report as Markdown of at most `limit` bytes, cutting the least needed parts.
+
+    The limit is in bytes so that it holds however GitHub counts characters.
+    """
     heading = f"### {verdict(report)}"
-    blocks = list(_blocks(report))
+    parts = list(_parts(report))
     room = limit - _size(heading) - _ROOM_FOR_CUT_NOTICE
     kept = set()
-    for position in sorted(range(len(blocks)), key=lambda it: blocks[it].need):
-        room -= _size(blocks[position].text)
+    for position in sorted(range(len(parts)), key=lambda it: parts[it].priority):
+        room -= _size(parts[position].text)
         if room < 0:
             break
         kept.add(position)
-    parts = [heading, *(block.text for at, block in enumerate(blocks) if at in kept)]
-    if cut := len(blocks) - len(kept):
-        parts.append(f"_Cut to fit: {count(cut, 'part')}. The text and JSON reports have it all._")
-    return "\n\n".join(parts) + "\n"
+    texts = [heading, *(part.text for at, part in enumerate(parts) if at in kept)]
+    if cut := len(parts) - len(kept):
+        texts.append(f"_Cut to fit: {count(cut, 'part')}. The text and JSON reports have it all._")
+    return "\n\n".join(texts) + "\n"
 
 
-def _blocks(report: Report) -> Iterator[_Block]:
+def _parts(report: Report) -> Iterator[_Part]:
     for failure in report.failures:
-        yield _Block(_Need.BLOCKING, f"❌ {_prose(failure)}")
+        yield _Part(_Priority.BLOCKING, f"❌ {_prose(failure)}")
     for change in report.changes:
-        yield _Block(_Need.BLOCKING if change.impact.blocks else _Need.HEADLINE, _change(change))
+        yield _Part(
+            _Priority.BLOCKING if change.impact.blocks else _Priority.HEADLINE, _change(change)
+        )
         if lines := field_lines(change):
             summary = f"<details><summary>{count(len(change.fields), 'field')}</summary>"
-            yield _Block(_Need.DETAIL, f"{summary}\n\n{fenced(lines, 'diff')}\n\n</details>")
+            yield _Part(_Priority.DETAIL, f"{summary}\n\n{fenced(lines, 'diff')}\n\n</details>")
     for finding in report.findings:
-        yield _Block(_Need.BLOCKING if finding.blocks else _Need.HEADLINE, _finding(finding))
+        yield _Part(_Priority.BLOCKING if finding.blocks else _Priority.HEADLINE, _finding(finding))
     if report.unaccepted:
         lines = [f"{TRAILER} {blocker.token}" for blocker in report.unaccepted[:_MOST_TOKENS]]
         more = len(report.unaccepted) - len(lines)
         rest = f"\n\nThe text report has {more} more." if more else ""
-        yield _Block(_Need.TOKENS, f"{HOW_TO_ACCEPT}:\n\n{fenced(lines, 'text')}{rest}")
+        yield _Part(_Priority.TOKENS, f"{HOW_TO_ACCEPT}:\n\n{fenced(lines, 'text')}{rest}")
     if notes := " ".join(footnotes(report)):
-        yield _Block(_Need.HEADLINE, notes)
+        yield _Part(_Priority.HEADLINE, notes)
 
 
 def _change(change: Change) -> str:
@@ -97,6 +106,7 @@ def _finding(finding: Finding) -> str:
 
 
 def _prose(text: str) -> str:
+    """Returns a sentence with each word that is not plain written as code."""
     return " ".join(map(_word, _WORD.findall(shortened(text, _LONGEST_SENTENCE))))
 
 
@@ -109,11 +119,13 @@ def _word(word: str) -> str:
 
 
 def code(text: str) -> str:
+    """Returns the text as inline code, whatever backticks it holds."""
     fence = _fence(text, 1)
     return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
 
 
 def fenced(lines: list[str], language: str) -> str:
+    """Returns the lines as a code block that none of them can close."""
     body = "\n".join(lines)
     fence = _fence(body, 3)
     return f"{fence}{language}\n{body}\n{fence}"

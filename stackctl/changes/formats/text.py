@@ -1,4 +1,4 @@
-"""For a terminal."""
+"""Writes the report of a change for a terminal."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,7 @@ from .wording import HOW_TO_ACCEPT, field_lines, finding_label, finding_lines, f
 
 
 def as_text(report: Report) -> str:
+    """Returns the report as plain text, with the verdict on the first line."""
     paragraphs = ("\n".join(map(printable, lines)) for lines in _paragraphs(report) if lines)
     return "\n\n".join(paragraphs) + "\n"
 

@@ -1,4 +1,4 @@
-"""What the formats for people have in common."""
+"""The sentences and lines that the text and Markdown reports share."""
 
 import difflib
 import json
@@ -19,7 +19,7 @@ _MOST_LINES_COMPARED = 2000  # Matching lines takes quadratic time at worst.
 
 
 def verdict(report: Report) -> str:
-    """One line, made of our own words and counts."""
+    """Returns the report's first line. It quotes nothing from the change, so needs no escaping."""
     impacts = Counter(change.impact for change in report.changes)
     findings = Counter(map(finding_label, report.findings))
     parts = [f"{number} {impact}" for impact, number in impacts.items()]
@@ -42,12 +42,13 @@ def finding_label(finding: Finding) -> str:
 
 
 def finding_lines(finding: Finding) -> list[str]:
-    """Each starts with a word of ours, so that none can be taken for a workflow command."""
+    """Returns a finding's lines. Each has a fixed prefix, so none reads as a workflow command."""
     advice = {"new": [f"Fix: {finding.fix}"], "waived": [f"Reason: {finding.reason}"]}
     return [f"Finding: {finding.message}", *advice.get(finding.status or "new", ())]
 
 
 def footnotes(report: Report) -> Iterator[str]:
+    """Yields the last sentences, which count accepted objects, unused tokens and old findings."""
     if accepted := len(report.blockers) - len(report.unaccepted):
         yield f"Accepted: {count(accepted, 'object')}."
     if report.unused_tokens:
@@ -57,7 +58,7 @@ def footnotes(report: Report) -> Iterator[str]:
 
 
 def field_lines(change: Change) -> list[str]:
-    """In the manner of a unified diff, each safe to print."""
+    """Returns the changed fields as the lines of a unified diff, each safe to print."""
     lines = [line for field in change.fields for line in _field(field)]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"  ({count(len(lines) - _MOST_LINES, 'more line')})"]
@@ -65,6 +66,7 @@ def field_lines(change: Change) -> list[str]:
 
 
 def shortened(text: str, most: int) -> str:
+    """Returns the text as one printable line of at most this many characters."""
     text = printable(text[: most + 1])
     return text if len(text) <= most else f"{text[: most - 1]}…"
 

@@ -129,7 +129,7 @@ OTHERS = {
         backup() | {"patches": {"CronJob/paperclip-backup": {"spec": {"suspend": True}}}},
         "Backups stop",
     ),
-    "store of nothing lasting": ("none", OTHER_ENVIRONMENT, "may get new values"),
+    "store that no data depends on": ("none", OTHER_ENVIRONMENT, "may get new values"),
     "shrunk": ("rejected", paperclip(volume={"size": "5Gi"}), "cannot shrink"),
     "pool's version": ("rejected", {"ipPool": {"apiVersion": "cilium.io/v2"}}, "alias"),
     "host": ("exposure", paperclip(route={"host": "new.example.test"}), "new.example.test"),

@@ -1,4 +1,4 @@
-"""Keys and passwords: where each comes from, and which of them can never be had again."""
+"""Where the keys of a Secret get their values, and which values could never be had again."""
 
 import base64
 import json
@@ -16,15 +16,16 @@ from ..impact import Effect, Impact, listing
 _GENERATED = "generated"
 
 
-def lasting_keys(edit: Edit) -> Iterator[Effect]:
+def lost_keys(edit: Edit) -> Iterator[Effect]:
+    """Reports an edit to an ExternalSecret that may drop or regenerate an irreplaceable value."""
     old, new = edit.old, edit.new
     if not old:
         return
     before, after = _sources(old), _sources(new) if new else {}
     stays = new and not edit.destroys and secret_name(new) == secret_name(old)
-    lost = {key for key in lasting(old) if not stays or after.get(key) != before[key]}
+    lost = {key for key in irreplaceable_keys(old) if not stays or after.get(key) != before[key]}
     if new and not _is_written_once(new) and edit.touches("spec"):
-        lost |= lasting(old)
+        lost |= irreplaceable_keys(old)
     lost |= {key for key, it in after.items() if _is_random(it) and before.get(key, it) != it}
     if lost:
         yield Effect(
@@ -38,43 +39,44 @@ def lasting_keys(edit: Edit) -> Iterator[Effect]:
         )
 
 
-def lasting(external: Resource) -> set[str]:
-    """The keys whose present value a new Secret might not get."""
+def irreplaceable_keys(external: Resource) -> set[str]:
+    """Returns the keys that are generated or written once, and so may differ in a new Secret."""
     sources = _sources(external)
     return {key for key, it in sources.items() if _is_written_once(external) or _is_random(it)}
 
 
 def secret_origin(process: Process, name: str, key: str) -> str:
-    """A text that stays the same for as long as the key's value does. It may be that value."""
+    """Returns text that changes when a Secret's key does. Never print it: it may be the value."""
     for maker in contents(kinds.SECRET, name, process.workload.namespace, process.index).makers:
         if maker.qualified_kind == kinds.EXTERNAL_SECRET:
             sources = _sources(maker)
             template = maker["spec"]["target"]["template"]["data"][key].text()
             used = {k: it for k, it in sources.items() if (k in template if template else k == key)}
-            return as_text([template, used or sources])
+            return fingerprint([template, used or sources])
         if maker.qualified_kind == kinds.SECRET:
             return maker["stringData"][key].text() or _decoded(maker["data"][key].text())
-        return as_text(maker["spec"]["encryptedData"][key].value)
-    return as_text([process.workload.namespace, name, key])
+        return fingerprint(maker["spec"]["encryptedData"][key].value)
+    return fingerprint([process.workload.namespace, name, key])
 
 
 def is_generated(external: Resource, key: str) -> bool:
+    """Returns whether the ExternalSecret takes this key from a generator."""
     return _is_random(_sources(external).get(key, ""))
 
 
 def _sources(external: Resource) -> dict[str, str]:
-    """Each key with where it is from. Keys that arrive together go under one name."""
+    """Returns each key's source as text. All the keys of one `dataFrom` entry count as one."""
     spec = external["spec"]
     store = spec["secretStoreRef"]["name"].value
     sources = {}
     for entry in spec["data"]:
         remote = [entry["remoteRef"][it].value for it in ("key", "property", "version")]
-        sources[entry["secretKey"].text()] = as_text([store, remote])
+        sources[entry["secretKey"].text()] = fingerprint([store, remote])
     for entry in spec["dataFrom"]:
         if entry["sourceRef"]["generatorRef"]:
             sources[_generated_key(entry)] = f"{_GENERATED} for {secret_name(external)}"
         else:
-            sources[entry["extract"]["key"].text("its keys")] = as_text([store, entry.value])
+            sources[entry["extract"]["key"].text("its keys")] = fingerprint([store, entry.value])
     return sources
 
 
@@ -99,5 +101,6 @@ def _decoded(text: str) -> str:
         return text
 
 
-def as_text(value: object) -> str:
+def fingerprint(value: object) -> str:
+    """Returns text that is the same for equal values, whatever the order of their keys."""
     return json.dumps(value, sort_keys=True, default=str)

@@ -1,4 +1,4 @@
-"""Settings that stored data depends on: change one, and the data is there but out of reach."""
+"""Changes to the settings that stored data depends on. The data stays, but is out of reach."""
 
 import re
 from collections.abc import Iterator
@@ -10,19 +10,19 @@ from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit
 from ..impact import Effect, Impact, listing
-from .containers import is_paperclip, is_postgres, successions
-from .keys import as_text, secret_origin
+from .containers import is_paperclip, is_postgres, paired_containers
+from .secret_keys import fingerprint, secret_origin
 
 _DATABASE_URL = "DATABASE_URL"
-_ELSEWHERE = "it will use another database or role, and its data stays behind"
-_AT_FIRST_START = "PostgreSQL reads that only on an empty volume, so clients are locked out"
+_OTHER_DATABASE = "it will use another database or role, and its data stays behind"
+_FIRST_START_ONLY = "PostgreSQL reads that only on an empty volume, so clients are locked out"
 _POSTGRES = {
-    f"{prefix}_{name}": _AT_FIRST_START
+    f"{prefix}_{name}": _FIRST_START_ONLY
     for prefix in ("POSTGRES", "POSTGRESQL", "APP")
     for name in ("USER", "USERNAME", "DB", "DATABASE", "PASSWORD", "POSTGRES_PASSWORD")
 }
 _PAPERCLIP = {
-    _DATABASE_URL: _ELSEWHERE,
+    _DATABASE_URL: _OTHER_DATABASE,
     **dict.fromkeys(
         [f"PAPERCLIP_SECRETS_{it}" for it in ("MASTER_KEY", "MASTER_KEY_FILE", "PROVIDER")],
         "the secrets that Paperclip has stored can no longer be decrypted",
@@ -52,7 +52,8 @@ _MAJOR = re.compile(r"(?:.*pg|v)?(\d{1,2})(?!\w)")
 
 
 def postgres_version(edit: Edit) -> Iterator[Effect]:
-    for was, now in successions(edit):
+    """Reports a new PostgreSQL image that may be unable to use the files of the old one."""
+    for was, now in paired_containers(edit):
         if not (now and is_postgres(was) and any(it.keeps_writes for it in was.mounts)):
             continue
         if was.container.image == now.container.image:
@@ -71,30 +72,36 @@ def postgres_version(edit: Edit) -> Iterator[Effect]:
 
 
 def variables(edit: Edit) -> Iterator[Effect]:
-    for was, now in successions(edit):
+    """Reports a new value in a variable that says where the data is, or that unlocks it."""
+    for was, now in paired_containers(edit):
         if now is None:
             continue
-        anchors = _anchors(was, now)
-        changed = [name for name in anchors if origin(was, name) != origin(now, name)]
-        for consequence in dict.fromkeys(anchors[name] for name in changed):
-            names = listing(name for name in changed if anchors[name] == consequence)
+        consequences = _consequences(was, now)
+        changed = [
+            name for name in consequences if value_identity(was, name) != value_identity(now, name)
+        ]
+        for consequence in dict.fromkeys(consequences[name] for name in changed):
+            names = listing(name for name in changed if consequences[name] == consequence)
             yield Effect(
                 Impact.DATA_LOSS, f"Container {was.name} gets a new {names}: {consequence}."
             )
 
 
-def _anchors(was: Process, now: Process) -> dict[str, str]:
-    """Each variable, with what a change to it does."""
+def _consequences(was: Process, now: Process) -> dict[str, str]:
+    """Returns the variables that this container's data depends on, each with what a change does."""
     if is_paperclip(was):
         return _PAPERCLIP
     if is_postgres(was):
         return _POSTGRES if any(mount.keeps_writes for mount in was.mounts) else {}
     is_client = all(it.environment()[_DATABASE_URL].is_set for it in (was, now))
-    return {_DATABASE_URL: _ELSEWHERE} if is_client else {}
+    return {_DATABASE_URL: _OTHER_DATABASE} if is_client else {}
 
 
-def origin(process: Process, name: str) -> object:
-    """Equal on both sides if the value is, as far as the objects show."""
+def value_identity(process: Process, name: str) -> object:
+    """Returns something that is equal on both sides if the variable's value is the same.
+
+    It knows only what the objects show. Of a database URL it leaves out the password and options.
+    """
     text = _value(process, name) or _DEFAULTS.get(name)
     if name != _DATABASE_URL or not (url := _URL.match(text or "")):
         return text
@@ -111,7 +118,7 @@ def _value(process: Process, name: str, may_expand: bool = True) -> str | None:
     if variable.presumed is not None or variable.at is None:
         return variable.presumed
     if source := variable.at["valueFrom"]:
-        return as_text(source.value)
+        return fingerprint(source.value)
     text = variable.at["value"].text()
     # Inside a URL, a slash or an @ in a value would move its parts.
     escape = partial(quote, safe="", errors="replace") if "://" in text else str
