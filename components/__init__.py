@@ -1,7 +1,7 @@
 """Pulumi components for Paperclip, Ruflo and what they stand on. Each can be used alone."""
 
 from .backup import Backup, BackupSettings, Keys, Retention
-from .core.component import Component
+from .component import Component
 from .core.patches import Patches
 from .core.problems import SettingsError
 from .external_secret import ExternalSecret, ExternalSecretSettings
@@ -11,7 +11,7 @@ from .network import Access, NetworkPolicies, NetworkPolicySettings, Peer
 from .paperclip import LitellmAgents, Paperclip, PaperclipSettings, UploadStorage
 from .pod import Pod
 from .postgres import ExternalDatabase, Postgres, PostgresSettings
-from .route import Backend, Gateway, Ingress, Route, RouteSettings, Routing, Traefik
+from .route import Backend, Route, RouteSettings
 from .ruflo import Ruflo, RufloLlm, RufloSettings
 from .scheduling import Amounts, Placement, Resources, Toleration
 from .secret_references import IssuedSecret, SecretSource, SecretVariables
@@ -19,6 +19,7 @@ from .secret_store import Infisical, InfisicalCredentials, SecretStore, SecretSt
 from .service import ServiceSettings
 from .shell import Alerts, Inventory, LocalModels, MoshPorts, Shell, ShellSettings, SshKeys, Tools
 from .site import Site
+from .site.routing import Gateway, Ingress, Routing, Traefik
 from .stack import Cluster, StackSettings, check_neighbours, deploy, parse_settings, read_settings
 from .volume import Volume, VolumeSettings
 

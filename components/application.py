@@ -1,26 +1,34 @@
 """What Paperclip and Ruflo have in common: a namespace, one pod, feature secrets and a route."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar, Literal
+from typing import ClassVar, Generic, Literal, TypeVar
 
 import pulumi
 from pydantic import Field, field_validator
 
-from .backup import Backup, Keys
+from .backup import Backup, BackupSettings, Keys
 from .backup.folders import SavedFolders
-from .core.component import Component, Declared, holds_data
+from .component import Component, DeclaredObject, holds_data, require_plain
 from .core.credentials import pasted_secrets
 from .core.manifests import Manifest, manifest
-from .core.problems import KeyPath, Problem, SettingsError, refuse
+from .core.outputs import (
+    TextInput,
+    TextResult,
+    check_when_known,
+)
+from .core.problems import InvalidSetting, KeyPath, raise_if_any, refuse
 from .core.scalars import EnvName, Label, Text
+from .core.settings import OrOutput
 from .memory_limit import MEMORY_LIMIT, limit_variable, without_false_limits
 from .monitoring import Monitoring
 from .network import Access, NetworkPolicies
+from .network.component import Calls
 from .pod import Pod, sharing_volumes, unprivileged
+from .pod_secrets import declare_variables
 from .postgres import Postgres
 from .route import Backend, Route, RouteSettings
 from .scheduling import Placement
-from .secret_references import Origin, SecretVariables, declare_variables
+from .secret_references import SecretLocation, SecretVariables
 from .service import ServiceSettings, declare_service, service_port
 from .shell import Shell, ShellSettings
 from .site import Site
@@ -50,7 +58,7 @@ class ApplicationSettings(Placement):
     """The namespace's Pod Security level. Under `baseline`, the server keeps its image's user."""
     route: RouteSettings | None = None
     """A host name for the web UI."""
-    env: dict[EnvName, Text] = Field(default_factory=dict)
+    env: Mapping[EnvName, OrOutput[Text]] = Field(default_factory=dict)
     """More variables for the server. Secret ones go in `secrets`."""
     secrets: dict[Label, SecretVariables] = Field(default_factory=dict)
     """Feature secrets by name, optional unless they say otherwise. Each is a Secret of its own,
@@ -58,17 +66,17 @@ class ApplicationSettings(Placement):
     network: Access | None = None
     """More clients and destinations, under `networkPolicies`."""
 
-    def seen_by_agents(self) -> Iterator[tuple[KeyPath, Origin]]:
+    def seen_by_agents(self) -> Iterator[tuple[KeyPath, SecretLocation]]:
         """The secrets that agents can read, each with the setting that names it."""
         for name, source in self.secrets.items():
             yield from ((("secrets", name), origin) for origin in source.origins())
 
     @field_validator("env")
     @classmethod
-    def _env_is_plain(cls, env: dict[str, str]) -> dict[str, str]:
+    def _env_is_plain(cls, env: dict[str, TextInput]) -> dict[str, TextInput]:
         reserved = cls.reserved_variables | {MEMORY_LIMIT: "follows from resources"}
-        taken = [Problem((name,), reserved[name]) for name in env if name in reserved]
-        pasted = [Problem(path[1:], cause) for path, cause in pasted_secrets(env, ("env",))]
+        taken = [InvalidSetting((name,), reserved[name]) for name in env if name in reserved]
+        pasted = [InvalidSetting(path[1:], cause) for path, cause in pasted_secrets(env, ("env",))]
         refuse(taken + pasted)
         return env
 
@@ -82,28 +90,33 @@ class ApplicationSettings(Placement):
         return secrets
 
 
-class Application(Component):
-    service: Declared
+SettingsT = TypeVar("SettingsT", bound=ApplicationSettings)
+
+
+class Application(Component, Generic[SettingsT]):
+    service: DeclaredObject
     route: Route | None
     shell: Shell | None
     backup: Backup | None
+    deployment: DeclaredObject
+    url: TextResult
+    """The URL that browsers use."""
 
     def __init__(
         self,
         kind: str,
         name: str,
-        settings: ApplicationSettings,
+        settings: SettingsT,
         site: Site | None,
         opts: pulumi.ResourceOptions | None,
     ) -> None:
-        if problems := [*_conflicts(name, settings, site or Site())]:
-            raise SettingsError(problems)
+        require_plain(kind, name=name)
+        self.settings = settings = _checked(name, settings, site or Site())
         super().__init__(kind, name, site, opts)
         self.name = name
         self.namespace = settings.namespace or f"{name}-system"
         self.labels = {"app.kubernetes.io/name": name, "app.kubernetes.io/component": "server"}
         self.suspended = settings.suspend
-        self._settings = settings
         if settings.create_namespace:
             levels = {
                 f"pod-security.kubernetes.io/{mode}": settings.pod_security
@@ -111,19 +124,22 @@ class Application(Component):
             }
             # Deleting a Namespace deletes its claims, whatever Pulumi protects.
             namespace = self.declare(
-                manifest("v1", "Namespace", self.namespace, labels=levels), opts=holds_data()
+                manifest("v1", "Namespace", self.namespace, labels=levels),
+                opts=holds_data(),
+                scoped=self.namespace != f"{name}-system",
             )
             self.precede_children(namespace.resource)
+        self.namespace_output = self.once_deployed(self.namespace)
 
     def _server_security(self) -> Manifest | None:
-        return unprivileged(APPLICATION_UID) if self._settings.pod_security != "baseline" else None
+        return unprivileged(APPLICATION_UID) if self.settings.pod_security != "baseline" else None
 
     def _declare_feature_secrets(self, pod: Pod) -> list[Manifest]:
         return [
             pod.secret_variables(
                 declare_variables(self, f"{self.name}-{feature}", source, namespace=self.namespace)
             )
-            for feature, source in self._settings.secrets.items()
+            for feature, source in self.settings.secrets.items()
         ]
 
     def _declare_volume(self, suffix: str, settings: VolumeSettings) -> Volume:
@@ -135,7 +151,7 @@ class Application(Component):
             opts=self.child_options(),
         )
 
-    def _declare_service(self, suffix: str, settings: ServiceSettings, port: int) -> Declared:
+    def _declare_service(self, suffix: str, settings: ServiceSettings, port: int) -> DeclaredObject:
         return declare_service(
             self,
             f"{self.name}-{suffix}",
@@ -146,11 +162,11 @@ class Application(Component):
         )
 
     def _declare_route(self, service: str, port: int) -> Route | None:
-        if not self._settings.route:
+        if not self.settings.route:
             return None
         return Route(
             self.name,
-            self._settings.route,
+            self.settings.route,
             backend=Backend(service, self.namespace, port),
             site=self.site,
             opts=self.child_options(),
@@ -162,7 +178,7 @@ class Application(Component):
         database: Postgres | None = None,
         keys: Keys | None = None,
         exclude: Sequence[str] = (),
-        json_file: str | None = None,
+        json_file: TextInput | None = None,
         state: Sequence[str] = (),
     ) -> Backup | None:
         """It follows the pod as patched, so it comes after the Deployment."""
@@ -199,7 +215,7 @@ class Application(Component):
             opts=self.child_options(),
         )
 
-    def _declare_deployment(self, pod: Pod) -> Declared:
+    def _declare_deployment(self, pod: Pod) -> DeclaredObject:
         for container in pod.containers:
             container["env"].append(limit_variable())
         deployment = pod.deployment(
@@ -218,32 +234,39 @@ class Application(Component):
             spec["template"] = sharing_volumes(spec["template"], self.name, one_node)
         return deployment
 
+    def _finish(self, pod: Pod, calls: Calls, database: Postgres | None = None) -> None:
+        """Declares what is derived from all the other objects, and registers the outputs."""
+        self.network_policies = self._declare_network_policies(pod, calls, database)
+        self.monitoring = self._declare_monitoring()
+        self.url_output = self.once_deployed(self.url)
+        self.service_name_output = self.service.resource.urn.apply(lambda _: self.service.name)
+        self.register_outputs({"url": self.url, "namespace": self.namespace})
+
     def _declare_network_policies(
-        self, pod: Pod, calls: Mapping[str, str], database: Postgres | None = None
-    ) -> None:
+        self, pod: Pod, calls: Calls, database: Postgres | None = None
+    ) -> NetworkPolicies | None:
         if not self.site.network_policies:
-            return
-        NetworkPolicies(
+            return None
+        return NetworkPolicies(
             self.name,
             self.site.network_policies,
             namespace=self.namespace,
             pod=pod,
             services=[self.service, *([self.shell.service] if self.shell else [])],
-            access=self._settings.network,
+            access=self.settings.network,
             calls=calls,
             route=self.route,
             database=database,
             backup=self.backup,
-            owns_namespace=self._settings.create_namespace,
+            owns_namespace=self.settings.create_namespace,
             site=self.site,
             opts=self.child_options(),
         )
 
-    def _declare_monitoring(self) -> None:
-        """It watches what has been declared, so it comes last."""
+    def _declare_monitoring(self) -> Monitoring | None:
         if not self.site.monitoring:
-            return
-        Monitoring(
+            return None
+        return Monitoring(
             self.name,
             self.site.monitoring,
             namespace=self.namespace,
@@ -254,13 +277,27 @@ class Application(Component):
         )
 
 
-def _conflicts(name: str, settings: ApplicationSettings, site: Site) -> Iterator[Problem]:
-    if settings.network and not site.network_policies:
-        yield Problem((name, "network"), NEEDS_POLICIES)
-    if backup := site.backup:
+def _checked(name: str, settings: SettingsT, site: Site) -> SettingsT:
+    """Returns the settings once they fit the site. An Output is checked when it is known."""
+
+    def check(
+        both: tuple[SettingsT, BackupSettings | None],
+    ) -> tuple[SettingsT, BackupSettings | None]:
+        raise_if_any(_conflicts(name, *both, has_policies=bool(site.network_policies)))
+        return both
+
+    return check_when_known(check((settings.with_checked_outputs(name), site.backup)), check)[0]
+
+
+def _conflicts(
+    name: str, settings: ApplicationSettings, backup: BackupSettings | None, *, has_policies: bool
+) -> Iterator[InvalidSetting]:
+    if settings.network and not has_policies:
+        yield InvalidSetting((name, "network"), NEEDS_POLICIES)
+    if backup:
         sources = {"RESTIC_PASSWORD": backup.password, **backup.credentials}
         kept_from_agents = [source.origin(key) for key, source in sources.items()]
-        kept_from_agents.append(Origin(f"{name}-backup", None))
+        kept_from_agents.append(SecretLocation(f"{name}-backup", None))
         for path, origin in settings.seen_by_agents():
             if any(map(origin.overlaps, kept_from_agents)):
-                yield Problem((name, *path), BACKUPS_OWN)
+                yield InvalidSetting((name, *path), BACKUPS_OWN)

@@ -2,26 +2,35 @@
 
 from typing import Annotated
 
-from .core.scalars import Shape, Url
-from .core.settings import Settings
+from .core.outputs import (
+    TextResult,
+    concat,
+    derive,
+)
+from .core.scalars import TextPattern, Url
+from .core.settings import OrOutput, Settings
 from .secret_references import IssuedSecret
 
 _FOLDER = r"[A-Za-z0-9_][-A-Za-z0-9._]*"
 
+BucketName = Annotated[
+    str,
+    TextPattern(r"[a-z0-9][-a-z0-9.]{1,61}[a-z0-9]", "a bucket's name, with no s3:// or folder"),
+]
+Prefix = Annotated[
+    str, TextPattern(rf"{_FOLDER}(?:/{_FOLDER})*", "a folder, with no / at either end")
+]
+Region = Annotated[str, TextPattern(r"[-a-z0-9]{1,64}", "a region, such as eu-west-1")]
+
 
 class Bucket(Settings):
-    bucket: Annotated[
-        str, Shape(r"[a-z0-9][-a-z0-9.]{1,61}[a-z0-9]", "a bucket's name, with no s3:// or folder")
-    ]
+    bucket: OrOutput[BucketName]
     """It must exist already."""
-    prefix: (
-        Annotated[str, Shape(rf"{_FOLDER}(?:/{_FOLDER})*", "a folder, with no / at either end")]
-        | None
-    ) = None
+    prefix: OrOutput[Prefix] | None = None
     """A folder in the bucket."""
-    endpoint: Url | None = None
+    endpoint: OrOutput[Url] | None = None
     """For a store other than AWS."""
-    region: Annotated[str, Shape(r"[-a-z0-9]{1,64}", "a region, such as eu-west-1")] = "us-east-1"
+    region: OrOutput[Region] = "us-east-1"
     """Cloudflare R2 takes `auto`."""
     access_key_id: IssuedSecret
     """Its usual key is `AWS_ACCESS_KEY_ID`."""
@@ -29,9 +38,11 @@ class Bucket(Settings):
     """Its usual key is `AWS_SECRET_ACCESS_KEY`."""
 
     @property
-    def url(self) -> str:
+    def url(self) -> TextResult:
         """The store's address."""
-        return (self.endpoint or f"https://s3.{self.region}.amazonaws.com").rstrip("/")
+        if self.endpoint:
+            return derive(str.rstrip, self.endpoint, "/")
+        return concat("https://s3.", self.region, ".amazonaws.com")
 
     @property
     def credentials(self) -> dict[str, IssuedSecret]:

@@ -1,15 +1,19 @@
 """A Secret that External Secrets fills inside the cluster, so no value passes through Pulumi."""
 
+from collections.abc import Mapping
 from typing import Self
 
 import pulumi
 from pydantic import Field, model_validator
 
-from .core.component import Component, holds_data
+from .component import Component, holds_data
 from .core.manifests import SKIP_AWAIT, TIMEOUT, WAIT_FOR, Manifest, manifest, present
-from .core.problems import Problem, SettingsError
+from .core.outputs import (
+    TextInput,
+)
+from .core.problems import InvalidSetting, SettingsError
 from .core.scalars import DataKey, Duration, StoreKey
-from .core.settings import Settings
+from .core.settings import OrOutput, Settings
 from .secret_store import EXTERNAL_SECRETS_API
 from .site import Site
 
@@ -23,11 +27,11 @@ _PASSWORD = {"length": 48, "digits": 12, "symbols": 0, "noUpper": False, "allowR
 
 
 class ExternalSecretSettings(Settings):
-    data: dict[DataKey, StoreKey] = Field(default_factory=dict)
+    data: Mapping[DataKey, OrOutput[StoreKey]] = Field(default_factory=dict)
     """The Secret's keys, each with its key in the store."""
     generate: tuple[DataKey, ...] = ()
     """Keys that get a random value. Implies `writeOnce`."""
-    template: dict[DataKey, str] = Field(default_factory=dict)
+    template: Mapping[DataKey, OrOutput[str]] = Field(default_factory=dict)
     """When set, the Secret holds only these keys, with `{{ .KEY }}` filled in."""
     required: bool = True
     """A required Secret is awaited. An optional one never holds up a deploy."""
@@ -57,8 +61,9 @@ class ExternalSecret(Component):
     ) -> None:
         store = site.secret_store if site and settings.data else None
         if settings.data and not store:
-            raise SettingsError([Problem((name,), NEEDS_A_STORE)])
+            raise SettingsError([InvalidSetting((name,), NEEDS_A_STORE)])
         super().__init__("ExternalSecret", name, site, opts)
+        settings = settings.with_checked_outputs(name)
         self.secret_name = name
         write_once = settings.write_once or bool(settings.generate)
 
@@ -89,10 +94,11 @@ class ExternalSecret(Component):
             needs=needs,
             opts=holds_data() if write_once else None,
         )
+        self.secret_name_output = self.once_deployed(name)
         self.register_outputs({"secretName": name})
 
 
-def _target(name: str, template: dict[str, str], write_once: bool) -> Manifest:
+def _target(name: str, template: Mapping[str, TextInput], write_once: bool) -> Manifest:
     target: Manifest = {"name": name, "creationPolicy": "Owner", "deletionPolicy": "Retain"}
     if write_once:
         # CreatedOnce alone is not enough: a re-created ExternalSecret would write again.
@@ -103,7 +109,7 @@ def _target(name: str, template: dict[str, str], write_once: bool) -> Manifest:
     return target
 
 
-def _from_store(key: str, remote_key: str) -> Manifest:
+def _from_store(key: str, remote_key: TextInput) -> Manifest:
     return {"secretKey": key, "remoteRef": {"key": remote_key}}
 
 

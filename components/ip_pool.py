@@ -8,17 +8,17 @@ from typing import Literal, Self
 import pulumi
 from pydantic import Field, field_validator, model_validator
 
-from .core.component import Component, shared_by_cluster
+from .component import Component, shared_by_cluster
 from .core.manifests import Manifest, manifest, present
-from .core.problems import Problem, SettingsError
+from .core.problems import InvalidSetting, SettingsError
 from .core.scalars import (
     Address,
+    KubernetesName,
     Labels,
     Network,
-    ObjectName,
 )
 from .core.settings import Settings
-from .site import Site
+from .site import Site, SitePool
 
 
 class AddressBlock(Settings):
@@ -55,7 +55,7 @@ class AddressBlock(Settings):
 
 
 class L2Policy(Settings):
-    name: ObjectName = "default-l2-policy"
+    name: KubernetesName = "default-l2-policy"
     """The CiliumL2AnnouncementPolicy's name."""
     interfaces: tuple[str, ...] = ()
     """Regular expressions for the interfaces that announce. Empty means all."""
@@ -64,7 +64,7 @@ class L2Policy(Settings):
 
 
 class IpPoolSettings(Settings):
-    name: ObjectName = "default-pool"
+    name: KubernetesName = "default-pool"
     """The CiliumLoadBalancerIPPool's name."""
     manage: bool = True
     """False when something else owns the pool: requests are still checked, nothing is created."""
@@ -95,7 +95,7 @@ class IpPoolSettings(Settings):
         return None
 
 
-class IpPool(Component):
+class IpPool(Component, SitePool):
     def __init__(
         self,
         name: str,
@@ -108,14 +108,17 @@ class IpPool(Component):
         self.settings = settings
         self._reserved: dict[str, str] = {}
         if settings.manage:
-            self.declare(_pool(settings), opts=shared_by_cluster())
-            if settings.l2_policy:
-                self.declare(_l2_policy(settings.l2_policy), opts=shared_by_cluster())
+            self.declare(_pool(settings), opts=shared_by_cluster(), scoped=settings.name != name)
+            if policy := settings.l2_policy:
+                self.declare(
+                    _l2_policy(policy), opts=shared_by_cluster(), scoped=policy.name != name
+                )
+        self.name_output = self.once_deployed(settings.name)
         self.register_outputs({"poolName": settings.name})
 
     def reserve(self, address: str, holder: str) -> None:
         if refusal := self.settings.refusal(address, self._reserved):
-            raise SettingsError([Problem((holder, "address"), refusal)])
+            raise SettingsError([InvalidSetting((holder, "address"), refusal)])
         self._reserved[address] = holder
 
 

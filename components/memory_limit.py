@@ -1,8 +1,7 @@
 """Tells a container's processes its memory limit, so that exit 137 is no riddle."""
 
-from copy import deepcopy
-
 from .core.manifests import Manifest
+from .core.outputs import replaced
 
 # Not `PAPERCLIP_*`, which Paperclip keeps from its agents.
 MEMORY_LIMIT = "AGENT_MEMORY_LIMIT_MIB"
@@ -19,7 +18,7 @@ def limit_variable(name: str = MEMORY_LIMIT) -> Manifest:
 def without_false_limits(deployment: Manifest) -> Manifest:
     """For a container with no limit, the kubelet would fill in the node's memory."""
     ours = [limit_variable(), limit_variable(MEMORY_LIMIT_FOR_ACP)]
-    deployment = deepcopy(deployment)
+    deployment = replaced(deployment, {})
     for container in deployment["spec"].get("template", {}).get("spec", {}).get("containers", []):
         if "env" in container and "memory" not in container.get("resources", {}).get("limits", {}):
             container["env"] = [each for each in container["env"] if each not in ours]

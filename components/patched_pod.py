@@ -5,7 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .core.manifests import Manifest
-from .core.problems import KeyPath, Problem
+from .core.outputs import (
+    TextInput,
+)
+from .core.problems import InvalidSetting, KeyPath
 
 _REFERENCE = re.compile(r"\$\((\w+)\)")
 
@@ -73,19 +76,18 @@ class PatchedPod:
                 found.append(entry)
         return None if wanted else found[::-1]
 
-    def values_replacing(self, url: str) -> list[str]:
-        """The URL, then each other value that a patch gives to a variable that held it."""
+    def changed_variables(self) -> list[tuple[TextInput, TextInput]]:
+        """Returns the old and the new value of each variable that a patch has changed."""
         now = {each["name"]: literal_variables(each) for each in self.containers}
-        values = [
-            now.get(container["name"], {}).get(name, url)
+        return [
+            (old, new)
             for container in self.unpatched.containers
-            for name, value in literal_variables(container).items()
-            if value.startswith(url)
+            for name, old in literal_variables(container).items()
+            if (new := now.get(container["name"], {}).get(name, old)) != old
         ]
-        return list(dict.fromkeys([url, *(it for it in values if it and not it.startswith(url))]))
 
-    def problem(self, cause: str) -> Problem:
-        return Problem(self.place, cause)
+    def problem(self, cause: str) -> InvalidSetting:
+        return InvalidSetting(self.place, cause)
 
 
 def containers_of(template: Manifest) -> list[Manifest]:
@@ -93,10 +95,10 @@ def containers_of(template: Manifest) -> list[Manifest]:
     return [*template["spec"]["containers"], *template["spec"].get("initContainers", ())]
 
 
-def literal_variables(container: Manifest) -> dict[str, str]:
-    """The values that a container's `env` spells out, by name."""
+def literal_variables(container: Manifest) -> dict[str, TextInput]:
+    """Returns the values in a container's `env` by name, without those that use `valueFrom`."""
     env = container.get("env", ())
-    return {each["name"]: each["value"] for each in env if isinstance(each.get("value"), str)}
+    return {each["name"]: each["value"] for each in env if each.get("value") is not None}
 
 
 def _references(entry: Manifest) -> Iterator[str]:

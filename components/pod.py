@@ -8,12 +8,15 @@ from collections.abc import Mapping
 
 import pulumi
 
-from .core.component import Declared
-from .core.manifests import Manifest, checksum, manifest, present
+from .component import DeclaredObject
+from .core.manifests import Manifest, checksum, manifest, present, target_of
+from .core.outputs import (
+    derive,
+)
 from .core.rollout import awaited, rollout_seconds
 from .patched_pod import PatchedPod
+from .pod_secrets import SecretEnvironment, SecretKey
 from .scheduling import Placement
-from .secret_references import SecretEnvironment, SecretKey
 from .volume import Volume
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -42,7 +45,7 @@ class Pod:
         fs_group: int,
         placement: Placement | None = None,
         grace_seconds: int = 30,
-        service_account: Declared | None = None,
+        service_account: DeclaredObject | None = None,
     ) -> None:
         self.labels = dict(labels)
         """Its selector."""
@@ -83,7 +86,7 @@ class Pod:
     def mount_config(
         self,
         name: str,
-        config: Declared,
+        config: DeclaredObject,
         path: str,
         *,
         file: str | None = None,
@@ -96,7 +99,7 @@ class Pod:
         source = {"configMap": present(name=config.name, defaultMode=mode)}
         return self.mount(name, source, path, subPath=file, readOnly=True)
 
-    def config_variables(self, config: Declared) -> Manifest:
+    def config_variables(self, config: DeclaredObject) -> Manifest:
         """The entry for a container's `envFrom`."""
         self._use_config(config, restart_on_change=True)
         return {"configMapRef": {"name": config.name}}
@@ -127,7 +130,7 @@ class Pod:
 
     def follow(self, workload: Manifest) -> None:
         """Records what the patches made of this pod, given its patched workload."""
-        place = ("patches", f"{workload['kind']}/{workload['metadata']['name']}")
+        place = ("patches", target_of(workload))
         self._patched = PatchedPod(self.template(), workload["spec"]["template"], place)
 
     def companion(self, labels: Mapping[str, str]) -> "Pod":
@@ -155,9 +158,9 @@ class Pod:
         self._affinity["podAntiAffinity"] = {_REQUIRED: [alone]}
 
     def template(self) -> Manifest:
-        annotations = dict(self.annotations)
+        annotations: Manifest = dict(self.annotations)
         if self._read_at_start:
-            annotations["checksum/config"] = checksum(self._read_at_start)
+            annotations["checksum/config"] = derive(checksum, self._read_at_start)
         if len(self.containers + self.init_containers) > 1:
             annotations["kubectl.kubernetes.io/default-container"] = self.containers[0]["name"]
         spec = present(
@@ -201,7 +204,7 @@ class Pod:
         """How long Pulumi waits for this pod, unless a patch changes it."""
         return rollout_seconds(self.template(), self.init_seconds)
 
-    def _use_config(self, config: Declared, restart_on_change: bool) -> None:
+    def _use_config(self, config: DeclaredObject, restart_on_change: bool) -> None:
         self.needs.append(config.resource)
         if restart_on_change:
             self._read_at_start[config.name] = config.manifest["data"]

@@ -2,88 +2,30 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated
 
 import pulumi
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
-from .core.component import Component
+from .component import Component
 from .core.manifests import SKIP_AWAIT, Manifest, manifest, present
-from .core.scalars import Annotations, Hostname, Label, ObjectName, Shape
-from .core.settings import Settings
+from .core.outputs import (
+    TextInput,
+    TextResult,
+    concat,
+    if_plain,
+)
+from .core.scalars import Hostname, KubernetesName
+from .core.settings import OrOutput, Settings
 from .site import Site
+from .site.routing import Gateway, Ingress, Routing, Traefik
 
-_CLASS_ANNOTATION = "kubernetes.io/ingress.class"
-
-Middleware = Annotated[str, Shape(r"(?:[-a-z0-9]+/)?[-@a-z0-9.]+", "name or namespace/name")]
 # An Ingress's Secret is named after it, with `-tls` added.
-RouteName = Annotated[ObjectName, Field(max_length=249)]
-
-
-class Traefik(Settings):
-    namespace: Label | None = None
-    """Where routes go, if not beside their Service. That needs `allowCrossNamespace`. Changing it
-    replaces the routes."""
-    allow_cross_namespace: bool = False
-    """Says that your Traefik runs with this option, which is off in its Helm chart and in k3s.
-    Without it, a route that refers to another namespace gets a warning, and answers 404."""
-    entry_points: tuple[str, ...] = ()
-    """The entry points that serve the route. Defaults to `websecure`, or `web` without HTTPS."""
-    middlewares: tuple[Middleware, ...] = ()
-    """Existing middlewares, in order: `name` in the route's namespace, or `name@file` in Traefik's
-    own configuration. `namespace/name` needs `allowCrossNamespace`."""
-    cert_resolver: str | None = None
-    """The resolver that gets the certificate."""
-    cert_domains: tuple[str, ...] = ()
-    """The certificate's domains, such as a wildcard. Defaults to the host."""
-    tls_secret: ObjectName | None = None
-    """An existing certificate's Secret. Traefik looks for it in the route's namespace only."""
-
-
-class Ingress(Settings):
-    class_name: ObjectName | None = None
-    """Defaults to the cluster's default class."""
-    annotations: Annotations = Field(default_factory=dict)
-    """For the controller or cert-manager."""
-    tls_secret: ObjectName | None = None
-    """The certificate's Secret, in the application's namespace. Defaults to `<route>-tls`."""
-
-    @model_validator(mode="after")
-    def _has_one_class(self) -> Self:
-        annotated = self.annotations.get(_CLASS_ANNOTATION, self.class_name)
-        if self.class_name and annotated != self.class_name:
-            raise ValueError(f"className and the annotation {_CLASS_ANNOTATION} must agree")
-        return self
-
-
-class Gateway(Settings):
-    name: ObjectName
-    """An existing Gateway that accepts routes from the applications' namespaces."""
-    namespace: Label | None = None
-    """The Gateway's namespace."""
-    listener: ObjectName | None = None
-    """One of its listeners. Defaults to all."""
-
-
-class Routing(Settings):
-    traefik: Traefik | None = None
-    """Routes are Traefik IngressRoutes."""
-    ingress: Ingress | None = None
-    """Routes are Ingresses. This is the default."""
-    gateway: Gateway | None = None
-    """Routes are Gateway API HTTPRoutes."""
-    https: bool = True
-    """False serves plain HTTP."""
-
-    @model_validator(mode="after")
-    def _has_one_kind(self) -> Self:
-        if self.traefik or self.gateway:
-            self.require_one_of("traefik", "ingress", "gateway")
-        return self
+RouteName = Annotated[KubernetesName, Field(max_length=249)]
 
 
 class RouteSettings(Settings):
-    host: Hostname
+    host: OrOutput[Hostname]
     """The name that browsers use."""
     name: RouteName | None = None
     """The route object's name. Set it when two stacks put their routes in one namespace."""
@@ -94,8 +36,8 @@ class RouteSettings(Settings):
 
     @field_validator("host")
     @classmethod
-    def _is_a_name(cls, host: str) -> str:
-        if host.replace(".", "").isdigit():
+    def _is_a_name(cls, host: TextInput) -> TextInput:
+        if if_plain(host).replace(".", "").isdigit():
             raise ValueError("a route needs a name; for a bare address, set service.address")
         return host
 
@@ -118,36 +60,42 @@ class Route(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("Route", name, site, opts)
+        settings = settings.with_checked_outputs(name)
         self.routing = routing = settings.via or self.site.routing or Routing()
-        self.url = f"{'https' if routing.https else 'http'}://{settings.host}"
+        self.url: TextResult = concat("https://" if routing.https else "http://", settings.host)
         if settings.manage:
             self._declare(settings.name or name, settings.host, backend)
+        self.url_output = self.once_deployed(self.url)
         self.register_outputs({"url": self.url})
 
-    def _declare(self, name: str, host: str, backend: Backend) -> None:
-        routing = self.routing
-        if routing.traefik:
-            wanted = _ingress_route(name, host, backend, routing.traefik, routing.https)
-            foreign = list(_in_other_namespaces(self.declare(wanted).manifest))
-            # Not an error, since the settings cannot show whether Traefik has the option on.
-            if foreign and not routing.traefik.allow_cross_namespace:
-                pulumi.log.warn(
-                    f"Traefik answers 404 for {host} unless it runs with allowCrossNamespace, "
-                    f"because the route is not in the namespace of {' or '.join(foreign)}. If it "
-                    "does, set routing.traefik.allowCrossNamespace: true. If not, remove "
-                    "routing.traefik.namespace, and name each middleware as `name` or `name@file`"
-                )
+    def _declare(self, name: str, host: TextInput, backend: Backend) -> None:
+        routing, traefik = self.routing, self.routing.traefik
+        if traefik:
+            route = _ingress_route(name, host, backend, traefik, routing.https)
         elif routing.gateway:
-            self.declare(_http_route(name, host, backend, routing.gateway))
+            route = _http_route(name, host, backend, routing.gateway)
         else:
-            self.declare(_ingress(name, host, backend, routing.ingress or Ingress(), routing.https))
+            route = _ingress(name, host, backend, routing.ingress or Ingress(), routing.https)
+        route = self.declare(route, scoped=name != self.pulumi_resource_name).manifest
+        is_restricted = traefik and not traefik.allow_cross_namespace
+        if is_restricted and (foreign := [*_in_other_namespaces(route)]):
+            # Not an error, since the settings cannot show whether Traefik has the option on.
+            pulumi.log.warn(
+                f"Traefik answers 404 for {if_plain(host) or name} unless it runs with "
+                "allowCrossNamespace, because the route is not in the namespace of "
+                f"{' or '.join(foreign)}. If it does, set routing.traefik.allowCrossNamespace: "
+                "true. If not, remove routing.traefik.namespace, and name each middleware as "
+                "`name` or `name@file`"
+            )
 
 
-def _ingress_route(name: str, host: str, backend: Backend, via: Traefik, https: bool) -> Manifest:
+def _ingress_route(
+    name: str, host: TextInput, backend: Backend, via: Traefik, https: bool
+) -> Manifest:
     parts = (middleware.rpartition("/") for middleware in via.middlewares)
     rule = present(
         kind="Rule",
-        match=f"Host(`{host}`)",
+        match=concat("Host(`", host, "`)"),
         middlewares=[present(name=name, namespace=space or None) for space, _, name in parts],
         services=[{"name": backend.service, "namespace": backend.namespace, "port": backend.port}],
     )
@@ -169,7 +117,7 @@ def _in_other_namespaces(route: Manifest) -> Iterator[str]:
     for rule in route["spec"].get("routes", ()):
         for kind in ("service", "middleware"):
             listed = rule.get(f"{kind}s")
-            # A patch may have added anything here, which only the CRD can judge.
+            # A patch may have added anything here, which only the CRD can validate.
             for reference in listed if isinstance(listed, list) else ():
                 if not isinstance(reference, Mapping):
                     continue
@@ -181,7 +129,7 @@ def _in_other_namespaces(route: Manifest) -> Iterator[str]:
                     yield f"the {kind} {namespace}/{name}"
 
 
-def _ingress(name: str, host: str, backend: Backend, via: Ingress, https: bool) -> Manifest:
+def _ingress(name: str, host: TextInput, backend: Backend, via: Ingress, https: bool) -> Manifest:
     service = {"name": backend.service, "port": {"number": backend.port}}
     path = {"path": "/", "pathType": "Prefix", "backend": {"service": service}}
     spec = present(
@@ -201,7 +149,7 @@ def _ingress(name: str, host: str, backend: Backend, via: Ingress, https: bool) 
     )
 
 
-def _http_route(name: str, host: str, backend: Backend, via: Gateway) -> Manifest:
+def _http_route(name: str, host: TextInput, backend: Backend, via: Gateway) -> Manifest:
     spec = {
         "parentRefs": [present(name=via.name, namespace=via.namespace, sectionName=via.listener)],
         "hostnames": [host],

@@ -1,6 +1,6 @@
 """Ruflo: the ruvocal chat UI and a shell for running swarms, sharing one workspace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from posixpath import join, normpath
 from typing import ClassVar, Self
 
@@ -9,24 +9,24 @@ from pydantic import Field, model_validator
 
 from .application import APPLICATION_UID, Application, ApplicationSettings
 from .core.manifests import Manifest, config_map, present, probe, script, service_account, variables
-from .core.problems import KeyPath, Problem, SettingsError
+from .core.outputs import (
+    TextInput,
+    derive,
+    if_plain,
+)
+from .core.problems import KeyPath
 from .core.scalars import EnvName, Image, StoreKey
-from .core.settings import Settings
+from .core.settings import OrOutput, Settings
 from .external_secret import ExternalSecretSettings
 from .patched_pod import PatchedPod, literal_variables
 from .pod import Pod
+from .pod_secrets import SecretEnvironment, SecretKey, declare_external_secret
 from .scheduling import Resources
-from .secret_references import (
-    IssuedSecret,
-    Origin,
-    SecretEnvironment,
-    SecretKey,
-    declare_external_secret,
-)
+from .secret_references import IssuedSecret, SecretLocation
 from .service import ServiceSettings, url_host
 from .shell import ShellSettings
-from .shell.component import AGENT_IMAGES_TAG, NEEDS_LITELLM
-from .site import Site
+from .shell.component import AGENT_IMAGES_TAG
+from .site import Site, litellm_url
 from .volume import VolumeSettings
 
 PORT = 3000
@@ -43,7 +43,7 @@ _SCRIPTS = ("start.sh", "check-state.cjs", "keep-state.cjs", "retry-models.cjs")
 class RufloLlm(Settings):
     key: IssuedSecret
     """A LiteLLM virtual key, which becomes `OPENAI_API_KEY`. A provider's own key gets 401."""
-    extra_keys: dict[EnvName, StoreKey] = Field(default_factory=dict)
+    extra_keys: Mapping[EnvName, OrOutput[StoreKey]] = Field(default_factory=dict)
     """More variables for both containers, each with its key in the secret store."""
     required: bool = True
     """Whether the pod must wait for the key. Without it the shell works, and the UI answers
@@ -67,7 +67,7 @@ class RufloSettings(ApplicationSettings):
     }
     reserved_secrets = ("backup", "llm", "shell-alerts", "shell-ssh-keys")
 
-    image: Image = f"ghcr.io/derio-net/ruflo-server:{AGENT_IMAGES_TAG}"
+    image: OrOutput[Image] = f"ghcr.io/derio-net/ruflo-server:{AGENT_IMAGES_TAG}"
     """It must have upstream's `/app/entrypoint.sh`. Uploads need a build from 2026-06-04 or
     later."""
     llm: RufloLlm
@@ -83,14 +83,14 @@ class RufloSettings(ApplicationSettings):
     shell: ShellSettings | None = ShellSettings()
     """The SSH sidecar. `null` leaves it out."""
 
-    def seen_by_agents(self) -> Iterator[tuple[KeyPath, Origin]]:
+    def seen_by_agents(self) -> Iterator[tuple[KeyPath, SecretLocation]]:
         yield from super().seen_by_agents()
         yield ("llm", "key"), self.llm.key.origin("OPENAI_API_KEY")
         for name, key in self.llm.extra_keys.items():
-            yield ("llm", "extraKeys", name), Origin(None, key)
+            yield ("llm", "extraKeys", name), SecretLocation(None, key)
 
 
-class Ruflo(Application):
+class Ruflo(Application[RufloSettings]):
     """Ruflo's chat UI and its shell, in one pod. It needs `site.litellm_url`.
 
     The server starts through `scripts/ruflo/start.sh`, which guards its state file.
@@ -104,11 +104,9 @@ class Ruflo(Application):
         site: Site,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        if not site.litellm_url:
-            raise SettingsError([Problem((name,), NEEDS_LITELLM)])
+        self._litellm_url = litellm_url(site, name)
         super().__init__("Ruflo", name, settings, site, opts)
-        self.settings = settings
-        namespace = self.namespace
+        settings = self.settings
 
         self.volume = self._declare_volume("data", settings.volume)
         self.workspace = self._declare_volume("workspace", settings.workspace)
@@ -123,10 +121,10 @@ class Ruflo(Application):
             fs_group=APPLICATION_UID,
             placement=settings,
             grace_seconds=45,
-            service_account=self.declare(service_account(name, namespace)),
+            service_account=self.declare(service_account(name, self.namespace)),
         )
         workspace = pod.mount_volume("workspace", self.workspace, "/workspace")
-        llm_env, llm_env_from = self._declare_llm(pod, site.litellm_url)
+        llm_env, llm_env_from = self._declare_llm(pod)
         pod.containers.append(self._server(pod, workspace, llm_env, llm_env_from))
         self.shell = self._declare_shell(settings.shell, "ruflo")
         if self.shell:
@@ -137,9 +135,7 @@ class Ruflo(Application):
         self.backup = self._declare_backup(
             pod, exclude=[f"{_STATE_FILE}.draft"], json_file=state_file
         )
-        self._declare_network_policies(pod, {"litellm": site.litellm_url})
-        self._declare_monitoring()
-        self.register_outputs({"url": self.url, "namespace": namespace})
+        self._finish(pod, {"litellm": self._litellm_url})
 
     def _complete(self, pod: Pod, deployment: Manifest) -> Manifest:
         deployment = super()._complete(pod, deployment)
@@ -159,15 +155,15 @@ class Ruflo(Application):
             pulumi.log.warn(str(pod.patched.problem(cause)))
         return deployment
 
-    def _declare_llm(self, pod: Pod, url: str) -> tuple[list[Manifest], list[Manifest]]:
+    def _declare_llm(self, pod: Pod) -> tuple[list[Manifest], list[Manifest]]:
         """The `env` and `envFrom` entries that point an OpenAI client at LiteLLM."""
         llm = self.settings.llm
         # In the pod template, not the Secret, so that a new address restarts the pod.
-        env = variables({"OPENAI_BASE_URL": url})
+        env = variables({"OPENAI_BASE_URL": self._litellm_url})
         if llm.key.existing:
             key = SecretKey(llm.key.existing, llm.key.key or "OPENAI_API_KEY")
             return [*env, key.variable("OPENAI_API_KEY", optional=not llm.required)], []
-        data = {"OPENAI_API_KEY": str(llm.key.store), **llm.extra_keys}
+        data = {"OPENAI_API_KEY": llm.key.store or "", **llm.extra_keys}
         secret = declare_external_secret(
             self,
             f"{self.name}-llm",
@@ -181,8 +177,8 @@ class Ruflo(Application):
         self, pod: Pod, workspace: Manifest, llm_env: list[Manifest], llm_env_from: list[Manifest]
     ) -> Manifest:
         settings = self.settings
-        plain = {
-            "LITELLM_BASE_URL": str(self.site.litellm_url),
+        plain: dict[str, TextInput] = {
+            "LITELLM_BASE_URL": self._litellm_url,
             "PORT": str(PORT),
             "RVF_DB_PATH": _DATA_FOLDER,
             # Otherwise every start logs a link that makes its reader an admin.
@@ -214,17 +210,18 @@ class Ruflo(Application):
 
     def _cookie_variables(self) -> dict[str, str]:
         """A browser drops the default cookie over plain HTTP, and its user then gets 403."""
-        if self.url.startswith("https:") and not self.settings.service.is_load_balancer:
+        if self.route and self.route.routing.https and not self.settings.service.is_load_balancer:
             return {}
         return {"COOKIE_SECURE": "false", "COOKIE_SAMESITE": "lax"}
 
 
-def _state_file(pod: PatchedPod) -> str | None:
+def _state_file(pod: PatchedPod) -> TextInput | None:
     """Its path in the server's container, or None if only the running pod knows it."""
     folder = literal_variables(pod.server).get("RVF_DB_PATH")
-    if folder is None or "$(" in folder.replace("$$", ""):
+    if folder is None or "$(" in if_plain(folder).replace("$$", ""):
         cause = "RVF_DB_PATH is not spelt out, so backups cannot check that the state file is whole"
         pulumi.log.warn(str(pod.problem(cause)))
         return None
     start = pod.server.get("workingDir", "/app")
-    return normpath(join(start, folder.replace("$$", "$"), _STATE_FILE))
+    folder = derive(str.replace, folder, "$$", "$")
+    return derive(normpath, derive(join, start, folder, _STATE_FILE))

@@ -1,34 +1,32 @@
 """How settings name a secret without holding it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-import pulumi
 from pydantic import Field, model_validator
 
-from .core.component import Component
 from .core.credentials import USE_A_REFERENCE
-from .core.manifests import Manifest, present
-from .core.scalars import DataKey, EnvName, ObjectName, StoreKey
-from .core.settings import Settings
-from .external_secret import ExternalSecret, ExternalSecretSettings
+from .core.outputs import (
+    TextInput,
+)
+from .core.scalars import DataKey, EnvName, KubernetesName, StoreKey
+from .core.settings import OrOutput, Settings
 
 
-class Origin(NamedTuple):
+class SecretLocation(NamedTuple):
     """Where a value is kept."""
 
-    secret: str | None
+    secret: TextInput | None
     """None is the secret store."""
-    key: str | None
+    key: TextInput | None
     """None is every key."""
 
-    def overlaps(self, other: "Origin") -> bool:
+    def overlaps(self, other: "SecretLocation") -> bool:
         keys = {self.key, other.key}
         return self.secret == other.secret and (None in keys or len(keys) == 1)
 
 
-class Reference(Settings):
+class SecretReference(Settings):
     @model_validator(mode="before")
     @classmethod
     def _is_not_a_value(cls, given: Any) -> Any:
@@ -39,14 +37,14 @@ class Reference(Settings):
         return given
 
 
-class SecretSource(Reference):
+class SecretSource(SecretReference):
     """Where one value comes from."""
 
-    store: StoreKey | None = None
+    store: OrOutput[StoreKey] | None = None
     """A key in the secret store."""
     generate: bool = False
     """A random value, made once in the cluster and never replaced."""
-    existing: ObjectName | None = None
+    existing: OrOutput[KubernetesName] | None = None
     """A Secret that is already in the namespace."""
     key: DataKey | None = None
     """The key in the existing Secret, if it is not the usual one."""
@@ -68,16 +66,16 @@ class IssuedSecret(SecretSource):
             raise ValueError("this value is issued elsewhere: use store or existing")
         return self
 
-    def origin(self, usual_key: str) -> Origin:
-        return Origin(self.existing, self.store or self.key or usual_key)
+    def origin(self, usual_key: str) -> SecretLocation:
+        return SecretLocation(self.existing, self.store or self.key or usual_key)
 
 
-class SecretVariables(Reference):
+class SecretVariables(SecretReference):
     """Environment variables that come from one Secret."""
 
-    store: dict[EnvName, StoreKey] = Field(default_factory=dict)
+    store: Mapping[EnvName, OrOutput[StoreKey]] = Field(default_factory=dict)
     """Variables, each with its key in the secret store."""
-    existing: ObjectName | None = None
+    existing: OrOutput[KubernetesName] | None = None
     """A Secret that is already in the namespace. Each key becomes a variable."""
     required: bool = False
     """Whether the pod must wait for it."""
@@ -87,74 +85,8 @@ class SecretVariables(Reference):
         self.require_one_of("store", "existing")
         return self
 
-    def origins(self) -> list[Origin]:
-        return [Origin(self.existing, key) for key in self.store.values() or [None]]
+    def origins(self) -> list[SecretLocation]:
+        return [SecretLocation(self.existing, key) for key in self.store.values() or [None]]
 
 
 GENERATED = SecretSource(generate=True)
-
-
-@dataclass(frozen=True)
-class SecretKey:
-    """One key of a Secret, and what must exist before a pod can read it."""
-
-    secret: str
-    key: str
-    needs: tuple[pulumi.Resource, ...] = ()
-
-    def variable(self, name: str, *, optional: bool = False) -> Manifest:
-        reference = present(name=self.secret, key=self.key, optional=optional or None)
-        return {"name": name, "valueFrom": {"secretKeyRef": reference}}
-
-
-def declare_secret(
-    owner: Component,
-    name: str,
-    sources: Mapping[str, SecretSource],
-    *,
-    namespace: str,
-    required: bool = True,
-    write_once: bool = False,
-) -> dict[str, SecretKey]:
-    """Gathers the keys that do not exist yet in one Secret, and says where each key is."""
-    data = {key: source.store for key, source in sources.items() if source.store}
-    generate = tuple(key for key, source in sources.items() if source.generate)
-    needs: tuple[pulumi.Resource, ...] = ()
-    if data or generate:
-        settings = ExternalSecretSettings(
-            data=data, generate=generate, required=required, write_once=write_once
-        )
-        needs = (declare_external_secret(owner, name, settings, namespace),)
-    return {
-        key: SecretKey(source.existing, source.key or key)
-        if source.existing
-        else SecretKey(name, key, needs)
-        for key, source in sources.items()
-    }
-
-
-@dataclass(frozen=True)
-class SecretEnvironment:
-    """A whole Secret as variables."""
-
-    secret: str
-    required: bool
-    needs: tuple[pulumi.Resource, ...] = ()
-
-
-def declare_variables(
-    owner: Component, name: str, source: SecretVariables, *, namespace: str
-) -> SecretEnvironment:
-    if source.existing:
-        return SecretEnvironment(source.existing, source.required)
-    settings = ExternalSecretSettings(data=source.store, required=source.required)
-    secret = declare_external_secret(owner, name, settings, namespace)
-    return SecretEnvironment(name, source.required, (secret,))
-
-
-def declare_external_secret(
-    owner: Component, name: str, settings: ExternalSecretSettings, namespace: str
-) -> ExternalSecret:
-    return ExternalSecret(
-        name, settings, namespace=namespace, site=owner.site, opts=owner.child_options()
-    )

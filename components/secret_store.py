@@ -5,17 +5,17 @@ from typing import Any, Literal, Self
 import pulumi
 from pydantic import model_validator
 
-from .core.component import Component, shared_by_cluster
+from .component import Component, shared_by_cluster
 from .core.manifests import Manifest, manifest
-from .core.scalars import DataKey, Label, ObjectName, Url
-from .core.settings import Settings
-from .site import Site
+from .core.scalars import DataKey, KubernetesName, Label, Url
+from .core.settings import OrOutput, Settings
+from .site import Site, SiteStore
 
 EXTERNAL_SECRETS_API = "external-secrets.io/v1"
 
 
 class InfisicalCredentials(Settings):
-    secret: ObjectName
+    secret: OrOutput[KubernetesName]
     """An existing Secret with a machine identity's universal-auth credentials."""
     namespace: Label
     """That Secret's namespace."""
@@ -26,7 +26,7 @@ class InfisicalCredentials(Settings):
 
 
 class Infisical(Settings):
-    host_api: Url = "https://app.infisical.com/api"
+    host_api: OrOutput[Url] = "https://app.infisical.com/api"
     """The API's address."""
     project: str
     """The project's slug."""
@@ -39,7 +39,7 @@ class Infisical(Settings):
 
 
 class SecretStoreSettings(Settings):
-    name: ObjectName
+    name: KubernetesName
     """The store's name. With neither `infisical` nor `provider`, it must exist already."""
     kind: Literal["ClusterSecretStore", "SecretStore"] = "ClusterSecretStore"
     """An existing `SecretStore` must be in each application's namespace."""
@@ -63,7 +63,7 @@ class SecretStoreSettings(Settings):
         return self
 
 
-class SecretStore(Component):
+class SecretStore(Component, SiteStore):
     def __init__(
         self,
         name: str,
@@ -73,6 +73,7 @@ class SecretStore(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("SecretStore", name, site, opts)
+        settings = settings.with_checked_outputs(name)
         self.reference = {"name": settings.name, "kind": settings.kind}
         if settings.is_managed:
             provider = _infisical(settings.infisical) if settings.infisical else settings.provider
@@ -81,7 +82,9 @@ class SecretStore(Component):
                     EXTERNAL_SECRETS_API, settings.kind, settings.name, spec={"provider": provider}
                 ),
                 opts=shared_by_cluster(),
+                scoped=settings.name != name,
             )
+        self.name_output = self.once_deployed(settings.name)
         self.register_outputs(self.reference)
 
 

@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from .core.component import Component, Declared
+from .component import Component, DeclaredObject
 from .core.manifests import SKIP_AWAIT, WAIT_FOR, Manifest, manifest, present
-from .core.problems import Problem, refuse
+from .core.problems import InvalidSetting, refuse
 from .core.scalars import Address, Annotations, Network
 from .core.settings import Settings
 
@@ -35,7 +35,7 @@ class ServiceSettings(Settings):
     @classmethod
     def _ask_for_no_address(cls, annotations: dict[str, str]) -> dict[str, str]:
         refuse(
-            Problem((key,), "set address instead, which is checked against the pool")
+            InvalidSetting((key,), "set address instead, which is checked against the pool")
             for key in annotations
             if key in (_REQUEST_ADDRESS, _REQUEST_ADDRESS_OLD)
         )
@@ -78,7 +78,7 @@ def declare_service(
     ports: list[Manifest],
     labels: Mapping[str, str] | None = None,
     **extra_spec: Any,
-) -> Declared:
+) -> DeclaredObject:
     # The workload's own wait covers readiness. The provider's would add ten seconds a Service.
     annotations = dict(SKIP_AWAIT)
     pool = owner.site.ip_pool if settings.is_load_balancer else None

@@ -4,9 +4,9 @@ from typing import Literal
 
 import pulumi
 
-from .core.component import Component, holds_data
+from .component import Component, holds_data
 from .core.manifests import SKIP_AWAIT, manifest, present
-from .core.scalars import ObjectName, Size
+from .core.scalars import KubernetesName, Size
 from .core.settings import Settings
 from .site import Site
 
@@ -16,7 +16,7 @@ class VolumeSettings(Settings):
 
     size: Size = "10Gi"
     """It can grow in place, and never shrink."""
-    storage_class: ObjectName | None = None
+    storage_class: KubernetesName | None = None
     """Defaults to `cluster.storageClass`. Fixed once the claim exists."""
     access_mode: Literal["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"] = "ReadWriteOnce"
     """Fixed once the claim exists."""
@@ -47,4 +47,5 @@ class Volume(Component):
         )
         self.claim_name = name
         self.exclusive = "ReadWriteMany" not in self.claim.manifest["spec"].get("accessModes", ())
+        self.claim_name_output = self.once_deployed(name)
         self.register_outputs({"claimName": name})

@@ -1,19 +1,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pulumi
 
-from ..core.component import Component
-from ..core.manifests import Manifest, config_map, manifest, present, script, variables
-from ..core.problems import Problem, SettingsError
+from ..component import Component
+from ..core.manifests import Manifest, config_map, manifest, present, script, target_of, variables
+from ..core.outputs import (
+    TextInput,
+    concat,
+    derive,
+    if_plain,
+)
+from ..core.problems import InvalidSetting, SettingsError, raise_if_any
 from ..patched_pod import PatchedPod, containers_of, literal_variables
 from ..pod import Pod, unprivileged
+from ..pod_secrets import SecretKey, declare_secret
 from ..postgres import Postgres
 from ..postgres.component import URL_VARIABLE, url_in
-from ..secret_references import SecretKey, declare_secret
 from ..site import Site
+from ..site.backup import BackupSettings
 from .folders import SavedFolders
-from .settings import BackupSettings
 
 NEEDS_A_CLIENT = "an external database needs this set to a PostgreSQL image of its major version"
 CANNOT_SHARE = "a backup must mount the volume beside the application: use ReadWriteOnce"
@@ -54,20 +61,23 @@ class Backup(Component):
         database: Postgres | None = None,
         keys: Keys | None = None,
         exclude: Sequence[str] = (),
-        json_file: str | None = None,
+        json_file: TextInput | None = None,
         state: Sequence[str] = (),
         site: Site | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        self._folders = SavedFolders(pod, [*state, *filter(None, [json_file])])
+        self._folders = SavedFolders(pod, [*state, *filter(None, [if_plain(json_file)])])
         _refuse_what_cannot_work(name, settings, pod, self._folders, database)
         super().__init__("Backup", name, site, opts)
+        settings = settings.with_checked_outputs(name)
         self.name, self.namespace, self.settings = name, namespace, settings
         self.application = name.removesuffix("-backup")
         self.labels = {**pod.labels, "app.kubernetes.io/component": "backup"}
         self._covered, self._database, self._keys = pod, database, keys or Keys()
         self._connection = _connection(pod.patched) if database else None
-        self._json_file = json_file and self._folders.locate_path(json_file)
+        self._json_file = derive(_place_in_backup, pod, json_file) if json_file else None
+        repository = settings.repository(self.application)
+        (self._repository,) = variables({"RESTIC_REPOSITORY": repository})
         self._exclude = [*_CACHES, *exclude, *settings.exclude]
         sources = {"RESTIC_PASSWORD": settings.password, **settings.credentials}
         self._credentials = declare_secret(self, name, sources, namespace=namespace)
@@ -78,29 +88,33 @@ class Backup(Component):
         self._declare_list()
         self._declare_verify()
         self._declare_restore()
-        self.register_outputs({"repository": settings.repository(self.application)})
+        self.repository_output = self.once_deployed(repository)
+        self.register_outputs({"repository": repository})
 
     @property
-    def store_urls(self) -> list[str]:
+    def store_urls(self) -> list[str] | Any:
         """The addresses of the stores that its pods use, as patched."""
         repositories = [
             literal_variables(container).get("RESTIC_REPOSITORY", "")
             for template in filter(None, map(_pod_template, self.objects))
             for container in containers_of(template)
         ]
-        urls = dict.fromkeys(filter(None, map(_store_url, repositories)))
-        return list(urls) or [self.settings.url]
+        if isinstance(own := self._repository["value"], pulumi.Output):
+            # The address needs only the endpoint, so an unknown bucket name must not hide it.
+            address = concat("s3:", self.settings.url)
+            repositories = [address if each is own else each for each in repositories]
+        return derive(_store_urls, repositories, self.settings.url)
 
     def _keep_labels(self, patched: Manifest) -> Manifest:
         """Refuses a patch that changes one of the labels by which its objects are found."""
         for each in (patched, _pod_template(patched) or {}):
             if lost := self.labels.items() - each.get("metadata", {}).get("labels", {}).items():
-                place = ("patches", f"{patched['kind']}/{patched['metadata']['name']}")
+                place = ("patches", target_of(patched))
                 cause = (
                     f"cannot change the label {min(lost)[0]}: stackctl, the network policies and "
                     "the scheduler find the backups by it"
                 )
-                raise SettingsError([Problem(place, cause)])
+                raise SettingsError([InvalidSetting(place, cause)])
         return patched
 
     def _declare_schedule(self) -> None:
@@ -189,7 +203,6 @@ class Backup(Component):
     ) -> Manifest:
         settings, keys = self.settings, self._keys
         plain = present(
-            RESTIC_REPOSITORY=settings.repository(self.application),
             AWS_DEFAULT_REGION=settings.region,
             RESTIC_CACHE_DIR="/tmp/restic",
             # Its buffers would otherwise grow with the node's cores and with the size of the data.
@@ -203,14 +216,14 @@ class Backup(Component):
             DATABASE="yes" if self._database else None,
             KEYS=" ".join(keys.secrets) or None,
             MASTER_KEY_FILE=keys.master_key_file and self._folders.locate(keys.master_key_file),
-            JSON_FILE=self._json_file,
+            JSON_FILE=self._json_file or None,
             **(env or {}),
         )
         secrets = [
             pod.secret_variable(*each) for each in {**self._credentials, **keys.secrets}.items()
         ]
         step = self._step(pod, name, settings.image, ["sh", *command], volumes)
-        return step | {"env": [*step["env"], *variables(plain), *secrets]}
+        return step | {"env": [*step["env"], dict(self._repository), *variables(plain), *secrets]}
 
     def _database_step(
         self, pod: Pod, action: str, env: Mapping[str, str] | None = None
@@ -230,7 +243,7 @@ class Backup(Component):
         self,
         pod: Pod,
         name: str,
-        image: str,
+        image: TextInput,
         command: Sequence[str],
         volumes: Sequence[Manifest] = (),
     ) -> Manifest:
@@ -268,6 +281,15 @@ def _pod_template(obj: Manifest) -> Manifest | None:
     return template
 
 
+def _place_in_backup(pod: Pod, path: str) -> str:
+    """Returns where a file of the server's is in a restore point, or "" if it is not saved."""
+    return SavedFolders(pod, [path]).locate_path(path) or ""
+
+
+def _store_urls(repositories: list[str], default: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(_store_url, repositories)))) or [default]
+
+
 def _store_url(repository: str) -> str | None:
     """The address in a restic repository such as `s3:https://host/bucket` or `s3:host/bucket`."""
     backend, _, place = repository.partition(":")
@@ -296,15 +318,14 @@ def _refuse_what_cannot_work(
 ) -> None:
     saved = {folder.claim for folder in folders.by_name.values()}
     problems = [
-        Problem((volume.claim_name, "accessMode"), CANNOT_SHARE)
+        InvalidSetting((volume.claim_name, "accessMode"), CANNOT_SHARE)
         for volume in pod.volumes.values()
         if volume.claim_name in saved
         and "ReadWriteOncePod" in volume.claim.manifest["spec"].get("accessModes", ())
     ]
     if not saved:
         place = pod.patched.place or (name,)
-        problems.append(Problem(place, "the pod mounts no Volume to back up"))
+        problems.append(InvalidSetting(place, "the pod mounts no Volume to back up"))
     if database and database.settings.external and not settings.postgres_image:
-        problems.append(Problem((name, "postgresImage"), NEEDS_A_CLIENT))
-    if problems:
-        raise SettingsError(problems)
+        problems.append(InvalidSetting((name, "postgresImage"), NEEDS_A_CLIENT))
+    raise_if_any(problems)

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ..core.manifests import Manifest
-from ..core.problems import SettingsError, suggest
+from ..core.problems import raise_if_any, suggest
 from ..pod import Pod
 
 LEFT_OUT = "agent-stack/not-backed-up"
@@ -51,8 +51,7 @@ class SavedFolders:
         self.by_name = _outermost(found)
         for path in state:
             self._require_claim(PurePosixPath(path))
-        if self._causes:
-            raise SettingsError(map(self._pod.problem, dict.fromkeys(self._causes)))
+        raise_if_any(map(self._pod.problem, dict.fromkeys(self._causes)))
 
     @property
     def need_one_node(self) -> bool:

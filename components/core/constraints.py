@@ -12,21 +12,22 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from .manifests import Manifest
-from .problems import Problem
+from .outputs import outputs_in
+from .problems import InvalidSetting
 from .scalars import (
     ANNOTATION_KEY,
     DATA_KEY,
+    KUBERNETES_NAME,
     LABEL,
     LABEL_KEY,
     LABEL_VALUE,
-    OBJECT_NAME,
-    Shape,
+    TextPattern,
     check_annotation_size,
 )
 
-Check = Callable[[Any], object]
+FieldCheck = Callable[[Any], object]
 """Raises `ValueError` with the cause."""
-Rule = Callable[[Manifest], Iterator[Problem]]
+CrossFieldCheck = Callable[[Manifest], Iterator[InvalidSetting]]
 
 QUANTITIES = frozenset({"limits", "requests", "overhead", "sizeLimit", "divisor"})
 """Fields that the SDK declares as text, and that take a number too."""
@@ -35,27 +36,33 @@ _QUANTITY = re.compile(
     r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|([eE][-+]?[0-9]{1,3}))?"
 )
 _PORT_NAME = re.compile(r"(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(?:-[a-z0-9]+)*")
+# No cross-field check reads the text in these fields, so an Output there does not hinder one.
+_NEVER_COMPARED = {
+    *("annotations", "host", "hosts", "image", "value"),
+    *("secretKeyRef", "secretName", "secretRef"),
+}
 _SECURITY_LEVELS = ("privileged", "baseline", "restricted")
 
 
-def violations(type_name: str, value: Manifest) -> Iterator[Problem]:
+def violations(type_name: str, value: Manifest) -> Iterator[InvalidSetting]:
     """`value` must have the structure of the type. Each path starts at it."""
     problems = []
     for field, check in _FIELDS.get(type_name, {}).items():
         # To the API server, an empty text is a field that is not set.
-        if value.get(field, "") != "":
+        if value.get(field, "") != "" and not outputs_in(value[field]):
             try:
                 check(value[field])
             except _InEntry as error:
-                problems.append(Problem((field, error.key), str(error)))
+                problems.append(InvalidSetting((field, error.key), str(error)))
             except ValueError as error:
-                problems.append(Problem((field,), str(error)))
+                problems.append(InvalidSetting((field,), str(error)))
     for field in _NEEDED.get(type_name, ()):
         if not value.get(field):
-            problems.append(Problem((field,), "required, but not set"))
+            problems.append(InvalidSetting((field,), "required, but not set"))
     yield from problems
-    if not problems and (rule := _BETWEEN_FIELDS.get(type_name)):
-        yield from rule(value)
+    check_fields = None if problems else _BETWEEN_FIELDS.get(type_name)
+    if check_fields and all(_NEVER_COMPARED & set(path[-2:]) for path in outputs_in(value)):
+        yield from check_fields(value)
 
 
 class _InEntry(ValueError):
@@ -64,7 +71,7 @@ class _InEntry(ValueError):
         self.key = key
 
 
-def _each(values: Check, keys: Check = str) -> Check:
+def _each(values: FieldCheck, keys: FieldCheck = str) -> FieldCheck:
     def check(entries: Any) -> None:
         for key, value in entries.items() if isinstance(entries, Mapping) else enumerate(entries):
             try:
@@ -76,7 +83,7 @@ def _each(values: Check, keys: Check = str) -> Check:
     return check
 
 
-def _one_of(*choices: str) -> Check:
+def _one_of(*choices: str) -> FieldCheck:
     def check(value: str) -> None:
         if value not in choices:
             raise ValueError(f"expected one of {', '.join(choices)}")
@@ -112,7 +119,7 @@ def _sub_path(path: str) -> None:
 
 
 def _host(host: str) -> None:
-    OBJECT_NAME.check(host.removeprefix("*."))
+    KUBERNETES_NAME.check(host.removeprefix("*."))
 
 
 def _time_zone(name: str) -> None:
@@ -143,13 +150,13 @@ def _network(network: str) -> None:
 
 _labels = _each(LABEL_VALUE.check, LABEL_KEY.check)
 _protocol = _one_of("TCP", "UDP", "SCTP")
-_named: dict[str, Check] = {"name": OBJECT_NAME.check}
-_ids: dict[str, Check] = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), _not_negative)
-_schedule = Shape(r"@.+|\s*(?:\S+\s+){4}\S+\s*", "five cron fields, such as '17 3 * * *'")
+_named: dict[str, FieldCheck] = {"name": KUBERNETES_NAME.check}
+_ids: dict[str, FieldCheck] = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), _not_negative)
+_schedule = TextPattern(r"@.+|\s*(?:\S+\s+){4}\S+\s*", "five cron fields, such as '17 3 * * *'")
 _amounts = {"limits": _each(_amount), "requests": _each(_amount)}
 _PROBE_NUMBERS = ("initialDelaySeconds", "periodSeconds", "timeoutSeconds", "failureThreshold")
 
-_FIELDS: dict[str, dict[str, Check]] = {
+_FIELDS: dict[str, dict[str, FieldCheck]] = {
     "ConfigMap": {"data": _each(str, DATA_KEY.check)},
     "ConfigMapEnvSource": _named,
     "ConfigMapVolumeSource": {"defaultMode": _file_mode},
@@ -178,8 +185,8 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "HTTPIngressPath": {"pathType": _one_of("Exact", "Prefix", "ImplementationSpecific")},
     "IngressRule": {"host": _host},
     "IngressServiceBackend": {"name": LABEL.check},
-    "IngressTLS": {"hosts": _each(_host), "secretName": OBJECT_NAME.check},
-    "IngressSpec": {"ingressClassName": OBJECT_NAME.check},
+    "IngressTLS": {"hosts": _each(_host), "secretName": KUBERNETES_NAME.check},
+    "IngressSpec": {"ingressClassName": KUBERNETES_NAME.check},
     "JobSpec": {"backoffLimit": _not_negative, "activeDeadlineSeconds": _not_negative},
     "KeyToPath": {"mode": _file_mode, "path": _sub_path},
     "LabelSelector": {"matchLabels": _labels},
@@ -201,7 +208,7 @@ _FIELDS: dict[str, dict[str, Check]] = {
         "accessModes": _each(
             _one_of("ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany")
         ),
-        "storageClassName": OBJECT_NAME.check,
+        "storageClassName": KUBERNETES_NAME.check,
         "volumeMode": _one_of("Filesystem", "Block"),
     },
     "PodAffinityTerm": {"topologyKey": LABEL_KEY.check, "namespaces": _each(LABEL.check)},
@@ -209,12 +216,12 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "PodSpec": {
         "dnsPolicy": _one_of("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),
         "hostname": LABEL.check,
-        "nodeName": OBJECT_NAME.check,
+        "nodeName": KUBERNETES_NAME.check,
         "nodeSelector": _labels,
-        "priorityClassName": OBJECT_NAME.check,
+        "priorityClassName": KUBERNETES_NAME.check,
         "restartPolicy": _one_of("Always", "OnFailure", "Never"),
-        "runtimeClassName": OBJECT_NAME.check,
-        "serviceAccountName": OBJECT_NAME.check,
+        "runtimeClassName": KUBERNETES_NAME.check,
+        "serviceAccountName": KUBERNETES_NAME.check,
         "subdomain": LABEL.check,
     },
     "Probe": dict.fromkeys(_PROBE_NUMBERS, _not_negative),
@@ -224,8 +231,8 @@ _FIELDS: dict[str, dict[str, Check]] = {
     "SecretEnvSource": _named,
     "SecretVolumeSource": {"defaultMode": _file_mode},
     "ServiceBackendPort": {"name": _port, "number": _optional_port},
-    "SecretKeySelector": {"name": OBJECT_NAME.check, "key": DATA_KEY.check},
-    "ConfigMapKeySelector": {"name": OBJECT_NAME.check, "key": DATA_KEY.check},
+    "SecretKeySelector": {"name": KUBERNETES_NAME.check, "key": DATA_KEY.check},
+    "ConfigMapKeySelector": {"name": KUBERNETES_NAME.check, "key": DATA_KEY.check},
     "SecurityContext": _ids,
     "ServicePort": {
         "name": LABEL.check,
@@ -269,134 +276,140 @@ _NEEDED = {
 }
 
 
-def _at_most_one(value: Manifest, keys: list[str]) -> Iterator[Problem]:
+def _at_most_one(value: Manifest, keys: list[str]) -> Iterator[InvalidSetting]:
     if len(given := [key for key in keys if value.get(key, "") != ""]) > 1:
         cause = f"has both {given[0]} and {given[1]}; a patch merges, so set the old one to null"
-        yield Problem((), cause)
+        yield InvalidSetting((), cause)
 
 
-def _variable(variable: Manifest) -> Iterator[Problem]:
+def _variable(variable: Manifest) -> Iterator[InvalidSetting]:
     yield from _at_most_one(variable, ["value", "valueFrom"])
 
 
-def _volume(volume: Manifest) -> Iterator[Problem]:
+def _volume(volume: Manifest) -> Iterator[InvalidSetting]:
     yield from _at_most_one(volume, [key for key in volume if key != "name"])
 
 
-def _exactly_one(*keys: str) -> Rule:
-    def rule(value: Manifest) -> Iterator[Problem]:
+def _exactly_one(*keys: str) -> CrossFieldCheck:
+    def rule(value: Manifest) -> Iterator[InvalidSetting]:
         yield from _at_most_one(value, list(keys))
         if not value.keys() & keys:
-            yield Problem((), f"needs one of {', '.join(keys)}")
+            yield InvalidSetting((), f"needs one of {', '.join(keys)}")
 
     return rule
 
 
-def _at_least_one(*keys: str) -> Rule:
-    def rule(value: Manifest) -> Iterator[Problem]:
+def _at_least_one(*keys: str) -> CrossFieldCheck:
+    def rule(value: Manifest) -> Iterator[InvalidSetting]:
         if all(value.get(key, []) == [] for key in keys):
-            yield Problem((), f"needs one of {', '.join(keys)}")
+            yield InvalidSetting((), f"needs one of {', '.join(keys)}")
 
     return rule
 
 
-def _container(container: Manifest) -> Iterator[Problem]:
+def _container(container: Manifest) -> Iterator[InvalidSetting]:
     yield from _repeated_ports(container.get("ports", []), "containerPort")
 
 
-def _repeated_ports(ports: list[Manifest], key: str) -> Iterator[Problem]:
+def _repeated_ports(ports: list[Manifest], key: str) -> Iterator[InvalidSetting]:
     numbers = [(port[key], port.get("protocol") or "TCP") for port in ports]
     for index, number in enumerate(numbers):
         if number in numbers[:index]:
-            yield Problem(("ports", index, key), "another port in the list has this number")
+            yield InvalidSetting(("ports", index, key), "another port in the list has this number")
 
 
-def _namespace(namespace: Manifest) -> Iterator[Problem]:
+def _namespace(namespace: Manifest) -> Iterator[InvalidSetting]:
     for mode in ("enforce", "audit", "warn"):
         label = f"pod-security.kubernetes.io/{mode}"
         if namespace["metadata"].get("labels", {}).get(label, "baseline") not in _SECURITY_LEVELS:
             cause = f"expected one of {', '.join(_SECURITY_LEVELS)}"
-            yield Problem(("metadata", "labels", label), cause)
+            yield InvalidSetting(("metadata", "labels", label), cause)
 
 
-def _resources(resources: Manifest) -> Iterator[Problem]:
+def _resources(resources: Manifest) -> Iterator[InvalidSetting]:
     for name, limit in resources.get("limits", {}).items():
         if _amount(resources.get("requests", {}).get(name, 0)) > _amount(limit):
-            yield Problem((), f"the {name} request is above the limit")
+            yield InvalidSetting((), f"the {name} request is above the limit")
 
 
-def _claim(spec: Manifest) -> Iterator[Problem]:
+def _claim(spec: Manifest) -> Iterator[InvalidSetting]:
     if not _amount(spec["resources"].get("requests", {}).get("storage", 0)):
-        yield Problem(("resources", "requests", "storage"), "a size must be more than zero")
+        yield InvalidSetting(("resources", "requests", "storage"), "a size must be more than zero")
 
 
-def _requirement(requirement: Manifest) -> Iterator[Problem]:
+def _requirement(requirement: Manifest) -> Iterator[InvalidSetting]:
     operator = requirement["operator"]
     if (takes_none := "Exist" in operator) == bool(requirement.get("values")):
-        yield Problem((), f"the operator {operator} {'takes no' if takes_none else 'needs'} values")
+        yield InvalidSetting(
+            (), f"the operator {operator} {'takes no' if takes_none else 'needs'} values"
+        )
 
 
-def _toleration(toleration: Manifest) -> Iterator[Problem]:
+def _toleration(toleration: Manifest) -> Iterator[InvalidSetting]:
     if toleration.get("operator") == "Exists":
         if toleration.get("value"):
-            yield Problem((), "the operator Exists takes no value")
+            yield InvalidSetting((), "the operator Exists takes no value")
     elif not toleration.get("key"):
-        yield Problem((), "needs a key, or the operator Exists")
+        yield InvalidSetting((), "needs a key, or the operator Exists")
 
 
-def _service(spec: Manifest) -> Iterator[Problem]:
+def _service(spec: Manifest) -> Iterator[InvalidSetting]:
     ports, kind = spec.get("ports", []), spec.get("type") or "ClusterIP"
     if not ports and kind != "ExternalName" and spec.get("clusterIP") != "None":
-        yield Problem(("ports",), "needs at least one item")
+        yield InvalidSetting(("ports",), "needs at least one item")
     yield from _repeated_ports(ports, "port")
     for index, port in enumerate(ports):
         if port.get("nodePort") and kind == "ClusterIP":
-            yield Problem(("ports", index, "nodePort"), "needs type NodePort or LoadBalancer")
+            yield InvalidSetting(
+                ("ports", index, "nodePort"), "needs type NodePort or LoadBalancer"
+            )
     if spec.get("loadBalancerSourceRanges") and kind != "LoadBalancer":
-        yield Problem(("loadBalancerSourceRanges",), "needs type LoadBalancer")
+        yield InvalidSetting(("loadBalancerSourceRanges",), "needs type LoadBalancer")
     if spec.get("externalTrafficPolicy") and kind == "ClusterIP" and not spec.get("externalIPs"):
-        yield Problem(("externalTrafficPolicy",), "needs type NodePort or LoadBalancer")
+        yield InvalidSetting(("externalTrafficPolicy",), "needs type NodePort or LoadBalancer")
 
 
-def _pod(spec: Manifest, claim_templates: list[Manifest]) -> Iterator[Problem]:
+def _pod(spec: Manifest, claim_templates: list[Manifest]) -> Iterator[InvalidSetting]:
     volumes = {volume["name"] for volume in spec.get("volumes", ())}
     volumes |= {claim.get("metadata", {}).get("name") for claim in claim_templates}
     names = set()
     for group in ("containers", "initContainers"):
         for index, container in enumerate(spec.get(group, ())):
             if container["name"] in names:
-                yield Problem((group, index, "name"), "another container of the pod has this name")
+                yield InvalidSetting(
+                    (group, index, "name"), "another container of the pod has this name"
+                )
             names.add(container["name"])
             for mount in container.get("volumeMounts", ()):
                 if mount["name"] not in volumes:
                     cause = f"{container['name']} mounts {mount['name']}, which is not a volume"
-                    yield Problem(("volumes",), cause)
+                    yield InvalidSetting(("volumes",), cause)
 
 
-def _with_template(*restart_policies: str) -> Rule:
-    def rule(owner: Manifest) -> Iterator[Problem]:
+def _with_template(*restart_policies: str) -> CrossFieldCheck:
+    def rule(owner: Manifest) -> Iterator[InvalidSetting]:
         pod = owner["template"]["spec"]
         for path, cause in _pod(pod, owner.get("volumeClaimTemplates", [])):
-            yield Problem(("template", "spec", *path), cause)
+            yield InvalidSetting(("template", "spec", *path), cause)
         if (pod.get("restartPolicy") or "Always") not in restart_policies:
             cause = f"expected {' or '.join(restart_policies)}"
-            yield Problem(("template", "spec", "restartPolicy"), cause)
+            yield InvalidSetting(("template", "spec", "restartPolicy"), cause)
 
     return rule
 
 
-def _workload(spec: Manifest) -> Iterator[Problem]:
+def _workload(spec: Manifest) -> Iterator[InvalidSetting]:
     yield from _with_template("Always")(spec)
     if not any(spec["selector"].values()):
-        yield Problem(("selector",), "must select the pod by at least one label")
+        yield InvalidSetting(("selector",), "must select the pod by at least one label")
     labels = spec["template"].get("metadata", {}).get("labels", {})
     for key, value in spec["selector"].get("matchLabels", {}).items():
         if labels.get(key) != value:
             cause = f"the selector asks for {key}: {value}, and the pod's labels do not have it"
-            yield Problem((), cause)
+            yield InvalidSetting((), cause)
 
 
-_BETWEEN_FIELDS: dict[str, Rule] = {
+_BETWEEN_FIELDS: dict[str, CrossFieldCheck] = {
     "Container": _container,
     "DeploymentSpec": _workload,
     "EnvFromSource": _exactly_one("configMapRef", "secretRef"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .problems import KeyPath, Problem
+from .problems import InvalidSetting, KeyPath
 
 REFERENCES_ONLY = (
     "settings hold references only, such as {store: KEY_NAME} or {existing: SECRET_NAME}"
@@ -34,18 +34,18 @@ _PROVIDER_LOGIN = re.compile(
 )
 
 
-def pasted_secrets(value: Any, path: KeyPath = ()) -> Iterator[Problem]:
+def pasted_secrets(value: Any, path: KeyPath = ()) -> Iterator[InvalidSetting]:
     if isinstance(value, str):
         is_login = _PROVIDER_LOGIN.fullmatch(".".join(map(str, path)))
         if is_login or _CREDENTIAL.search(value) or _is_secret_variable(path, value):
-            yield Problem(path, USE_A_REFERENCE)
+            yield InvalidSetting(path, USE_A_REFERENCE)
     elif isinstance(value, Mapping):
         if _is_secret_variable(("env", value.get("name", "")), value.get("value")):
-            yield Problem((*path, "value"), USE_A_REFERENCE)
+            yield InvalidSetting((*path, "value"), USE_A_REFERENCE)
             return
         for key, inner in value.items():
             if _CREDENTIAL.search(str(key)):
-                yield Problem(path, USE_A_REFERENCE)
+                yield InvalidSetting(path, USE_A_REFERENCE)
             else:
                 yield from pasted_secrets(inner, (*path, key))
     elif isinstance(value, list | tuple):

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from .outputs import TextInput, if_plain
+
 _POSTGRES_NAMES = ("postgres", "postgresql", "postgis")
 _HUB = re.compile(
     r"(?:(?:index\.|registry-1\.)?docker\.io|mirror\.gcr\.io|public\.ecr\.aws/docker)/"
@@ -19,8 +21,9 @@ class ImageName(NamedTuple):
     tag: str
 
     @classmethod
-    def of(cls, image: str) -> "ImageName":
-        folders, slash, last = image.partition("@")[0].rpartition("/")
+    def of(cls, image: TextInput | None) -> "ImageName":
+        """Parses an image reference. None and an Output give an empty name, which says nothing."""
+        folders, slash, last = if_plain(image).partition("@")[0].rpartition("/")
         name, _, tag = last.partition(":")
         return cls(f"{folders}{slash}{name}", tag)
 

@@ -6,16 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-Manifest = dict[str, Any]
+from .outputs import TextInput, derive
 
-# The SDK's package for each built-in API version. They are named and not imported, because each
-# costs a noticeable import, and most stacks need only two.
-TYPED_GROUPS = {
-    "v1": "core",
-    "apps/v1": "apps",
-    "batch/v1": "batch",
-    "networking.k8s.io/v1": "networking",
-}
+Manifest = dict[str, Any]
 
 # Read by the Pulumi provider.
 SKIP_AWAIT = {"pulumi.com/skipAwait": "true"}
@@ -42,7 +35,17 @@ def manifest(
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
 
 
-def config_map(name: str, namespace: str, data: Mapping[str, str]) -> Manifest:
+def name_of(obj: Manifest) -> str:
+    """Returns the object's `metadata.name`."""
+    return str(obj["metadata"]["name"])
+
+
+def target_of(obj: Manifest) -> str:
+    """Returns `Kind/name`, which is how a patch names the object."""
+    return f"{obj['kind']}/{name_of(obj)}"
+
+
+def config_map(name: str, namespace: str, data: Mapping[str, TextInput]) -> Manifest:
     return manifest("v1", "ConfigMap", name, namespace, data=dict(data))
 
 
@@ -50,9 +53,12 @@ def service_account(name: str, namespace: str) -> Manifest:
     return manifest("v1", "ServiceAccount", name, namespace, automountServiceAccountToken=False)
 
 
-def variables(values: Mapping[str, str]) -> list[Manifest]:
+def variables(values: Mapping[str, TextInput]) -> list[Manifest]:
     """Kubernetes expands `$(NAME)` and `$$` in a value, so text is escaped to stay text."""
-    return [{"name": name, "value": value.replace("$", "$$")} for name, value in values.items()]
+    return [
+        {"name": name, "value": derive(str.replace, value, "$", "$$")}
+        for name, value in values.items()
+    ]
 
 
 def probe(

@@ -4,16 +4,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any
 
-from .manifests import Manifest
-from .problems import KeyPath, Problem, SettingsError, suggest
-from .scalars import Shape
+from pulumi import Output
+
+from .manifests import Manifest, target_of
+from .outputs import derive
+from .problems import InvalidSetting, KeyPath, SettingsError, raise_if_any, suggest
+from .scalars import TextPattern
 from .validation import flaws
 
 PatchTarget = Annotated[
-    str, Shape(r"[A-Za-z0-9]+/[-a-z0-9.]+", "Kind/name, such as Deployment/paperclip")
+    str, TextPattern(r"[A-Za-z0-9]+/[-a-z0-9.]+", "Kind/name, such as Deployment/paperclip")
 ]
 
 _DIRECTIVE = "$patch"
+_SINGLE = "a single value"
 # One container can mount one volume twice, so the path comes before the name.
 _LIST_KEYS = ("mountPath", "name")
 
@@ -24,26 +28,24 @@ class Patches:
     def __init__(self, by_target: Mapping[str, Mapping[str, Any]] | None = None) -> None:
         self._by_target = dict(by_target or {})
         self._seen: list[str] = []
-        self._problems: list[Problem] = []
+        self._problems: list[InvalidSetting] = []
         self._is_cut_short = False
 
     def apply(self, original: Manifest) -> Manifest:
-        target = f"{original['kind']}/{original['metadata']['name']}"
+        target = target_of(original)
         self._seen.append(target)
         if target not in self._by_target:
             return original
-        path = ("patches", target)
+        patch, path = self._by_target[target], ("patches", target)
         try:
-            patched: Manifest = merge(original, self._by_target[target], path)
+            patched: Manifest = merge(original, patch, path)
             _check_identity(original, patched, path)
             # The components go on to read the patched object, and the API server would refuse it
             # only halfway through a first deploy.
-            if problems := list(flaws(patched, original)):
-                patch = self._by_target[target]
-                raise SettingsError(
-                    Problem((*path, *_as_in_patch(place, patched, patch)), cause)
-                    for place, cause in problems
-                )
+            raise_if_any(
+                InvalidSetting((*path, *_as_in_patch(place, patched, patch)), cause)
+                for place, cause in flaws(patched, original)
+            )
         except SettingsError as error:
             self._problems += error.problems
             return original
@@ -62,15 +64,14 @@ class Patches:
     def check(self) -> None:
         """A patch that is silently ignored would look applied, so it is an error."""
         unused = [
-            Problem(
+            InvalidSetting(
                 ("patches", target),
                 f"no such object; {suggest(target, self._seen, listing='this stack has')}",
             )
             for target in self._by_target
             if target not in self._seen and not self._is_cut_short
         ]
-        if self._problems or unused:
-            raise SettingsError([*self._problems, *unused])
+        raise_if_any([*self._problems, *unused])
 
 
 def merge(original: Any, patch: Any, path: KeyPath = ()) -> Any:
@@ -78,12 +79,14 @@ def merge(original: Any, patch: Any, path: KeyPath = ()) -> Any:
 
     `null` removes a key, and `$patch: delete` removes a list's item.
     """
+    if isinstance(original, Output):
+        return derive(merge, original, patch, path) if _shape(patch) != _SINGLE else patch
     if original is not None and _shape(original) != _shape(patch):
-        raise SettingsError([Problem(path, f"expected {_shape(original)}")])
+        raise SettingsError([InvalidSetting(path, f"expected {_shape(original)}")])
     if isinstance(patch, Mapping):
         if _DIRECTIVE in patch:
             cause = "only `$patch: delete` is supported, on a list item that exists"
-            raise SettingsError([Problem((*path, _DIRECTIVE), cause)])
+            raise SettingsError([InvalidSetting((*path, _DIRECTIVE), cause)])
         merged = dict(original or {})
         for key, value in patch.items():
             if value is None:
@@ -100,7 +103,7 @@ def _merge_list(original: list[Any], patch: list[Any], path: KeyPath) -> list[An
     key = next((key for key in _LIST_KEYS if _all_have(key, original + patch)), None)
     if key is None or not patch:
         if patch and (needed := next((k for k in _LIST_KEYS if _all_have(k, original)), None)):
-            raise SettingsError([Problem(path, f"each item needs a {needed} to merge by")])
+            raise SettingsError([InvalidSetting(path, f"each item needs a {needed} to merge by")])
         return [merge(None, item, (*path, index)) for index, item in enumerate(patch)]
     merged = {item[key]: item for item in original}
     for index, item in enumerate(patch):
@@ -109,7 +112,7 @@ def _merge_list(original: list[Any], patch: list[Any], path: KeyPath) -> list[An
         elif original and _is_container(path) and item[key] not in merged and "image" not in item:
             nearest = suggest(item[key], merged, listing="the pod has")
             cause = f"no such container, and a new one needs an image; {nearest}"
-            raise SettingsError([Problem((*path, index, key), cause)])
+            raise SettingsError([InvalidSetting((*path, index, key), cause)])
         else:
             merged[item[key]] = merge(merged.get(item[key]), item, (*path, index))
     return list(merged.values())
@@ -143,7 +146,7 @@ def _all_have(key: str, items: list[Any]) -> bool:
 def _shape(value: Any) -> str:
     if isinstance(value, Mapping):
         return "a mapping"
-    return "a list" if isinstance(value, list | tuple) else "a single value"
+    return "a list" if isinstance(value, list | tuple) else _SINGLE
 
 
 def _check_identity(original: Manifest, patched: Manifest, path: KeyPath) -> None:
@@ -152,12 +155,14 @@ def _check_identity(original: Manifest, patched: Manifest, path: KeyPath) -> Non
         return body.get("apiVersion"), body.get("kind"), *map(metadata.get, ("name", "namespace"))
 
     if identity(original) != identity(patched):
-        raise SettingsError([Problem(path, "cannot change apiVersion, kind, name or namespace")])
-    if removed := [key for key in ("spec", "data") if key in original and key not in patched]:
-        raise SettingsError([Problem(path, f"cannot remove {removed[0]}")])
-    allowed = [*original, *(["imagePullSecrets"] if original["kind"] == "ServiceAccount" else [])]
-    if unknown := [key for key in patched if key not in allowed]:
         raise SettingsError(
-            Problem((*path, key), f"unknown key; {suggest(key, allowed, listing='valid keys')}")
-            for key in unknown
+            [InvalidSetting(path, "cannot change apiVersion, kind, name or namespace")]
         )
+    if removed := [key for key in ("spec", "data") if key in original and key not in patched]:
+        raise SettingsError([InvalidSetting(path, f"cannot remove {removed[0]}")])
+    allowed = [*original, *(["imagePullSecrets"] if original["kind"] == "ServiceAccount" else [])]
+    raise_if_any(
+        InvalidSetting((*path, key), f"unknown key; {suggest(key, allowed, listing='valid keys')}")
+        for key in patched
+        if key not in allowed
+    )

@@ -15,9 +15,13 @@ EMPTY_SECTION = "is empty: fill it in, write {} for the defaults, or remove the 
 QUOTE_IT = "expected text: put it in quotes"
 
 
-class Problem(NamedTuple):
+class InvalidSetting(NamedTuple):
     path: KeyPath
     cause: str
+
+    def under(self, *parents: str | int) -> "InvalidSetting":
+        """Returns the same problem, with these keys put before its path."""
+        return InvalidSetting((*parents, *self.path), self.cause)
 
     def __str__(self) -> str:
         steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path)
@@ -29,12 +33,18 @@ class Problem(NamedTuple):
 class SettingsError(pulumi.RunError):
     """A `RunError`, because Pulumi prints those without a traceback."""
 
-    def __init__(self, problems: Iterable[Problem]) -> None:
+    def __init__(self, problems: Iterable[InvalidSetting]) -> None:
         self.problems = list(problems)
         super().__init__("\n  ".join(["invalid settings:", *map(str, self.problems)]))
 
 
-def refuse(problems: Iterable[Problem]) -> None:
+def raise_if_any(problems: Iterable[InvalidSetting]) -> None:
+    """Raises one `SettingsError` with all the problems, if there are any."""
+    if found := list(problems):
+        raise SettingsError(found)
+
+
+def refuse(problems: Iterable[InvalidSetting]) -> None:
     """For a validator that may find several. Each path continues the validated value's own."""
     details = [
         InitErrorDetails(type="value_error", loc=path, input=None, ctx={"error": cause})
@@ -53,12 +63,12 @@ def suggest(word: str, choices: Iterable[str], *, listing: str) -> str:
     return f"{listing}: {', '.join(by_folded.values()) or 'none'}"
 
 
-def problems_of(error: ValidationError, model: type[BaseModel]) -> Iterator[Problem]:
+def problems_of(error: ValidationError, model: type[BaseModel]) -> Iterator[InvalidSetting]:
     for detail in error.errors():
         if detail["type"] == "too_short" and detail["input"]:
             continue  # Only an echo of its items' own errors.
         path = tuple(key for key in detail["loc"] if key != "[key]")
-        yield Problem(path, _cause(detail, model))
+        yield InvalidSetting(path, _cause(detail, model))
 
 
 def _cause(detail: ErrorDetails, model: type[BaseModel]) -> str:

@@ -7,8 +7,8 @@ zero, for the finished rollout, and it reads a StatefulSet's status from before 
 
 import json
 
-from .manifests import TIMEOUT, WAIT_FOR, Manifest, present
-from .problems import Problem, SettingsError
+from .manifests import TIMEOUT, WAIT_FOR, Manifest, present, target_of
+from .problems import InvalidSetting, SettingsError
 
 _DEADLINE = "progressDeadlineSeconds"
 _DEFAULT_DEADLINE = 600
@@ -46,9 +46,9 @@ def follow_patch(original: Manifest, patched: Manifest) -> Manifest:
         wait[TIMEOUT] = str(spec[_DEADLINE])
     deadline = spec.get(_DEADLINE, _DEFAULT_DEADLINE)
     if original["kind"] == "Deployment" and spec.get("minReadySeconds", 0) >= deadline:
-        place = ("patches", f"Deployment/{original['metadata']['name']}", "spec", _DEADLINE)
+        place = ("patches", target_of(original), "spec", _DEADLINE)
         cause = "must be more than minReadySeconds; leave it out of the patch, and it is derived"
-        raise SettingsError([Problem(place, cause)])
+        raise SettingsError([InvalidSetting(place, cause)])
     for key in (WAIT_FOR, TIMEOUT):
         if annotations.get(key) == before[key]:
             annotations[key] = wait[key]

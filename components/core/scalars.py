@@ -13,7 +13,7 @@ from .credentials import USE_A_REFERENCE
 from .problems import QUOTE_IT
 
 
-class Shape:
+class TextPattern:
     """Annotates a string with a pattern, for the validator and for editors alike."""
 
     def __init__(
@@ -50,21 +50,23 @@ _LABEL_WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9._]{0,61}[A-Za-z0-9])?"
 _KEY_PREFIX = rf"(?![^/]{{254}}){_DNS_NAME}/"
 _MAX_ANNOTATION_BYTES = 256 * 2**10
 
-LABEL = Shape(_LABEL, "up to 63 lower-case letters, digits and hyphens")
-OBJECT_NAME = Shape(
+LABEL = TextPattern(_LABEL, "up to 63 lower-case letters, digits and hyphens")
+KUBERNETES_NAME = TextPattern(
     _DNS_NAME, "a Kubernetes name: lower-case letters, digits, hyphens and dots", longest=253
 )
-DATA_KEY = Shape(r"(?!\.\.|\.$)[-._A-Za-z0-9]{1,253}", "a key of letters, digits, '-', '_' and '.'")
-LABEL_KEY = Shape(
+DATA_KEY = TextPattern(
+    r"(?!\.\.|\.$)[-._A-Za-z0-9]{1,253}", "a key of letters, digits, '-', '_' and '.'"
+)
+LABEL_KEY = TextPattern(
     rf"(?:{_KEY_PREFIX})?{_LABEL_WORD}", "a label's key, such as kubernetes.io/hostname"
 )
-LABEL_VALUE = Shape(
+LABEL_VALUE = TextPattern(
     rf"(?:{_LABEL_WORD})?",
     "a label's value: up to 63 letters, digits, '-', '_' and '.', "
     "with a letter or digit at each end",
 )
 # Unlike a label's key, it may have capitals in its prefix.
-ANNOTATION_KEY = Shape(
+ANNOTATION_KEY = TextPattern(
     rf"(?:{_KEY_PREFIX.replace('a-z', 'A-Za-z')})?{_LABEL_WORD}",
     "an annotation's key, such as example.com/name, with up to 63 characters after the /",
 )
@@ -151,7 +153,9 @@ Size = Annotated[
     BeforeValidator(_check_size),
     WithJsonSchema({"type": "string", "pattern": f"^{_SIZE.pattern}$"}),
 ]
-Cpu = Annotated[str, Shape(rf"[0-9]{{1,9}}m|{_NUMBER}", "cores, such as 2 or 250m", numbers=True)]
+Cpu = Annotated[
+    str, TextPattern(rf"[0-9]{{1,9}}m|{_NUMBER}", "cores, such as 2 or 250m", numbers=True)
+]
 Address = Annotated[str, AfterValidator(_check_address)]
 Network = Annotated[str, AfterValidator(check_network)]
 Port = Annotated[int, Field(ge=1, le=65535)]
@@ -159,14 +163,16 @@ Text = Annotated[
     str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "integer", "boolean"]})
 ]
 Label = Annotated[str, LABEL]
-ObjectName = Annotated[str, OBJECT_NAME]
+KubernetesName = Annotated[str, KUBERNETES_NAME]
 Hostname = Annotated[
     str,
-    Shape(_DNS_NAME, "a lower-case host name with no scheme, port, path or wildcard", longest=253),
+    TextPattern(
+        _DNS_NAME, "a lower-case host name with no scheme, port, path or wildcard", longest=253
+    ),
 ]
 Url = Annotated[
     str,
-    Shape(
+    TextPattern(
         r"https?://[-A-Za-z0-9.\[\]:]+(?:/[-A-Za-z0-9._~/]*)?",
         "an http:// or https:// URL with no login or query",
     ),
@@ -175,19 +181,21 @@ Url = Annotated[
 GatewayUrl = Annotated[Url, AfterValidator(_check_gateway)]
 Image = Annotated[
     str,
-    Shape(
+    TextPattern(
         rf"(?:{_IMAGE_PART}(?::[0-9]+)?/)?(?:{_IMAGE_PART}/)*{_IMAGE_PART}"
         r"(?::[A-Za-z0-9_][-A-Za-z0-9._]*)?(?:@sha256:[0-9a-f]{64})?",
         "an image reference, such as ghcr.io/owner/name:tag or name@sha256:...",
     ),
 ]
 EnvName = Annotated[
-    str, Shape(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name, such as API_KEY", longest=253)
+    str, TextPattern(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name, such as API_KEY", longest=253)
 ]
 DataKey = Annotated[str, DATA_KEY]
 StoreKey = Annotated[
     str,
-    Shape(r"[-._/:@A-Za-z0-9]{1,512}", "the name of a key in the secret store, not its value"),
+    TextPattern(
+        r"[-._/:@A-Za-z0-9]{1,512}", "the name of a key in the secret store, not its value"
+    ),
     AfterValidator(_check_store_key),
 ]
 LabelKey = Annotated[str, LABEL_KEY]
@@ -196,4 +204,4 @@ Labels = dict[LabelKey, LabelValue]
 Annotations = Annotated[
     dict[Annotated[str, ANNOTATION_KEY], Text], AfterValidator(check_annotation_size)
 ]
-Duration = Annotated[str, Shape(r"(?:[0-9]+[hms])+", "a duration, such as 5m or 1h30m")]
+Duration = Annotated[str, TextPattern(r"(?:[0-9]+[hms])+", "a duration, such as 5m or 1h30m")]

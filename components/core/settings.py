@@ -1,15 +1,52 @@
 """The base of every settings model."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
+from pulumi import Output
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    GetPydanticSchema,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
+from pydantic_core import core_schema
 
-from .problems import EMPTY_SECTION, nested_model
+from .outputs import MUST_BE_PLAIN, check_when_known, leaves_of, outputs_in, stringified_outputs
+from .problems import (
+    EMPTY_SECTION,
+    InvalidSetting,
+    KeyPath,
+    SettingsError,
+    nested_model,
+    problems_of,
+    raise_if_any,
+    refuse,
+)
+
+T = TypeVar("T")
 
 FROM_A_FILE = "from a file"
 """The validation context of a stack file, where None is a key with nothing after it."""
+
+
+def _schema_that_passes_outputs(union: Any, handler: Any) -> core_schema.CoreSchema:
+    return core_schema.no_info_wrap_validator_function(
+        lambda value, validate: value if isinstance(value, Output) else validate(value),
+        handler.generate_schema(get_args(union)[0]),
+        serialization=core_schema.simple_ser_schema("any"),
+    )
+
+
+OrOutput = Annotated[T | Output[str], GetPydanticSchema(_schema_that_passes_outputs)]
+"""Marks a text setting that also takes an Output. Its JSON Schema is that of the plain type.
+
+The model's validators must skip the Output. `with_checked_outputs` runs them again on its value.
+"""
 
 
 class Settings(BaseModel):
@@ -46,6 +83,7 @@ class Settings(BaseModel):
     @classmethod
     def _is_not_misread(cls, value: Any, info: ValidationInfo) -> Any:
         field = cls.model_fields[str(info.field_name)]
+        refuse(_misplaced_outputs(value, field.annotation))
         if isinstance(value, bool) and field.annotation is int:
             raise ValueError("expected a number")
         # `traefik:` alone reads as "use Traefik", and would do the opposite.
@@ -54,19 +92,60 @@ class Settings(BaseModel):
             raise ValueError(EMPTY_SECTION)
         return value
 
+    def with_checked_outputs(self, *path: str) -> Self:
+        """Returns these settings with each Output validated, once known, as a plain value is.
+
+        Every component calls this on the settings that it is given. Messages start with `path`.
+        """
+        outputs = outputs_in(self)
+
+        def validate(settings: Self) -> Self:
+            try:
+                valid = self.model_validate(settings.as_given())
+            except ValidationError as error:
+                problems = problems_of(error, type(self))
+                raise SettingsError(it.under(*path) for it in problems) from None
+            # None would be valid for an optional setting, but resources were declared for a value.
+            cause = "is an Output whose value is None; to leave the setting out, pass no Output"
+            empty = (place for place, leaf in leaves_of(valid) if leaf is None and place in outputs)
+            raise_if_any(InvalidSetting((*path, *place), cause) for place in empty)
+            return valid
+
+        return check_when_known(self, validate)
+
+    def as_given(self) -> dict[str, Any]:
+        """Returns the settings that were set, as they would be written in a stack file."""
+        return self.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+
     def require_one_of(self, *names: str) -> None:
         if sum(bool(getattr(self, name)) for name in names) != 1:
             raise ValueError(f"set exactly one of {', '.join(map(to_camel, names))}")
 
 
+def _misplaced_outputs(value: Any, annotation: Any) -> Iterator[InvalidSetting]:
+    """Checks a field's value and its items. A nested model checks its own fields."""
+    is_collection = get_origin(annotation) in (dict, Mapping, tuple)
+    items: dict[KeyPath, Any] = {(): value}
+    if is_collection and isinstance(value, Mapping | list | tuple):
+        pairs = list(value.items() if isinstance(value, Mapping) else enumerate(value))
+        if any(isinstance(key, Output) for key, _ in pairs):
+            yield InvalidSetting((), f"each key {MUST_BE_PLAIN}")
+            return
+        items, is_collection = {(key,): item for key, item in pairs}, False
+    for path, item in items.items():
+        if isinstance(item, str):
+            yield from stringified_outputs(item, path)
+        elif isinstance(item, Output) and (is_collection or not _mentions_output(annotation)):
+            yield InvalidSetting(path, MUST_BE_PLAIN)
+
+
+def _mentions_output(annotation: Any) -> bool:
+    return get_origin(annotation) is Output or any(map(_mentions_output, get_args(annotation)))
+
+
 def _overlay(default: Any, given: Any) -> Any:
-    default, given = _explicit(default), _explicit(given)
+    """Merges mappings by key. Unlike a patch, it leaves nulls and wrong types for the model."""
+    default, given = (it.as_given() if isinstance(it, Settings) else it for it in (default, given))
     if not (isinstance(default, Mapping) and isinstance(given, Mapping)):
         return given
     return {**default, **{key: _overlay(default.get(key), value) for key, value in given.items()}}
-
-
-def _explicit(value: Any) -> Any:
-    if isinstance(value, Settings):
-        return value.model_dump(by_alias=True, exclude_unset=True)
-    return value

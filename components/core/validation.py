@@ -5,18 +5,14 @@ kind is compared with the object as it was before the patch.
 """
 
 import difflib
-import importlib
-import inspect
 import typing
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
-from typing import Any, NamedTuple
-
-from pulumi import _types as sdk_types
+from typing import Any
 
 from .constraints import QUANTITIES, violations
-from .manifests import TYPED_GROUPS, Manifest
-from .problems import QUOTE_IT, KeyPath, Problem
+from .manifests import Manifest
+from .problems import QUOTE_IT, InvalidSetting, KeyPath
+from .sdk import Structure, built_in_kind, item_type, meta_type, structure_of
 
 _EXPECTED = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 # Published as required, but the API server takes them as empty.
@@ -39,112 +35,98 @@ _REQUIRED_BY_CRD = {
     "PrometheusRule": ("spec.groups.name", "spec.groups.rules.expr"),
     "ServiceMonitor": ("spec.endpoints", "spec.selector"),
 }
+_PLAIN = (Mapping, list, tuple, str, int, float, type(None))
 _NUMBER_OR_TEXT = ("port", "targetPort", "expr")
 
 
-class _Structure(NamedTuple):
-    name: str
-    fields: dict[str, Any]
-    """Each field's type, by its name in a manifest."""
-    required: list[str]
-    python_names: dict[str, str]
-    """The SDK takes a field under its snake_case name too."""
-
-
-def flaws(obj: Manifest, original: Manifest) -> Iterator[Problem]:
+def flaws(obj: Manifest, original: Manifest) -> Iterator[InvalidSetting]:
     """`obj` is `original` as patched. Each path starts at the object."""
-    if group := TYPED_GROUPS.get(obj["apiVersion"]):
-        module = importlib.import_module(f"pulumi_kubernetes.{group}.v1.{obj['kind']}")
-        kind = getattr(module, f"{obj['kind']}InitArgs")
-        yield from _compare(_as_sent(obj, kind), kind, ())
+    if kind := built_in_kind(obj["apiVersion"], obj["kind"]):
+        yield from _compare(_as_sent(obj, kind.arguments), kind.arguments, ())
     else:
-        meta = importlib.import_module("pulumi_kubernetes.meta.v1")
-        metadata = _as_sent(obj["metadata"], meta.ObjectMetaArgs)
-        yield from _compare(metadata, meta.ObjectMetaArgs, ("metadata",))
+        meta = meta_type("ObjectMeta")
+        yield from _compare(_as_sent(obj["metadata"], meta), meta, ("metadata",))
         required = _REQUIRED_BY_CRD.get(obj["kind"], ())
         yield from _compare_with_example(obj.get("spec"), original.get("spec"), ("spec",), required)
 
 
 def _compare_with_example(
     value: Any, example: Any, path: KeyPath, required: tuple[str, ...]
-) -> Iterator[Problem]:
-    if value is None or example is None or not _is_known([value, example]):
+) -> Iterator[InvalidSetting]:
+    if any(it is None or not isinstance(it, _PLAIN) for it in (value, example)):
         return
     if isinstance(example, Mapping):
         if not isinstance(value, Mapping):
-            yield Problem(path, "expected a mapping")
+            yield InvalidSetting(path, "expected a mapping")
             return
         place = ".".join(key for key in path if isinstance(key, str))
         for parent, _, key in (each.rpartition(".") for each in required):
             if parent == place and value.get(key) is None:
-                yield Problem((*path, key), "required, but not set")
+                yield InvalidSetting((*path, key), "required, but not set")
         for key, inner in value.items():
             if key == "matchLabels":
-                meta = importlib.import_module("pulumi_kubernetes.meta.v1")
-                yield from _compare({key: inner}, meta.LabelSelectorArgs, path)
+                yield from _compare({key: inner}, meta_type("LabelSelector"), path)
             else:
                 yield from _compare_with_example(inner, example.get(key), (*path, key), required)
     elif isinstance(example, list | tuple):
         if not isinstance(value, list | tuple):
-            yield Problem(path, "expected a list")
+            yield InvalidSetting(path, "expected a list")
             return
         for index, inner in enumerate(value if example else ()):
             if inner is None:
-                yield Problem((*path, index), "is empty")
+                yield InvalidSetting((*path, index), "is empty")
             yield from _compare_with_example(inner, example[0], (*path, index), required)
     else:
         kinds = (int, str) if path[-1] in _NUMBER_OR_TEXT else (type(example),)
         if cause := _wrong_scalar(value, kinds, path):
-            yield Problem(path, cause)
+            yield InvalidSetting(path, cause)
 
 
-def _compare(value: Any, kind: Any, path: KeyPath) -> Iterator[Problem]:
-    if not isinstance(value, Mapping | list | tuple | str | int | float | None):
+def _compare(value: Any, kind: Any, path: KeyPath) -> Iterator[InvalidSetting]:
+    if not isinstance(value, _PLAIN):
         return  # An Output, which is not known yet.
     container, parts = typing.get_origin(kind), typing.get_args(kind)
-    if _is_structure(kind):
-        yield from _compare_structure(value, _structure(kind), path)
+    if structure := structure_of(kind):
+        yield from _compare_structure(value, structure, path)
     elif container is typing.Union or kind in _EXPECTED:
         scalars = tuple(each for each in parts or (kind,) if each in _EXPECTED)
         if cause := _wrong_scalar(value, scalars, path):
-            yield Problem(path, cause)
+            yield InvalidSetting(path, cause)
     elif container is Mapping:
         if not isinstance(value, Mapping):
-            yield Problem(path, "expected a mapping")
+            yield InvalidSetting(path, "expected a mapping")
             return
         for key, inner in value.items():
-            yield from _compare(inner, sdk_types.unwrap_type(parts[1]), (*path, key))
+            yield from _compare(inner, item_type(parts[1]), (*path, key))
     elif container is Sequence:
         if not isinstance(value, list | tuple):
-            yield Problem(path, "expected a list")
+            yield InvalidSetting(path, "expected a list")
             return
         for index, inner in enumerate(value):
-            yield from _compare(inner, sdk_types.unwrap_type(parts[0]), (*path, index))
+            yield from _compare(inner, item_type(parts[0]), (*path, index))
 
 
-def _compare_structure(value: Any, structure: _Structure, path: KeyPath) -> Iterator[Problem]:
+def _compare_structure(value: Any, structure: Structure, path: KeyPath) -> Iterator[InvalidSetting]:
     if not isinstance(value, Mapping):
-        yield Problem(path, "expected a mapping")
+        yield InvalidSetting(path, "expected a mapping")
         return
     problems = [
-        Problem((*path, key), "required, but not set")
+        InvalidSetting((*path, key), "required, but not set")
         for key in structure.required
-        if value.get(key) in (None, "", [])
+        if value.get(key) in (None, "", []) and f"{structure.name}.{key}" not in _NOT_ENFORCED
     ]
     for key, inner in value.items():
         if key not in structure.fields:
             # Any other unknown field may belong to a Kubernetes that is newer than the SDK.
             names = {name.lower(): name for name in structure.fields}
             for near in difflib.get_close_matches(key.lower(), names, 1, cutoff=0.85):
-                problems.append(Problem((*path, key), f"unknown key; did you mean {names[near]}?"))
+                problems.append(
+                    InvalidSetting((*path, key), f"unknown key; did you mean {names[near]}?")
+                )
         else:
             problems += _compare(inner, structure.fields[key], (*path, key))
     # The constraints rely on every value below having the right type.
-    if problems or not _is_known(value):
-        yield from problems
-    else:
-        found = violations(structure.name, dict(value))
-        yield from (Problem((*path, *place), cause) for place, cause in found)
+    yield from problems or (it.under(*path) for it in violations(structure.name, dict(value)))
 
 
 def _wrong_scalar(value: Any, kinds: tuple[Any, ...], path: KeyPath) -> str | None:
@@ -158,36 +140,12 @@ def _wrong_scalar(value: Any, kinds: tuple[Any, ...], path: KeyPath) -> str | No
     return f"expected {' or '.join(_EXPECTED[kind] for kind in kinds)}"
 
 
-def _is_known(value: Any) -> bool:
-    if isinstance(value, Mapping | list | tuple):
-        return all(map(_is_known, value.values() if isinstance(value, Mapping) else value))
-    return isinstance(value, str | int | float | None)
-
-
 def _as_sent(value: Any, kind: Any) -> Any:
     """The value as the SDK sends it: with its fields' names in camelCase, and without nulls."""
     if isinstance(value, list | tuple) and (parts := typing.get_args(kind)):
-        return [_as_sent(item, sdk_types.unwrap_type(parts[0])) for item in value]
-    if not (isinstance(value, Mapping) and _is_structure(kind)):
+        return [_as_sent(item, item_type(parts[0])) for item in value]
+    if not (isinstance(value, Mapping) and (structure := structure_of(kind))):
         return value
-    structure = _structure(kind)
-    names = structure.python_names
+    names = structure.manifest_names
     named = {names.get(key, str(key)): it for key, it in value.items() if it is not None}
     return {key: _as_sent(inner, structure.fields.get(key)) for key, inner in named.items()}
-
-
-def _is_structure(kind: Any) -> bool:
-    return inspect.isclass(kind) and sdk_types.is_input_type(kind)
-
-
-@cache
-def _structure(cls: type) -> _Structure:
-    name = cls.__name__.removesuffix("Args").removesuffix("Init")
-    python_names = sdk_types.input_type_py_to_pulumi_names(cls)
-    required = [
-        python_names[parameter.name]
-        for parameter in inspect.signature(cls).parameters.values()
-        if parameter.default is parameter.empty
-    ]
-    enforced = [key for key in required if f"{name}.{key}" not in _NOT_ENFORCED]
-    return _Structure(name, sdk_types.input_type_types(cls), enforced, python_names)

@@ -1,6 +1,6 @@
 """Alerts about one application, for the Prometheus Operator."""
 
+from ..site.monitoring import MonitoringSettings
 from .component import Monitoring
-from .settings import MonitoringSettings
 
 __all__ = ["Monitoring", "MonitoringSettings"]

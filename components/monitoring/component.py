@@ -4,18 +4,21 @@ from collections.abc import Iterator, Sequence
 
 import pulumi
 
-from ..core.component import Component
-from ..core.manifests import Manifest, manifest
-from ..core.problems import Problem, SettingsError
+from ..component import Component, require_plain
+from ..core.manifests import Manifest, manifest, name_of, target_of
+from ..core.outputs import (
+    concat,
+)
+from ..core.problems import InvalidSetting, SettingsError
 from ..external_secret import OPTIONAL
 from ..patched_pod import containers_of
 from ..postgres.component import METRICS, METRICS_PORT_NAME
 from ..service import main_port
 from ..site import Site
+from ..site.monitoring import MonitoringSettings
 from . import alerts
 from .alerts import Alert
 from .schedule import hours_between_runs
-from .settings import MonitoringSettings
 
 _API = "monitoring.coreos.com/v1"
 
@@ -36,7 +39,9 @@ class Monitoring(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("Monitoring", name, site, opts)
+        settings = settings.with_checked_outputs(name)
         self.name, self.namespace, self.settings = name, namespace, settings
+        require_plain(name, namespace=namespace, quiet=quiet)
         self._by_kind: defaultdict[str, list[Manifest]] = defaultdict(list)
         for each in objects:
             self._by_kind[each["kind"]].append(each)
@@ -44,7 +49,7 @@ class Monitoring(Component):
 
         for service in self._exporters():
             if self._is_served(service):
-                self._declare("ServiceMonitor", _name(service), _scrape(service))
+                self._declare("ServiceMonitor", name_of(service), _scrape(service))
         rules = [self._rule(alert) for alert in self._alerts()]
         if not quiet:
             self._declare("PrometheusRule", name, {"groups": [{"name": name, "rules": rules}]})
@@ -55,7 +60,7 @@ class Monitoring(Component):
             service
             for service in self._by_kind["Service"]
             if service["metadata"].get("labels", {}).items() >= METRICS.items()
-            or _name(service).endswith("-postgresql-metrics")
+            or name_of(service).endswith("-postgresql-metrics")
         ]
 
     def _is_served(self, service: Manifest) -> bool:
@@ -69,7 +74,7 @@ class Monitoring(Component):
         )
 
     def _claims(self) -> list[str]:
-        declared = [*map(_name, self._by_kind["PersistentVolumeClaim"])]
+        declared = [*map(name_of, self._by_kind["PersistentVolumeClaim"])]
         mounted = [claim for workload in self._workloads for claim in _mounted_claims(workload)]
         kept = [claim for claim in declared if claim in mounted or not self._workloads]
         return list(dict.fromkeys(kept + mounted))
@@ -83,19 +88,19 @@ class Monitoring(Component):
             secrets = [it for it in self._by_kind["ExternalSecret"] if _is_optional(it) == optional]
             if secrets:
                 yield alerts.secret_not_syncing(
-                    namespace, [*map(_name, secrets)], optional=optional
+                    namespace, [*map(name_of, secrets)], optional=optional
                 )
         for service in self._exporters():
             if self._is_served(service):
-                yield alerts.database_down(namespace, _name(service))
+                yield alerts.database_down(namespace, name_of(service))
             else:
-                yield alerts.database_unready(namespace, _name(service).removesuffix("-metrics"))
+                yield alerts.database_unready(namespace, name_of(service).removesuffix("-metrics"))
         for cron_job in self._by_kind["CronJob"]:
             hours = self.settings.backup_max_age_hours or _hours_between_successes(cron_job)
-            yield alerts.backup_stale(namespace, _name(cron_job), hours)
+            yield alerts.backup_stale(namespace, name_of(cron_job), hours)
 
     def _rule(self, alert: Alert) -> Manifest:
-        runbook = f"{self.settings.runbook_url}#{alert.name.lower()}"
+        runbook = concat(self.settings.runbook_url, f"#{alert.name.lower()}")
         return {
             "alert": alert.name,
             "expr": alert.query,
@@ -113,25 +118,21 @@ class Monitoring(Component):
         self.declare(manifest(_API, kind, name, self.namespace, labels=labels, spec=spec))
 
 
-def _name(obj: Manifest) -> str:
-    return str(obj["metadata"]["name"])
-
-
 def _scrape(service: Manifest) -> Manifest:
     """The spec of a ServiceMonitor that scrapes this Service."""
     labels, port = service["metadata"].get("labels"), main_port(service, METRICS_PORT_NAME)
     if not (labels and port.get("name")):
         cause = "a ServiceMonitor needs this Service to keep a label and a named port"
-        raise SettingsError([Problem(("patches", f"Service/{_name(service)}"), cause)])
+        raise SettingsError([InvalidSetting(("patches", target_of(service)), cause)])
     return {"selector": {"matchLabels": labels}, "endpoints": [{"port": port["name"]}]}
 
 
 def _mounted_claims(workload: Manifest) -> Iterator[str]:
     spec = workload["spec"]
     # A StatefulSet's claim template wins over a volume of the same name.
-    templates = [*map(_name, spec.get("volumeClaimTemplates", ()))]
+    templates = [*map(name_of, spec.get("volumeClaimTemplates", ()))]
     for ordinal in range(spec.get("replicas") or 1):
-        yield from (f"{template}-{_name(workload)}-{ordinal}" for template in templates)
+        yield from (f"{template}-{name_of(workload)}-{ordinal}" for template in templates)
     for volume in spec["template"]["spec"].get("volumes", ()):
         if "persistentVolumeClaim" in volume and volume["name"] not in templates:
             yield volume["persistentVolumeClaim"]["claimName"]
@@ -145,6 +146,6 @@ def _hours_between_successes(cron_job: Manifest) -> int:
     spec = cron_job["spec"]
     if not (hours := hours_between_runs(spec["schedule"])):
         cause = f"required, since no limit follows from the schedule '{spec['schedule']}'"
-        raise SettingsError([Problem(("monitoring", "backupMaxAgeHours"), cause)])
+        raise SettingsError([InvalidSetting(("monitoring", "backupMaxAgeHours"), cause)])
     seconds: int = spec["jobTemplate"]["spec"].get("activeDeadlineSeconds", 0)
     return hours + math.ceil(seconds / 3600)

@@ -1,11 +1,16 @@
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import pulumi
 
 from ..backup import Backup
-from ..core.component import Component, Declared
+from ..component import Component, DeclaredObject, require_plain
 from ..core.manifests import Manifest
-from ..core.problems import Problem, SettingsError
+from ..core.outputs import (
+    TextInput,
+    derive,
+    outputs_in,
+)
+from ..core.problems import InvalidSetting, raise_if_any
 from ..patched_pod import PatchedPod
 from ..pod import Pod
 from ..postgres import Postgres
@@ -13,6 +18,7 @@ from ..postgres.component import URL_VARIABLE, url_in
 from ..postgres.flavours import PORT as DATABASE_PORT
 from ..route import Route
 from ..site import Site
+from ..site.network import NAME, NetworkPolicySettings, Peer
 from .places import (
     address_of,
     any_address_but_metadata,
@@ -25,8 +31,11 @@ from .places import (
     port_of,
     possible_namespace,
 )
-from .rules import Rule, network_policy, ports, rule_for, selection
-from .settings import NAME, Access, NetworkPolicySettings, Peer
+from .rules import TrafficRule, network_policy, ports, rule_for, selection
+from .settings import Access
+
+Calls = Mapping[str, TextInput]
+"""The URLs that a pod calls, each under the setting that can locate it: `litellm` or `uploads`."""
 
 _SAY_WHERE = "say where it is, as {namespace: NAME, labels: {...}} or {network: CIDR}"
 
@@ -45,9 +54,9 @@ class NetworkPolicies(Component):
         *,
         namespace: str,
         pod: Pod,
-        services: Sequence[Declared],
+        services: Sequence[DeclaredObject],
         access: Access | None = None,
-        calls: Mapping[str, str] | None = None,
+        calls: Calls | None = None,
         route: Route | None = None,
         database: Postgres | None = None,
         backup: Backup | None = None,
@@ -56,8 +65,9 @@ class NetworkPolicies(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("NetworkPolicies", name, site, opts)
+        require_plain(name, namespace=namespace, owns_namespace=owns_namespace)
         self._application, self.settings, self.namespace = name, settings, namespace
-        self._problems: list[Problem] = []
+        self._problems: list[InvalidSetting] = []
         self._pod, self._access = self._on_pod_network(pod.patched), access or Access()
         labels = self._pod.selector(pod.labels)
 
@@ -67,16 +77,20 @@ class NetworkPolicies(Component):
             *self._from_load_balancers(services),
             *self._from_host_ports(),
         ]
-        egress = [*shared, *self._to_destinations(calls or {})]
+        changes = self._pod.changed_variables() if calls else []
+        # An Output may be a secret, so a message must not quote it.
+        self._may_quote = not outputs_in([calls, changes])
+        egress = self._egress(shared, self._to_destinations, calls or {}, changes)
         policies = [network_policy(name, namespace, labels, ingress, egress)]
         if backup:
-            egress = [*shared, *self._to_backup_stores(backup)]
+            egress = self._egress(
+                shared, self._to_backup_stores, backup.store_urls, backup.settings.url
+            )
             policies.append(network_policy(backup.name, namespace, backup.labels, egress=egress))
         if database and not database.settings.external:
             clients = [labels, *([backup.labels] if backup else [])]
             policies.append(self._into_database(database, clients))
-        if self._problems:
-            raise SettingsError(self._problems)
+        raise_if_any(self._problems)
 
         allowances = [self.declare(policy).resource for policy in policies]
         if owns_namespace and self._access.deny_other_pods:
@@ -84,7 +98,24 @@ class NetworkPolicies(Component):
             self.declare(network_policy(f"{name}-default-deny", namespace, {}), needs=allowances)
         self.register_outputs({})
 
-    def _from_clients(self, web: Declared, route: Route | None) -> Iterator[Rule]:
+    def _egress(
+        self,
+        shared: list[TrafficRule],
+        rules_for: Callable[..., Iterator[TrafficRule]],
+        *urls: object,
+    ) -> list[TrafficRule] | pulumi.Output[list[TrafficRule]]:
+        """Returns a policy's egress rules. How many there are depends on the URLs' values."""
+        is_deferred = bool(outputs_in(urls))
+
+        def rules(*known: object) -> list[TrafficRule]:
+            found = [*shared, *rules_for(*known)]
+            if is_deferred:  # The constructor has returned, and can no longer raise them.
+                raise_if_any(self._problems)
+            return found
+
+        return derive(rules, *urls)
+
+    def _from_clients(self, web: DeclaredObject, route: Route | None) -> Iterator[TrafficRule]:
         for client in (*self._routers(route), *self._access.clients):
             yield rule_for(client.on(*_numbers(self._pod, web)))
 
@@ -98,7 +129,7 @@ class NetworkPolicies(Component):
         else:
             self._ask_for("router", "the route does not show which pods serve it")
 
-    def _from_load_balancers(self, services: Sequence[Declared]) -> Iterator[Rule]:
+    def _from_load_balancers(self, services: Sequence[DeclaredObject]) -> Iterator[TrafficRule]:
         for service in services:
             spec = service.manifest["spec"]
             if spec.get("type") not in ("LoadBalancer", "NodePort") and not spec.get("externalIPs"):
@@ -107,13 +138,17 @@ class NetworkPolicies(Component):
             clients = [{"ipBlock": {"cidr": each}} for each in ranges]
             # Otherwise the source may be a node, which on Cilium no ipBlock matches.
             keeps_source = spec.get("externalTrafficPolicy") == "Local"
-            yield Rule(clients if keeps_source else None, self._pod.ports_behind(service.manifest))
+            yield TrafficRule(
+                clients if keeps_source else None, self._pod.ports_behind(service.manifest)
+            )
 
-    def _from_host_ports(self) -> Iterator[Rule]:
+    def _from_host_ports(self) -> Iterator[TrafficRule]:
         for container in self._pod.containers:
             for port in container.get("ports", ()):
                 if port.get("hostPort"):
-                    yield Rule(None, ports([port["containerPort"]], port.get("protocol", "TCP")))
+                    yield TrafficRule(
+                        None, ports([port["containerPort"]], port.get("protocol", "TCP"))
+                    )
 
     def _into_database(self, database: Postgres, clients: Sequence[Mapping[str, str]]) -> Manifest:
         pod = self._on_pod_network(database.pod.patched)
@@ -130,12 +165,12 @@ class NetworkPolicies(Component):
             self._problems.append(pod.problem(cause))
         return pod
 
-    def _to_dns(self) -> Iterator[Rule]:
+    def _to_dns(self) -> Iterator[TrafficRule]:
         for resolver in self.settings.dns:
             numbers = resolver.on(53).ports
-            yield Rule(selection(resolver), ports(numbers, "UDP") + ports(numbers, "TCP"))
+            yield TrafficRule(selection(resolver), ports(numbers, "UDP") + ports(numbers, "TCP"))
 
-    def _to_database(self, database: Postgres | None) -> Iterator[Rule]:
+    def _to_database(self, database: Postgres | None) -> Iterator[TrafficRule]:
         if not database:
             return
         url = url_in(self._pod) if has_address(url_in(self._pod)) else None
@@ -156,9 +191,13 @@ class NetworkPolicies(Component):
         else:
             self._ask_for("database", f"a patch changes {URL_VARIABLE}")
 
-    def _to_destinations(self, calls: Mapping[str, str]) -> Iterator[Rule]:
+    def _to_destinations(
+        self, calls: Mapping[str, str | None], changes: list[tuple[str, str]]
+    ) -> Iterator[TrafficRule]:
         for setting, original in calls.items():
-            for url in self._pod.values_replacing(original):
+            if original is None:
+                continue
+            for url in _with_replacements(original, changes):
                 if not has_address(url):
                     yield from self._to_unreadable(setting)
                 elif has_address(original) and host_of(url) == host_of(original):
@@ -167,27 +206,28 @@ class NetworkPolicies(Component):
                     yield from self._to_patched(setting, url)
         yield from map(rule_for, self._access.destinations)
         if self._access.internet:
-            yield Rule(internet(self.settings.private_networks))
+            yield TrafficRule(internet(self.settings.private_networks))
 
-    def _to_configured(self, setting: str, url: str) -> Iterator[Rule]:
+    def _to_configured(self, setting: str, url: str) -> Iterator[TrafficRule]:
         if peer := self._place(getattr(self.settings, setting), url):
             yield rule_for(peer)
         elif reason := self._why_blocked(url):
             self._ask_for(setting, reason)
         elif port_of(url) != 443 and (service := possible_namespace(url)):
+            home = f"the namespace {service.namespace}" if self._may_quote else "the cluster"
             cause = (
-                f"{address_of(url)} is taken to be on the internet. If it is a Service in the "
-                f"namespace {service.namespace}, {_SAY_WHERE}"
+                f"{self._shown(url)} is taken to be on the internet. If it is a Service in "
+                f"{home}, {_SAY_WHERE}"
             )
-            pulumi.log.warn(str(Problem(("networkPolicies", setting), cause)))
+            pulumi.log.warn(str(InvalidSetting(("networkPolicies", setting), cause)))
 
-    def _to_patched(self, setting: str, url: str) -> Iterator[Rule]:
+    def _to_patched(self, setting: str, url: str) -> Iterator[TrafficRule]:
         """For another host than the one that the setting places."""
         if peer := locate(url, self.namespace):
             yield rule_for(peer)
         elif (reason := self._why_blocked(url)) and not self._access.destinations:
             place = (self._application, "network", "destinations")
-            problem = Problem(place, f"a patch's address {reason}: {_SAY_WHERE}")
+            problem = InvalidSetting(place, f"a patch's address {reason}: {_SAY_WHERE}")
             # The setting's peer may happen to cover this host too.
             if getattr(self.settings, setting):
                 pulumi.log.warn(str(problem))
@@ -196,16 +236,18 @@ class NetworkPolicies(Component):
 
     def _why_blocked(self, url: str) -> str | None:
         if not looks_public(url):
-            return f"{address_of(url)} seems to lead to a private address"
+            return f"{self._shown(url)} seems to lead to a private address"
         if not self._access.internet:
-            return f"{address_of(url)} is on the internet, which is closed"
+            return f"{self._shown(url)} is on the internet, which is closed"
         return None
 
-    def _to_backup_stores(self, backup: Backup) -> Iterator[Rule]:
-        urls = backup.store_urls
+    def _shown(self, url: str) -> str:
+        return address_of(url) if self._may_quote else "its URL"
+
+    def _to_backup_stores(self, urls: list[str], endpoint: str) -> Iterator[TrafficRule]:
         hosts = {host_of(url) for url in urls if has_address(url)}
         # The setting places the endpoint, or whatever patches have put in its place in every pod.
-        placed = hosts & {host_of(backup.settings.url)} or hosts
+        placed = hosts & {host_of(endpoint)} or hosts
         for url in urls:
             if not has_address(url):
                 yield from self._to_unreadable("backup")
@@ -216,9 +258,9 @@ class NetworkPolicies(Component):
                 # address. Both need a rule, since on Cilium no address matches a pod.
                 if peer := possible_namespace(url):
                     yield rule_for(peer)
-                yield Rule(any_address_but_metadata(), ports([port_of(url)]))
+                yield TrafficRule(any_address_but_metadata(), ports([port_of(url)]))
 
-    def _to_unreadable(self, setting: str) -> Iterator[Rule]:
+    def _to_unreadable(self, setting: str) -> Iterator[TrafficRule]:
         if peer := getattr(self.settings, setting):
             yield rule_for(peer)
         else:
@@ -231,10 +273,16 @@ class NetworkPolicies(Component):
         return given if given.namespace else given.on(port_of(url))
 
     def _ask_for(self, setting: str, reason: str) -> None:
-        problem = Problem(("networkPolicies", setting), f"{reason}: {_SAY_WHERE}")
+        problem = InvalidSetting(("networkPolicies", setting), f"{reason}: {_SAY_WHERE}")
         if problem not in self._problems:
             self._problems.append(problem)
 
 
-def _numbers(pod: PatchedPod, service: Declared) -> list[int]:
+def _with_replacements(url: str, changes: list[tuple[str, str]]) -> list[str]:
+    """Returns the URL, and each other value that a patch gives to a variable that held it."""
+    new = [new for old, new in changes if old.startswith(url) and new and not new.startswith(url)]
+    return list(dict.fromkeys([url, *new]))
+
+
+def _numbers(pod: PatchedPod, service: DeclaredObject) -> list[int]:
     return [each["port"] for each in pod.ports_behind(service.manifest)]

@@ -7,7 +7,7 @@ from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
 from ..core.manifests import Manifest, present
-from .settings import Peer
+from ..site.network import Peer
 
 METADATA = (
     "169.254.0.0/16",  # Link-local, where most clouds have it.

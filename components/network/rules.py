@@ -1,13 +1,19 @@
 """The rules of a NetworkPolicy, before they have a direction."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from pulumi import Output
 
 from ..core.manifests import Manifest, manifest, present
-from .settings import Peer
+from ..core.outputs import (
+    derive,
+)
+from ..site.network import Peer
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True)
+class TrafficRule:
     peers: Sequence[Manifest] | None
     """None is everyone."""
     ports: Sequence[Manifest] = ()
@@ -29,28 +35,30 @@ def selection(peer: Peer) -> list[Manifest] | None:
     return None
 
 
-def rule_for(peer: Peer) -> Rule:
-    return Rule(selection(peer), ports(peer.ports, peer.protocol))
+def rule_for(peer: Peer) -> TrafficRule:
+    return TrafficRule(selection(peer), ports(peer.ports, peer.protocol))
 
 
 def network_policy(
     name: str,
     namespace: str,
     labels: Mapping[str, str],
-    ingress: Iterable[Rule] = (),
-    egress: Iterable[Rule] = (),
+    ingress: Iterable[TrafficRule] = (),
+    egress: Iterable[TrafficRule] | Output[list[TrafficRule]] = (),
 ) -> Manifest:
     """It denies whatever it does not list, in both directions."""
     spec = {
         "podSelector": present(matchLabels=dict(labels)),
         "policyTypes": ["Ingress", "Egress"],
-        **present(ingress=[*_directed(ingress, "from")], egress=[*_directed(egress, "to")]),
+        **present(ingress=_directed(ingress, "from"), egress=derive(_directed, egress, "to")),
     }
     return manifest("networking.k8s.io/v1", "NetworkPolicy", name, namespace, spec=spec)
 
 
-def _directed(rules: Iterable[Rule], direction: str) -> Iterator[Manifest]:
-    for rule in rules:
+def _directed(rules: Iterable[TrafficRule], direction: str) -> list[Manifest]:
+    return [
+        present(**{direction: rule.peers}, ports=rule.ports)
+        for rule in rules
         # To Kubernetes, an empty list of peers would mean everyone.
-        if rule.peers is None or rule.peers:
-            yield present(**{direction: rule.peers}, ports=rule.ports)
+        if rule.peers is None or rule.peers
+    ]

@@ -1,3 +1,5 @@
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 import pulumi
@@ -5,15 +7,20 @@ import pulumi
 from ..application import APPLICATION_UID, Application
 from ..backup import Keys
 from ..core.manifests import Manifest, config_map, present, probe, script, variables
-from ..core.problems import Problem, SettingsError
+from ..core.outputs import (
+    TextInput,
+    derive,
+    if_plain,
+)
+from ..core.problems import SettingsError
 from ..memory_limit import MEMORY_LIMIT_FOR_ACP, limit_variable
+from ..network.component import Calls
 from ..patched_pod import PatchedPod, literal_variables
 from ..pod import Pod, unprivileged
+from ..pod_secrets import SecretKey, declare_secret
 from ..postgres import Postgres
-from ..secret_references import SecretKey, declare_secret
 from ..service import url_host
-from ..shell.component import NEEDS_LITELLM
-from ..site import Site
+from ..site import Site, litellm_url
 from .litellm_agents import HERMES_FOLDER, HOME, INSTALLED, KEY, OPENCODE_FOLDER, LitellmAgents
 from .settings import PaperclipSettings, unfit_database
 
@@ -28,7 +35,7 @@ _SIGNING_VARIABLES = ("PAPERCLIP_AGENT_JWT_SECRET", "BETTER_AUTH_SECRET")
 _TOOL_SECRET = "PAPERCLIP_TOOL_ACTION_SIGNING_SECRET"
 
 
-class Paperclip(Application):
+class Paperclip(Application[PaperclipSettings]):
     def __init__(
         self,
         name: str,
@@ -37,23 +44,23 @@ class Paperclip(Application):
         site: Site | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        self.settings = settings = settings or PaperclipSettings()
-        agents = settings.litellm_agents
-        if agents and not (site and site.litellm_url):
-            raise SettingsError([Problem((name, "litellmAgents"), NEEDS_LITELLM)])
+        settings = settings or PaperclipSettings()
+        self._litellm_url = (
+            litellm_url(site, name, "litellmAgents") if settings.litellm_agents else ""
+        )
         super().__init__("Paperclip", name, settings, site, opts)
-        namespace = self.namespace
+        settings, agents = self.settings, self.settings.litellm_agents
 
         self.volume = self._declare_volume("data", settings.volume)
         self.database = Postgres(
             f"{name}-db",
             settings.database,
-            namespace=namespace,
+            namespace=self.namespace,
             site=self.site,
             opts=self.child_options(),
         )
-        if not settings.database.external and (cause := unfit_database(self.database.image)):
-            raise SettingsError([self.database.pod.patched.problem(cause)])
+        if not settings.database.external:
+            derive(self._check_patched_database, self.database.image)
         self.service = self._declare_service("lb", settings.service, PORT)
         self.route = self._declare_route(self.service.name, PORT)
         address = settings.service.address
@@ -85,9 +92,11 @@ class Paperclip(Application):
             exclude=[f"{_INSTANCE}/data/backups", *(INSTALLED if agents else ())],
             state=[f"{HOME}/{_INSTANCE}/{it}" for it in self._state()],
         )
-        self._declare_network_policies(pod, self._calls(pod.patched), self.database)
-        self._declare_monitoring()
-        self.register_outputs({"url": self.url, "namespace": namespace})
+        self._finish(pod, self._calls(pod.patched), self.database)
+
+    def _check_patched_database(self, image: str) -> None:
+        if cause := unfit_database(image):
+            raise SettingsError([self.database.pod.patched.problem(cause)])
 
     def _complete(self, pod: Pod, deployment: Manifest) -> Manifest:
         deployment = super()._complete(pod, deployment)
@@ -107,31 +116,40 @@ class Paperclip(Application):
         paths = [".", "companies", "secrets", "secrets/master.key"]
         return paths if self.settings.uploads else [*paths, "data/storage"]
 
-    def _calls(self, pod: PatchedPod) -> dict[str, str]:
-        settings, litellm = self.settings, self.site.litellm_url
-        values = self._config.manifest["data"] | literal_variables(pod.server)
-        everyones = [values, *map(literal_variables, pod.containers)]
-        is_told = litellm and any(litellm in it for each in everyones for it in each.values())
-        uploads = settings.uploads.url if settings.uploads else None
-        if values.get("PAPERCLIP_STORAGE_PROVIDER") == "s3":
-            uploads = values.get("PAPERCLIP_STORAGE_S3_ENDPOINT", uploads)
-        return present(litellm=litellm if is_told else None, uploads=uploads)
+    def _calls(self, pod: PatchedPod) -> Calls:
+        """Returns the URLs of LiteLLM and of the uploads' store, if the patched pod uses them."""
+        server = self._config.manifest["data"] | literal_variables(pod.server)
+        values = [
+            it for each in (server, *map(literal_variables, pod.containers)) for it in each.values()
+        ]
+        litellm: Any = self.site.litellm_url
+        # A plain value that holds the URL settles it, without waiting for any Output.
+        if litellm and not (if_plain(litellm) and _if_mentioned(litellm, [*map(if_plain, values)])):
+            litellm = derive(_if_mentioned, litellm, values)
+        configured = self.settings.uploads.url if self.settings.uploads else None
+        uploads = derive(
+            lambda provider, endpoint, url: endpoint if provider == "s3" else url,
+            server.get("PAPERCLIP_STORAGE_PROVIDER"),
+            server.get("PAPERCLIP_STORAGE_S3_ENDPOINT", configured),
+            configured,
+        )
+        return present(litellm=litellm, uploads=uploads)
 
-    def _allowed_hosts(self) -> list[str]:
+    def _allowed_hosts(self) -> TextInput:
         settings, service = self.settings, f"{self.service.name}.{self.namespace}"
         hosts = [
             settings.service.address,
             settings.route.host if settings.route else None,
-            urlsplit(self.url).hostname,
+            derive(lambda url: urlsplit(url).hostname, self.url),
             f"{service}.svc.cluster.local",
             f"{service}.svc",
             service,
             self.service.name,
             *settings.allowed_hosts,
         ]
-        return list(dict.fromkeys(filter(None, hosts)))
+        return derive(lambda known: ",".join(dict.fromkeys(filter(None, known))), hosts)
 
-    def _configuration(self) -> dict[str, str]:
+    def _configuration(self) -> dict[str, TextInput]:
         agents = self.settings.litellm_agents
         return {
             "HOST": "0.0.0.0",
@@ -141,7 +159,7 @@ class Paperclip(Application):
             "PAPERCLIP_DEPLOYMENT_MODE": "authenticated",
             "PAPERCLIP_DEPLOYMENT_EXPOSURE": "private",
             "PAPERCLIP_PUBLIC_URL": self.url,
-            "PAPERCLIP_ALLOWED_HOSTNAMES": ",".join(self._allowed_hosts()),
+            "PAPERCLIP_ALLOWED_HOSTNAMES": self._allowed_hosts(),
             # Agents would otherwise call the public URL, and meet the sign-on page.
             "PAPERCLIP_API_URL": f"http://127.0.0.1:{PORT}",
             "TRUST_PROXY": ",".join(self.settings.trust_proxy),
@@ -151,7 +169,7 @@ class Paperclip(Application):
             # Its own hourly dumps fill the volume, and lose every CHECK constraint.
             **({"PAPERCLIP_DB_BACKUP_ENABLED": "false"} if self.site.backup else {}),
             **(self.settings.uploads.variables() if self.settings.uploads else {}),
-            **(agents.variables(str(self.site.litellm_url)) if agents else {}),
+            **(agents.variables(self._litellm_url) if agents else {}),
             **self.settings.env,
         }
 
@@ -197,7 +215,7 @@ class Paperclip(Application):
     def _add_litellm_agents(
         self, agents: LitellmAgents, pod: Pod, server: Manifest, data: Manifest
     ) -> None:
-        def mount(name: str, files: dict[str, str], folder: str) -> Manifest:
+        def mount(name: str, files: Mapping[str, TextInput], folder: str) -> Manifest:
             config = self.declare(config_map(f"{self.name}-{name}", self.namespace, files))
             return pod.mount_config(name, config, folder)
 
@@ -210,7 +228,7 @@ class Paperclip(Application):
         )[KEY]
         for name in (KEY, "OLLAMA_API_KEY"):
             server["env"].append(pod.secret_variable(name, key, optional=True))
-        opencode = agents.opencode_files(str(self.site.litellm_url))
+        opencode = agents.opencode_files(self._litellm_url)
         server["volumeMounts"].append(mount("opencode", opencode, OPENCODE_FOLDER))
         hermes = mount("hermes", agents.hermes_files(), HERMES_FOLDER)
         pod.init_containers.append(agents.init_container(data, hermes))
@@ -244,6 +262,10 @@ class Paperclip(Application):
             # /api/health fails with the database, and a restart would kill every running agent.
             livenessProbe=probe({"tcpSocket": {"port": "http"}}, period=15),
         )
+
+
+def _if_mentioned(url: str, values: list[str]) -> str | None:
+    return url if any(url in value for value in values) else None
 
 
 def _saved_keys(pod: PatchedPod, declared: dict[str, SecretKey]) -> Keys:

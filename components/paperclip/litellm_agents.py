@@ -8,8 +8,13 @@ from pydantic import AfterValidator, Field
 
 from ..application import APPLICATION_UID
 from ..core.manifests import Manifest, script, variables
-from ..core.scalars import Image, Shape
-from ..core.settings import Settings
+from ..core.outputs import (
+    TextInput,
+    concat,
+    derive,
+)
+from ..core.scalars import Image, TextPattern
+from ..core.settings import OrOutput, Settings
 from ..pod import unprivileged
 from ..secret_references import IssuedSecret
 from ..shell.settings import Model
@@ -47,11 +52,11 @@ class LitellmAgents(Settings):
     """The LiteLLM aliases that opencode offers. The first is the one to hire with."""
     hermes_model: Annotated[Model, AfterValidator(_check_stays_on_litellm)]
     """The LiteLLM alias for hermes. It may not start like a cloud model's name."""
-    hermes_version: Annotated[str, Shape(r"[0-9]+(?:\.[0-9]+){2}", "a version, such as 0.19.0")] = (
-        "0.19.0"
-    )
+    hermes_version: Annotated[
+        str, TextPattern(r"[0-9]+(?:\.[0-9]+){2}", "a version, such as 0.19.0")
+    ] = "0.19.0"
     """The release of the Python package `hermes-agent` that is installed on the volume."""
-    install_image: Image = "ghcr.io/astral-sh/uv:0.13.7-trixie-slim"
+    install_image: OrOutput[Image] = "ghcr.io/astral-sh/uv:0.13.7-trixie-slim"
     """Installs hermes. It needs uv, a shell, GNU coreutils and glibc."""
     install_seconds: int = Field(default=300, ge=1, le=3600)
     """How long the install may take before Paperclip starts without it."""
@@ -70,18 +75,18 @@ class LitellmAgents(Settings):
             for name, config in configs.items()
         }
 
-    def variables(self, litellm_url: str) -> dict[str, str]:
+    def variables(self, litellm_url: TextInput) -> dict[str, TextInput]:
         return {
             # Not XDG_CONFIG_HOME, which would move every other tool's config to a read-only place.
             "OPENCODE_CONFIG": f"{OPENCODE_FOLDER}/opencode.json",
             "HERMES_HOME": _HERMES_HOME,
-            "OLLAMA_BASE_URL": f"{litellm_url}/v1",
+            "OLLAMA_BASE_URL": concat(litellm_url, "/v1"),
         }
 
-    def opencode_files(self, litellm_url: str) -> dict[str, str]:
+    def opencode_files(self, litellm_url: TextInput) -> dict[str, TextInput]:
         provider = {
             "npm": "@ai-sdk/openai-compatible",
-            "options": {"baseURL": f"{litellm_url}/v1", "apiKey": f"{{env:{KEY}}}"},
+            "options": {"baseURL": concat(litellm_url, "/v1"), "apiKey": f"{{env:{KEY}}}"},
             "models": {alias: {} for alias in self.opencode_models},
         }
         config = {
@@ -92,7 +97,7 @@ class LitellmAgents(Settings):
             "model": self._opencode_model,
             "provider": {"litellm": provider},
         }
-        return {"opencode.json": json.dumps(config, indent=2) + "\n"}
+        return {"opencode.json": derive(lambda known: json.dumps(known, indent=2) + "\n", config)}
 
     def hermes_files(self) -> dict[str, str]:
         # This provider speaks OpenAI's API to OLLAMA_BASE_URL, with OLLAMA_API_KEY.

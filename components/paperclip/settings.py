@@ -7,11 +7,15 @@ from pydantic.alias_generators import to_camel
 
 from ..application import ApplicationSettings
 from ..core.image_names import ImageName
-from ..core.problems import KeyPath, Problem, refuse
+from ..core.outputs import (
+    TextInput,
+)
+from ..core.problems import InvalidSetting, KeyPath, refuse
 from ..core.scalars import Hostname, Image, Url, check_network
+from ..core.settings import OrOutput
 from ..postgres import PostgresSettings
 from ..scheduling import Resources
-from ..secret_references import GENERATED, IssuedSecret, Origin, SecretSource
+from ..secret_references import GENERATED, IssuedSecret, SecretLocation, SecretSource
 from ..service import ServiceSettings
 from ..shell import ShellSettings
 from ..volume import VolumeSettings
@@ -59,13 +63,13 @@ class PaperclipSettings(ApplicationSettings):
         "uploads",
     )
 
-    image: Image = "ghcr.io/paperclipai/paperclip:sha-d554c47"
+    image: OrOutput[Image] = "ghcr.io/paperclipai/paperclip:sha-d554c47"
     """The default is v2026.916.1. A new image migrates the database at boot."""
     service: ServiceSettings = ServiceSettings()
     """The Service `paperclip-lb`."""
-    public_url: Annotated[Url, AfterValidator(_check_origin)] | None = None
+    public_url: OrOutput[Annotated[Url, AfterValidator(_check_origin)]] | None = None
     """What browsers use. Defaults to the route, else the Service's address, else localhost."""
-    allowed_hosts: tuple[Hostname, ...] = ()
+    allowed_hosts: tuple[OrOutput[Hostname], ...] = ()
     """More hosts that may be used. The public URL's, the route's, the Service's address and its
     cluster names are always allowed. Any other host gets 403."""
     trust_proxy: tuple[Annotated[str, AfterValidator(_check_proxy)], ...] = Field(
@@ -94,7 +98,7 @@ class PaperclipSettings(ApplicationSettings):
     litellm_agents: LitellmAgents | None = None
     """Sets up opencode and hermes agents on LiteLLM's models. Needs `litellmUrl`."""
 
-    def seen_by_agents(self) -> Iterator[tuple[KeyPath, Origin]]:
+    def seen_by_agents(self) -> Iterator[tuple[KeyPath, SecretLocation]]:
         yield from super().seen_by_agents()
         if self.litellm_agents:
             yield ("litellmAgents", "key"), self.litellm_agents.key.origin(KEY)
@@ -105,8 +109,8 @@ class PaperclipSettings(ApplicationSettings):
     @field_validator("database")
     @classmethod
     def _database_is_recent(cls, database: PostgresSettings) -> PostgresSettings:
-        if cause := unfit_database(database.image or ""):
-            refuse([Problem(("image",), cause)])
+        if cause := unfit_database(database.image):
+            refuse([InvalidSetting(("image",), cause)])
         return database
 
     @model_validator(mode="after")
@@ -120,7 +124,7 @@ class PaperclipSettings(ApplicationSettings):
         return self
 
 
-def unfit_database(image: str) -> str | None:
+def unfit_database(image: TextInput | None) -> str | None:
     """Why Paperclip cannot use this image of PostgreSQL, if its tag shows that."""
     major = ImageName.of(image).postgres_major
     if major and major < 15:

@@ -2,6 +2,9 @@
 
 from ..bucket import Bucket
 from ..core.manifests import present
+from ..core.outputs import (
+    TextInput,
+)
 
 
 class UploadStorage(Bucket):
@@ -11,7 +14,7 @@ class UploadStorage(Bucket):
     """Whether the bucket's name goes in the path and not in the host. Defaults to true with an
     endpoint."""
 
-    def variables(self) -> dict[str, str]:
+    def variables(self) -> dict[str, TextInput]:
         path_style = bool(self.endpoint) if self.path_style is None else self.path_style
         return present(
             PAPERCLIP_STORAGE_PROVIDER="s3",

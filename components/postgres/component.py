@@ -3,7 +3,7 @@ from typing import Any
 
 import pulumi
 
-from ..core.component import Component, Declared
+from ..component import Component, DeclaredObject, require_plain
 from ..core.manifests import (
     Manifest,
     config_map,
@@ -13,11 +13,16 @@ from ..core.manifests import (
     service_account,
     variables,
 )
-from ..core.problems import Problem, SettingsError
+from ..core.outputs import (
+    TextResult,
+    check_when_known,
+    if_plain,
+)
+from ..core.problems import InvalidSetting, SettingsError
 from ..core.rollout import awaited
 from ..patched_pod import PatchedPod, literal_variables
 from ..pod import Pod, unprivileged
-from ..secret_references import SecretKey, declare_secret
+from ..pod_secrets import SecretKey, declare_secret
 from ..service import ServiceSettings, declare_service, main_port, service_port
 from ..site import Site
 from ..volume import Volume
@@ -44,11 +49,12 @@ class Postgres(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("Postgres", name, site, opts)
-        self.settings = settings
+        require_plain(name, namespace=namespace)
+        self.settings = settings = settings.with_checked_outputs(name)
         self.namespace = namespace
         self.name = f"{name}-postgresql"
         self.flavour = FLAVOURS[settings.flavour]
-        self.image = settings.image or self.flavour.image
+        self.image: TextResult = settings.image or self.flavour.image
         self.labels = {
             "app.kubernetes.io/instance": name,
             "app.kubernetes.io/name": "postgresql",
@@ -57,6 +63,7 @@ class Postgres(Component):
         self.host = None if settings.external else f"{self.name}.{namespace}.svc"
         if not settings.external:
             self._declare_server()
+        self.host_output = self.once_deployed(self.host) if self.host else None
         self.register_outputs({"host": self.host})
 
     def connect(self, pod: Pod) -> list[Manifest]:
@@ -71,9 +78,12 @@ class Postgres(Component):
         return [self.password.variable("PG_PASSWORD"), {"name": URL_VARIABLE, "value": url}]
 
     def _declare_server(self) -> None:
-        sources = self.settings.passwords
-        if refusal := self.settings.refusal(self.name):
-            raise SettingsError([Problem((self.name, "adminPassword"), refusal)])
+        def secret_is_free(settings: PostgresSettings) -> PostgresSettings:
+            if refusal := settings.refusal(self.name):
+                raise SettingsError([InvalidSetting((self.name, "adminPassword"), refusal)])
+            return settings
+
+        sources = check_when_known(secret_is_free(self.settings), secret_is_free).passwords
         keys = declare_secret(self, self.name, sources, namespace=self.namespace, write_once=True)
         self.password = keys["password"]
 
@@ -106,13 +116,13 @@ class Postgres(Component):
                 "each replica would be a separate database behind the one Service: for "
                 "replication, use database.external"
             )
-            raise SettingsError([Problem((*pod.patched.place, "spec", "replicas"), cause)])
+            raise SettingsError([InvalidSetting((*pod.patched.place, "spec", "replicas"), cause)])
         self.image = pod.patched.server["image"]
 
-    def _declare_services(self) -> Declared:
+    def _declare_services(self) -> DeclaredObject:
         def declare(
             suffix: str, port: Manifest, settings: ServiceSettings, **more: Any
-        ) -> Declared:
+        ) -> DeclaredObject:
             return declare_service(
                 self,
                 self.name + suffix,
@@ -197,7 +207,7 @@ class Postgres(Component):
             "livenessProbe": probe(serving, delay=5, period=10, failures=6),
         }
 
-    def _stateful_set(self, pod: Pod, headless: Declared) -> Manifest:
+    def _stateful_set(self, pod: Pod, headless: DeclaredObject) -> Manifest:
         claim_spec = self.volume.claim.manifest["spec"]
         return manifest(
             "apps/v1",
@@ -219,5 +229,5 @@ class Postgres(Component):
 
 def url_in(pod: PatchedPod) -> str:
     """The host and port in the server's `DATABASE_URL`, as a URL. Empty if they do not show."""
-    found = _ADDRESS.fullmatch(literal_variables(pod.server).get(URL_VARIABLE, ""))
+    found = _ADDRESS.fullmatch(if_plain(literal_variables(pod.server).get(URL_VARIABLE)))
     return f"postgres://{found[1]}:{found[2] or PORT}" if found else ""

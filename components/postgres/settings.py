@@ -4,23 +4,27 @@ from pydantic import field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
 from ..core.image_names import ImageName
-from ..core.problems import Problem, refuse
-from ..core.scalars import DataKey, Image, ObjectName, Shape
+from ..core.outputs import (
+    TextInput,
+)
+from ..core.problems import InvalidSetting, refuse
+from ..core.scalars import DataKey, Image, KubernetesName, TextPattern
+from ..core.settings import OrOutput
 from ..scheduling import Placement, Resources
-from ..secret_references import GENERATED, Reference, SecretSource
+from ..secret_references import GENERATED, SecretReference, SecretSource
 from ..volume import VolumeSettings
 
 SqlName = Annotated[
     str,
-    Shape(
+    TextPattern(
         r"(?!postgres$|pg_|template[01]$)[a-z_][a-z0-9_]{0,62}",
         "lower-case letters, digits and underscores, and not one of PostgreSQL's own names",
     ),
 ]
 
 
-class ExternalDatabase(Reference):
-    secret: ObjectName
+class ExternalDatabase(SecretReference):
+    secret: OrOutput[KubernetesName]
     """An existing Secret in the namespace, such as CloudNativePG's `<cluster>-app`."""
     key: DataKey = "uri"
     """Its key that holds the whole `postgres://` URL."""
@@ -31,9 +35,9 @@ class PostgresSettings(Placement):
     """Uses a database that runs elsewhere, and creates nothing."""
     flavour: Literal["official", "bitnami"] = "official"
     """`bitnami` has the layout of Bitnami's chart, to take over its data. Fixed once deployed."""
-    image: Image | None = None
+    image: OrOutput[Image] | None = None
     """Defaults by flavour. A new major version cannot open the old data."""
-    exporter_image: Image | None = None
+    exporter_image: OrOutput[Image] | None = None
     """The metrics exporter. Defaults to the Prometheus community's image."""
     user: SqlName = "paperclip"
     """The application's role. It owns the database and is no superuser."""
@@ -58,20 +62,20 @@ class PostgresSettings(Placement):
 
     @model_validator(mode="after")
     def _image_fits_the_flavour(self) -> Self:
-        actual = ImageName.of(self.image).postgres_flavour if self.image else None
+        actual = ImageName.of(self.image).postgres_flavour
         if actual and actual != self.flavour:
             cause = (
                 f"this image has the {actual} layout, and the flavour is {self.flavour}, so the "
                 "server would not get its users or its data folder: use an image of that flavour, "
                 f"or for a new database set flavour: {actual}"
             )
-            refuse([Problem(("image",), cause)])
+            refuse([InvalidSetting(("image",), cause)])
         return self
 
     @field_validator("exporter_image")
     @classmethod
-    def _exporter_knows_its_flag(cls, image: str | None) -> str | None:
-        if image and ImageName.of(image).is_older(("postgres-exporter",), (0, 14)):
+    def _exporter_knows_its_flag(cls, image: TextInput | None) -> TextInput | None:
+        if ImageName.of(image).is_older(("postgres-exporter",), (0, 14)):
             raise ValueError("an exporter older than 0.14 exits on --no-collector.wal")
         return image
 

@@ -5,18 +5,21 @@ from typing import Literal
 import pulumi
 import yaml
 
-from ..core.component import Component, Declared
+from ..component import Component, DeclaredObject
 from ..core.manifests import Manifest, config_map, present, probe, script, variables
-from ..core.problems import Problem, SettingsError
+from ..core.outputs import (
+    TextInput,
+    derive,
+)
 from ..pod import Pod, unprivileged
-from ..secret_references import SecretKey, SecretSource, declare_secret
+from ..pod_secrets import SecretKey, declare_secret
+from ..secret_references import SecretSource
 from ..service import declare_service, service_port
-from ..site import Site
+from ..site import Site, litellm_url
 from ..volume import Volume
 from .settings import LocalModels, ShellSettings
 
 AGENT_IMAGES_TAG = "864f1e37347e8cc51bf6cb299c6febead56b1564"
-NEEDS_LITELLM = "needs litellmUrl, which is not set"
 SSH_PORT = 2222
 _UID = 1000
 _KEYS_FILE = "authorized_keys"
@@ -43,9 +46,10 @@ class Shell(Component):
         site: Site | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        if settings.claude_local and not (site and site.litellm_url):
-            raise SettingsError([Problem((name, "claudeLocal"), NEEDS_LITELLM)])
+        if settings.claude_local:
+            litellm_url(site, name, "claudeLocal")
         super().__init__("Shell", name, site, opts)
+        settings = settings.with_checked_outputs(name)
         self.name, self.namespace, self.settings = name, namespace, settings
         # The image's paths and commands carry this name, whatever the objects are called.
         self.container_name = f"{variant}-shell"
@@ -65,7 +69,7 @@ class Shell(Component):
         self._profile = settings.claude_local and self._declare_file(
             "claude-local",
             self._profile_file,
-            claude_local(settings.claude_local, str(self.site.litellm_url)),
+            derive(claude_local, settings.claude_local, self.site.litellm_url),
         )
         files = {file: script(source) for (_, file), source in _SCRIPTS.items()}
         # It has more than the memory tools, but a new name would replace the object.
@@ -85,6 +89,10 @@ class Shell(Component):
             publishNotReadyAddresses=True,
         )
         self.ssh_command, self.mosh_command = self._login_commands()
+        self.ssh_command_output = self.once_deployed(self.ssh_command)
+        self.mosh_command_output = (
+            self.once_deployed(self.mosh_command) if self.mosh_command else None
+        )
         self.register_outputs({"sshCommand": self.ssh_command, "moshCommand": self.mosh_command})
 
     def join(
@@ -142,7 +150,7 @@ class Shell(Component):
                 for folder, file in _SCRIPTS
             ),
         ]
-        if isinstance(self._keys, Declared):
+        if isinstance(self._keys, DeclaredObject):
             mounts.append(pod.mount_config("shell-ssh-keys", self._keys, _KEYS_FOLDER))
         elif self._keys:
             pod.needs += self._keys.needs
@@ -157,10 +165,10 @@ class Shell(Component):
             )
         return mounts
 
-    def _declare_file(self, suffix: str, file: str, text: str) -> Declared:
+    def _declare_file(self, suffix: str, file: str, text: TextInput) -> DeclaredObject:
         return self.declare(config_map(f"{self.name}-{suffix}", self.namespace, {file: text}))
 
-    def _declare_keys(self) -> Declared | SecretKey | None:
+    def _declare_keys(self) -> DeclaredObject | SecretKey | None:
         keys = self.settings.ssh_keys
         if not keys:
             return None
@@ -193,9 +201,9 @@ class Shell(Component):
         return f"ssh {login}", f"mosh --port={ports[0]}:{ports[-1]} {login}" if ports else None
 
 
-def claude_local(models: LocalModels, litellm_url: str) -> str:
+def claude_local(models: LocalModels, url: str) -> str:
     defaults = {
-        "url": litellm_url,
+        "url": url,
         "model": models.model,
         "small_model": models.small_model or models.model,
     }

@@ -3,22 +3,22 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from ..core.scalars import Image, ObjectName, Port, Shape, StoreKey
-from ..core.settings import Settings
+from ..core.scalars import Image, KubernetesName, Port, StoreKey, TextPattern
+from ..core.settings import OrOutput, Settings
 from ..scheduling import Resources
-from ..secret_references import IssuedSecret, Reference
+from ..secret_references import IssuedSecret, SecretReference
 from ..service import ServiceSettings
 from ..volume import VolumeSettings
 
 MAX_MOSH_PORTS = 64
 
 Tool = Annotated[
-    str, Shape(r"[@A-Za-z0-9][-+@:/=.\[\]A-Za-z0-9_]*", "a package, such as ruff or node@20")
+    str, TextPattern(r"[@A-Za-z0-9][-+@:/=.\[\]A-Za-z0-9_]*", "a package, such as ruff or node@20")
 ]
-Model = Annotated[str, Shape(r"[A-Za-z0-9][-:/.A-Za-z0-9_]*", "a LiteLLM model alias")]
+Model = Annotated[str, TextPattern(r"[A-Za-z0-9][-:/.A-Za-z0-9_]*", "a LiteLLM model alias")]
 PublicKey = Annotated[
     str,
-    Shape(
+    TextPattern(
         r"(?:ssh|ecdsa|sk)-[-a-z0-9@.]+ AAAA[A-Za-z0-9+/=]+(?: [^\r\n]*)?",
         "one line of a .pub file, such as `ssh-ed25519 AAAA... comment`",
     ),
@@ -54,14 +54,14 @@ class Inventory(Tools):
         return self
 
 
-class SshKeys(Reference):
+class SshKeys(SecretReference):
     """The image reads the keys once, at start."""
 
     authorized: tuple[PublicKey, ...] = ()
     """Public keys. A change restarts the pod."""
-    store: StoreKey | None = None
+    store: OrOutput[StoreKey] | None = None
     """A key in the secret store that holds an `authorized_keys` file."""
-    existing: ObjectName | None = None
+    existing: OrOutput[KubernetesName] | None = None
     """A Secret with the key `authorized_keys`."""
 
     @model_validator(mode="after")
@@ -102,7 +102,7 @@ class LocalModels(Settings):
 
 
 class ShellSettings(Settings):
-    image: Image | None = None
+    image: OrOutput[Image] | None = None
     """Defaults to the application's shell image. It must start s6-overlay, and run on amd64."""
     service: ServiceSettings = ServiceSettings()
     """Where SSH and mosh are reached."""

@@ -11,18 +11,21 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..backup.component import CANNOT_SHARE, NEEDS_A_CLIENT
 from ..core.image_names import ImageName
-from ..core.problems import KeyPath, Problem
+from ..core.outputs import (
+    if_plain,
+)
+from ..core.problems import InvalidSetting, KeyPath
 from ..core.scalars import Address
 from ..external_secret import NEEDS_A_STORE
 from ..ip_pool import IpPoolSettings
 from ..postgres import PostgresSettings
 from ..postgres.flavours import FLAVOURS
-from ..shell.component import NEEDS_LITELLM
+from ..site import NEEDS_LITELLM
 
 APPLICATIONS = ("paperclip", "ruflo")
 
 
-def inconsistencies(raw: Mapping[str, Any]) -> Iterator[Problem]:
+def inconsistencies(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
     yield from _missing_sections(raw)
     yield from _address_conflicts(raw)
     yield from _namespace_created_twice(raw)
@@ -32,11 +35,11 @@ def inconsistencies(raw: Mapping[str, Any]) -> Iterator[Problem]:
     yield from _client_does_not_fit_the_server(raw)
 
 
-def _missing_sections(raw: Mapping[str, Any]) -> Iterator[Problem]:
+def _missing_sections(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
     if "secretStore" not in raw:
         for name in (*APPLICATIONS, "backup"):
             for path in _store_references(raw.get(name), (name,)):
-                yield Problem(path, NEEDS_A_STORE)
+                yield InvalidSetting(path, NEEDS_A_STORE)
     if not raw.get("litellmUrl"):
         for path in (
             ("ruflo",),
@@ -44,7 +47,7 @@ def _missing_sections(raw: Mapping[str, Any]) -> Iterator[Problem]:
             ("paperclip", "litellmAgents"),
         ):
             if _at(raw, path) is not None:
-                yield Problem(path, NEEDS_LITELLM)
+                yield InvalidSetting(path, NEEDS_LITELLM)
 
 
 def _store_references(value: Any, path: KeyPath) -> Iterator[KeyPath]:
@@ -56,7 +59,7 @@ def _store_references(value: Any, path: KeyPath) -> Iterator[KeyPath]:
                 yield from _store_references(inner, (*path, key))
 
 
-def _address_conflicts(raw: Mapping[str, Any]) -> Iterator[Problem]:
+def _address_conflicts(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
     pool = _valid(IpPoolSettings, _only(raw.get("ipPool"), "name", "blocks", "heldByOthers"))
     taken: dict[str, str] = {}
     for name in APPLICATIONS:
@@ -65,13 +68,13 @@ def _address_conflicts(raw: Mapping[str, Any]) -> Iterator[Problem]:
             if not (address := _valid(Address, _at(raw, path))):
                 continue
             if address in taken:
-                yield Problem(path, f"{address} is already held by {taken[address]}")
+                yield InvalidSetting(path, f"{address} is already held by {taken[address]}")
             elif pool and (refusal := pool.refusal(address, {})):
-                yield Problem(path, refusal)
+                yield InvalidSetting(path, refusal)
             taken.setdefault(address, ".".join(service))
 
 
-def _namespace_created_twice(raw: Mapping[str, Any]) -> Iterator[Problem]:
+def _namespace_created_twice(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
     created = [
         _at(raw, (name, "namespace")) or f"{name}-system"
         for name in APPLICATIONS
@@ -79,46 +82,46 @@ def _namespace_created_twice(raw: Mapping[str, Any]) -> Iterator[Problem]:
     ]
     if len(created) == 2 and created[0] == created[1]:
         cause = "paperclip already has it; to share it, set createNamespace: false here"
-        yield Problem(("ruflo", "namespace"), cause)
+        yield InvalidSetting(("ruflo", "namespace"), cause)
 
 
-def _route_conflicts(raw: Mapping[str, Any]) -> Iterator[Problem]:
+def _route_conflicts(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
     for key in ("host", "name"):
         first, second = (_at(raw, (name, "route", key)) for name in APPLICATIONS)
         if first and first == second:
-            yield Problem(("ruflo", "route", key), "paperclip already has it")
+            yield InvalidSetting(("ruflo", "route", key), "paperclip already has it")
 
 
-def _password_overwritten(raw: Mapping[str, Any]) -> Iterator[Problem]:
+def _password_overwritten(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
     path = ("paperclip", "database")
     database = _valid(PostgresSettings, _only(_at(raw, path), "password", "adminPassword"))
     if database and (refusal := database.refusal("paperclip-db-postgresql")):
-        yield Problem((*path, "adminPassword"), refusal)
+        yield InvalidSetting((*path, "adminPassword"), refusal)
 
 
-def _backup_cannot_work(raw: Mapping[str, Any]) -> Iterator[Problem]:
+def _backup_cannot_work(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
     if not raw.get("backup"):
         return
     external = _at(raw, ("paperclip", "database", "external"))
     if external and not _at(raw, ("backup", "postgresImage")):
-        yield Problem(("backup", "postgresImage"), NEEDS_A_CLIENT)
+        yield InvalidSetting(("backup", "postgresImage"), NEEDS_A_CLIENT)
     for name in APPLICATIONS:
         for volume in (("volume",), ("workspace",), ("shell", "home")):
             if _at(raw, path := (name, *volume, "accessMode")) == "ReadWriteOncePod":
-                yield Problem(path, CANNOT_SHARE)
+                yield InvalidSetting(path, CANNOT_SHARE)
 
 
-def _client_does_not_fit_the_server(raw: Mapping[str, Any]) -> Iterator[Problem]:
+def _client_does_not_fit_the_server(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
     """An older pg_dump refuses the server, and a newer one writes a dump that it cannot load."""
     path = ("backup", "postgresImage")
-    client = ImageName.of(str(_at(raw, path))).postgres_major
-    server = ImageName.of(_database_image(raw) or "").postgres_major
+    client = ImageName.of(_at(raw, path)).postgres_major
+    server = ImageName.of(_database_image(raw)).postgres_major
     if client and server and client != server:
         cause = f"pg_dump {client} cannot back up and restore PostgreSQL {server}"
-        yield Problem(path, f"{cause}: remove this, or use an image of version {server}")
+        yield InvalidSetting(path, f"{cause}: remove this, or use an image of version {server}")
 
 
-def _database_image(raw: Mapping[str, Any]) -> str | None:
+def _database_image(raw: Mapping[str, Any]) -> Any:
     """The image of the stack's own PostgreSQL server, as patched."""
     if "paperclip" not in raw or _at(raw, ("paperclip", "database", "external")):
         return None
@@ -126,10 +129,10 @@ def _database_image(raw: Mapping[str, Any]) -> str | None:
     containers = _at(raw, (*pod, "containers"))
     for container in containers if isinstance(containers, list) else ():
         if _at(container, ("name",)) == "postgresql" and "image" in container:
-            return str(container["image"])
+            return container["image"]
     database = _at(raw, ("paperclip", "database"))
-    flavour = FLAVOURS.get(str(_at(database, ("flavour",)) or "official"))
-    return str(_at(database, ("image",)) or (flavour.image if flavour else ""))
+    flavour = FLAVOURS.get(if_plain(_at(database, ("flavour",))) or "official")
+    return _at(database, ("image",)) or (flavour and flavour.image)
 
 
 def _at(value: Any, path: KeyPath) -> Any:

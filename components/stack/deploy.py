@@ -2,11 +2,16 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from dataclasses import replace
 
 import pulumi
 import pulumi_kubernetes as k8s
 
+from ..core.outputs import (
+    TextInput,
+    TextResult,
+    derive,
+)
 from ..core.patches import Patches
 from ..ip_pool import IpPool
 from ..paperclip import Paperclip
@@ -16,18 +21,20 @@ from ..site import Site
 from .settings import Cluster, StackSettings
 
 
-def deploy(settings: StackSettings) -> dict[str, str]:
+def deploy(settings: StackSettings) -> dict[str, TextResult]:
     """Declares every resource, and returns the stack's outputs."""
+    settings = settings.with_checked_outputs()
     patches = Patches(settings.patches)
     with patches.declaring():
         return _declare(settings, patches)
 
 
-def _declare(settings: StackSettings, patches: Patches) -> dict[str, str]:
+def _declare(settings: StackSettings, patches: Patches) -> dict[str, TextInput]:
     opts = pulumi.ResourceOptions(providers=[_provider(settings.cluster, patches)])
-    bare = Site(patches=patches)
+    bare = Site(patches=patches, scoped_names=False)
     store, pool = settings.secret_store, settings.ip_pool
-    site = Site(
+    site = replace(
+        bare,
         storage_class=settings.cluster.storage_class,
         secret_store=SecretStore("store", store, site=bare, opts=opts) if store else None,
         ip_pool=IpPool("pool", pool, site=bare, opts=opts) if pool else None,
@@ -36,7 +43,6 @@ def _declare(settings: StackSettings, patches: Patches) -> dict[str, str]:
         backup=settings.backup,
         network_policies=settings.network_policies,
         monitoring=settings.monitoring,
-        patches=patches,
     )
     applications: list[Paperclip | Ruflo] = []
     if settings.paperclip:
@@ -65,14 +71,14 @@ def _provider(cluster: Cluster, patches: Patches) -> k8s.Provider:
     )
 
 
-def _outputs(applications: list[Paperclip | Ruflo], cluster: Cluster) -> dict[str, str]:
+def _outputs(applications: list[Paperclip | Ruflo], cluster: Cluster) -> dict[str, TextInput]:
     kubectl = f"kubectl --context {shlex.quote(cluster.context)}"
-    outputs: dict[str, str] = {}
-    steps: list[str] = []
+    outputs: dict[str, TextInput] = {}
+    steps: list[TextInput] = []
     for application in applications:
         name, url, shell = application.name, application.url, application.shell
         outputs[f"{name}Url"] = url
-        steps += _next_steps(application, kubectl)
+        steps.append(derive(_next_step, application, url, kubectl))
         if application.suspended:
             outputs[f"{name}Status"] = "suspended"
         if shell:
@@ -82,20 +88,18 @@ def _outputs(applications: list[Paperclip | Ruflo], cluster: Cluster) -> dict[st
         if isinstance(application, Paperclip) and (agents := application.settings.litellm_agents):
             for adapter, hire in agents.hires().items():
                 outputs[f"{name}Hire{adapter.title()}"] = json.dumps(hire)
-    outputs["nextStep"] = " ".join(steps) or "Add paperclip or ruflo to the stack file."
+    outputs["nextStep"] = derive(" ".join, steps) or "Add paperclip or ruflo to the stack file."
     return outputs
 
 
-def _next_steps(application: Paperclip | Ruflo, kubectl: str) -> Iterator[str]:
-    name, url = application.name, application.url
+def _next_step(application: Paperclip | Ruflo, url: str, kubectl: str) -> str:
+    name = application.name
     if application.suspended:
-        yield f"{name} is suspended and keeps its data: remove {name}.suspend to start it."
-        return
-    if url.startswith("http://localhost:"):
-        ports = f"{url.rpartition(':')[2]}:http"
-        target = f"-n {application.namespace} port-forward svc/{application.service.name}"
-        yield f"Run `{kubectl} {target} {ports}`."
+        return f"{name} is suspended and keeps its data: remove {name}.suspend to start it."
+    step = f"Open {url} to chat."
     if isinstance(application, Paperclip):
-        yield f"Open {url}, sign up and claim the instance: the first to claim is admin."
-    else:
-        yield f"Open {url} to chat."
+        step = f"Open {url}, sign up and claim the instance: the first to claim is admin."
+    if not url.startswith("http://localhost:"):
+        return step
+    target = f"-n {application.namespace} port-forward svc/{application.service.name}"
+    return f"Run `{kubectl} {target} {url.rpartition(':')[2]}:http`. {step}"

@@ -7,16 +7,23 @@ from pathlib import Path
 
 import pulumi
 
-from ..core.problems import KeyPath, Problem, SettingsError
+from ..core.outputs import (
+    derive,
+)
+from ..core.problems import InvalidSetting, KeyPath, raise_if_any
 from ..ip_pool import IpPoolSettings
-from .claims import claims_of
 from .files import stack_files, written_settings
 from .repositories import repository_clashes, repository_doubts
+from .reservations import reservations_of
 from .settings import Cluster, StackSettings
 
 
 def check_neighbours(settings: StackSettings, project_folder: Path) -> None:
     """Raises `SettingsError` if the current stack clashes with another of the project's."""
+    derive(_check_neighbours, settings.with_checked_outputs(), project_folder)
+
+
+def _check_neighbours(settings: StackSettings, project_folder: Path) -> None:
     files = stack_files(project_folder)
     if not (own := files.pop(pulumi.get_stack(), None)):
         return  # Settings from elsewhere are usually a draft of one of these.
@@ -25,34 +32,32 @@ def check_neighbours(settings: StackSettings, project_folder: Path) -> None:
         for file in files.values()
         if (other := _read(file, project_folder))
     }
-    problems = [
-        Problem(path, f"{both} {cause}")
+    raise_if_any(
+        InvalidSetting(path, f"{both} {cause}")
         for both, other in others.items()
         for path, cause in clashes(settings, other)
-    ]
-    if problems:
-        raise SettingsError(problems)
+    )
     for both, other in others.items():
         for path, cause in repository_doubts(settings, other, _share_a_cluster(settings, other)):
-            pulumi.log.warn(str(Problem(path, f"{both} {cause}")))
+            pulumi.log.warn(str(InvalidSetting(path, f"{both} {cause}")))
 
 
-def clashes(ours: StackSettings, theirs: StackSettings) -> Iterator[Problem]:
+def clashes(ours: StackSettings, theirs: StackSettings) -> Iterator[InvalidSetting]:
     """At most one for each of our settings. Its cause follows the names of the two files."""
     same_cluster = _share_a_cluster(ours, theirs)
     yield from repository_clashes(ours, theirs, same_cluster)
     if not same_cluster:
         return
-    taken = {claim.what: claim.path for claim in claims_of(theirs)}
+    taken = {each.what: each.path for each in reservations_of(theirs)}
     reported: set[KeyPath] = set()
-    for what, path, fix in claims_of(ours):
+    for what, path, fix in reservations_of(ours):
         if what in taken and path not in reported:
             reported.add(path)
             there = "" if taken[what] == path else f" (at {'.'.join(map(str, taken[what]))})"
-            yield Problem(path, f"both {what}{there}; {fix}")
+            yield InvalidSetting(path, f"both {what}{there}; {fix}")
     if ours.ip_pool and theirs.ip_pool and _pools_overlap(ours.ip_pool, theirs.ip_pool):
         cause = "manage pools that overlap, so Cilium would disable one; keep their blocks apart"
-        yield Problem(("ipPool", "blocks"), cause)
+        yield InvalidSetting(("ipPool", "blocks"), cause)
 
 
 def _share_a_cluster(ours: StackSettings, theirs: StackSettings) -> bool:

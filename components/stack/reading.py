@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import pulumi
-from pulumi.runtime import config as runtime_config
 from pydantic import ValidationError
 
 from ..core.credentials import REFERENCES_ONLY, pasted_secrets
-from ..core.problems import Problem, SettingsError, problems_of
+from ..core.outputs import (
+    check_when_known,
+)
+from ..core.problems import InvalidSetting, SettingsError, problems_of
 from ..core.settings import FROM_A_FILE
-from .claims import claimed_twice
 from .consistency import inconsistencies
 from .files import UNREADABLE, stack_files, written_settings
+from .pulumi_config import all_config, is_secret
+from .reservations import reserved_twice
 from .settings import StackSettings
 from .spelling import misread
 
@@ -27,20 +30,19 @@ def read_settings() -> StackSettings:
     """The current stack's settings."""
     project = pulumi.get_project()
     raw: dict[str, Any] = {}
-    problems: list[Problem] = []
-    # pulumi.Config cannot list keys, and a misspelt one must not pass unseen.
-    config = {**runtime_config.get_config_env(), **runtime_config.CONFIG.get()}
+    problems: list[InvalidSetting] = []
+    config = all_config()
     for full_key, text in config.items():
         prefix, _, key = full_key.partition(":")
         if full_key in ("kubernetes:context", "kubernetes:kubeconfig"):
             cause = "would be ignored: the cluster is cluster.context, in $KUBECONFIG"
-            problems.append(Problem((full_key,), cause))
+            problems.append(InvalidSetting((full_key,), cause))
         elif prefix != project:
             if difflib.get_close_matches(prefix, [project], cutoff=0.8):
-                problems.append(Problem((full_key,), f"did you mean {project}:{key}?"))
-        elif runtime_config.is_config_secret(full_key):
+                problems.append(InvalidSetting((full_key,), f"did you mean {project}:{key}?"))
+        elif is_secret(full_key):
             # Its text is decrypted, so nothing in it may be parsed or quoted.
-            problems.append(Problem((key,), f"holds a `secure` value; {REFERENCES_ONLY}"))
+            problems.append(InvalidSetting((key,), f"holds a `secure` value; {REFERENCES_ONLY}"))
         else:
             raw[key] = _decode(text)
     return parse_settings(raw, problems, written=_as_written(config.get(_STACK_FILE)))
@@ -48,7 +50,7 @@ def read_settings() -> StackSettings:
 
 def parse_settings(
     raw: Mapping[str, Any],
-    found: Iterable[Problem] = (),
+    found: Iterable[InvalidSetting] = (),
     *,
     written: Mapping[str, Any] | None = None,
 ) -> StackSettings:
@@ -56,6 +58,14 @@ def parse_settings(
 
     `written` is the same with every scalar as it is spelt in the file, where that is known.
     """
+    settings = _parse(raw, found, written)
+    settings = check_when_known(settings, lambda known: _parse(known.as_given(), (), None))
+    return settings.with_checked_outputs()
+
+
+def _parse(
+    raw: Mapping[str, Any], found: Iterable[InvalidSetting], written: Mapping[str, Any] | None
+) -> StackSettings:
     problems = [*found, *pasted_secrets(raw)]
     others = list(inconsistencies(raw))
     try:
@@ -66,13 +76,15 @@ def parse_settings(
     else:
         parsed = settings.model_dump(mode="json", by_alias=True) if written else None
         problems += _outside(problems, misread(written, raw, parsed))
-        others = others or list(claimed_twice(settings))
+        others = others or list(reserved_twice(settings))
         if not problems and not others:
             return settings
     raise SettingsError([*problems, *_outside(problems, others)])
 
 
-def _outside(reported: list[Problem], others: Iterable[Problem]) -> list[Problem]:
+def _outside(
+    reported: list[InvalidSetting], others: Iterable[InvalidSetting]
+) -> list[InvalidSetting]:
     """Nothing more is said about a place with a problem, which may hold a secret."""
     paths = [problem.path for problem in reported]
     return [it for it in others if not any(it.path[: len(path)] == path for path in paths)]

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..backup import BackupSettings
-from ..core.problems import Problem
+from ..core.problems import InvalidSetting
 from ..secret_store import SecretStoreSettings
 from .consistency import APPLICATIONS
 from .settings import StackSettings
@@ -15,7 +15,7 @@ _PASSWORD = "RESTIC_PASSWORD"
 
 def repository_clashes(
     ours: StackSettings, theirs: StackSettings, same_cluster: bool
-) -> Iterator[Problem]:
+) -> Iterator[InvalidSetting]:
     """No password can be read here, so two count as different when their references differ."""
     repository = _shared_repository(ours, theirs, same_cluster)
     if not (repository and ours.backup and theirs.backup):
@@ -24,7 +24,7 @@ def repository_clashes(
     # A new cluster may have no store yet, and be given the old password in a Secret.
     is_handed_over = not same_cluster and bool(first.store) != bool(second.store)
     if first.origin(_PASSWORD) != second.origin(_PASSWORD) and not is_handed_over:
-        yield Problem(
+        yield InvalidSetting(
             ("backup", "password"),
             f"both back up to {repository}, with passwords from different places, and a repository "
             "opens with only one; give one another backup.prefix, or, to restore the other's data, "
@@ -34,14 +34,14 @@ def repository_clashes(
 
 def repository_doubts(
     ours: StackSettings, theirs: StackSettings, same_cluster: bool
-) -> Iterator[Problem]:
+) -> Iterator[InvalidSetting]:
     """For stacks that do not clash, and whose passwords may still differ."""
     repository = _shared_repository(ours, theirs, same_cluster)
     if not (repository and ours.backup and theirs.backup):
         return
     in_store = [bool(each.password.store) for each in (ours.backup, theirs.backup)]
     if _differ(ours.secret_store, theirs.secret_store) if all(in_store) else any(in_store):
-        yield Problem(
+        yield InvalidSetting(
             ("backup", "password"),
             f"both back up to {repository}, with passwords that cannot be compared here; unless "
             "they are the same, give one another backup.prefix",
@@ -58,7 +58,7 @@ def _shared_repository(
         return None
     if not same_cluster and _is_in_cluster(ours.backup):
         return None
-    return ours.backup.repository(shared[0])
+    return str(ours.backup.repository(shared[0]))
 
 
 def _folder(backup: BackupSettings) -> tuple[Any, ...]:

@@ -4,17 +4,17 @@ from pydantic import Field
 
 from ..backup import BackupSettings
 from ..core.patches import PatchTarget
-from ..core.scalars import GatewayUrl, ObjectName, Shape
-from ..core.settings import Settings
+from ..core.scalars import GatewayUrl, KubernetesName, TextPattern
+from ..core.settings import OrOutput, Settings
 from ..ip_pool import IpPoolSettings
 from ..monitoring import MonitoringSettings
 from ..network import NetworkPolicySettings
 from ..paperclip import PaperclipSettings
-from ..route import Routing
 from ..ruflo import RufloSettings
 from ..secret_store import SecretStoreSettings
+from ..site.routing import Routing
 
-Context = Annotated[str, Shape(r"\S(?:[^\r\n]*\S)?", "the name of a kubeconfig context")]
+Context = Annotated[str, TextPattern(r"\S(?:[^\r\n]*\S)?", "the name of a kubeconfig context")]
 
 
 class Cluster(Settings):
@@ -23,7 +23,7 @@ class Cluster(Settings):
     id: Context | None = None
     """Names the cluster in Pulumi's state, and defaults to `context`. A new id means a new
     cluster, so when you rename the context, set this to its old name."""
-    storage_class: ObjectName | None = None
+    storage_class: KubernetesName | None = None
     """For every volume that names none. Defaults to the cluster's default class."""
 
 
@@ -36,7 +36,7 @@ class StackSettings(Settings):
     """Deploys Paperclip. `{}` takes every default."""
     ruflo: RufloSettings | None = None
     """Deploys Ruflo."""
-    litellm_url: GatewayUrl | None = None
+    litellm_url: OrOutput[GatewayUrl] | None = None
     """The LiteLLM gateway, with no `/v1`. Ruflo needs it."""
     secret_store: SecretStoreSettings | None = None
     """Where `{store: KEY}` references are read from."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..core.problems import KeyPath, Problem
+from ..core.problems import InvalidSetting, KeyPath
 from .files import Unquoted
 
 _DATE = re.compile(
@@ -24,7 +24,9 @@ _FILE_MODES = ("mode", "defaultMode")
 _QUOTE = "put it in quotes"
 
 
-def misread(written: Any, received: Any, parsed: Any, path: KeyPath = ()) -> Iterator[Problem]:
+def misread(
+    written: Any, received: Any, parsed: Any, path: KeyPath = ()
+) -> Iterator[InvalidSetting]:
     """Compares three forms of the settings: in the file, from Pulumi, and as validated.
 
     `parsed` shows which settings are text. It is None when the settings are not valid.
@@ -33,7 +35,7 @@ def misread(written: Any, received: Any, parsed: Any, path: KeyPath = ()) -> Ite
         for key, inner in written.items():
             if key is None or (isinstance(key, Unquoted) and _is_changed(key)):
                 place = path if key is None else (*path, str(key))
-                yield Problem(place, f"YAML does not read this key as text: {_QUOTE}")
+                yield InvalidSetting(place, f"YAML does not read this key as text: {_QUOTE}")
             elif key in received:
                 within = parsed.get(key) if isinstance(parsed, Mapping) else None
                 yield from misread(inner, received[key], within, (*path, str(key)))
@@ -42,7 +44,7 @@ def misread(written: Any, received: Any, parsed: Any, path: KeyPath = ()) -> Ite
             within = parsed[index] if isinstance(parsed, list) else None
             yield from misread(inner, value, within, (*path, index))
     elif isinstance(written, Unquoted) and (cause := _cause(written, received, parsed, path[-1])):
-        yield Problem(path, cause)
+        yield InvalidSetting(path, cause)
 
 
 def _cause(text: str, received: Any, parsed: Any, key: str | int) -> str | None:

@@ -1,11 +1,11 @@
 from pydantic import Field
 
 from ..core.scalars import Labels, Url
-from ..core.settings import Settings
+from ..core.settings import OrOutput, Settings
 
 
 class MonitoringSettings(Settings):
-    runbook_url: Url
+    runbook_url: OrOutput[Url]
     """Where your copy of `docs/monitoring.md` can be read. Each alert links its section."""
     labels: Labels = Field(default_factory=dict)
     """The labels by which your Prometheus picks ServiceMonitors and PrometheusRules."""

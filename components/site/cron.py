@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
-from ..core.scalars import Shape
+from ..core.scalars import TextPattern
 
 
 class _Field(NamedTuple):
@@ -52,7 +52,7 @@ def _in_range(schedule: str) -> str:
 
 Schedule = Annotated[
     str,
-    Shape(
+    TextPattern(
         rf"@(?:hourly|daily|weekly|monthly)|(?:{_FIELD} +){{4}}{_FIELD}",
         "five cron fields, such as '17 3 * * *', or @hourly or @daily",
     ),

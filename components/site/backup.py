@@ -4,14 +4,21 @@ from pydantic import Field, field_validator
 
 from ..bucket import Bucket
 from ..core.image_names import ImageName
-from ..core.scalars import Image, Shape
-from ..core.settings import Settings
+from ..core.outputs import (
+    TextInput,
+    TextResult,
+    concat,
+    derive,
+)
+from ..core.scalars import Image, TextPattern
+from ..core.settings import OrOutput, Settings
 from ..scheduling import Resources
 from ..secret_references import IssuedSecret
-from .schedule import Schedule
+from .cron import Schedule
 
 PathPattern = Annotated[
-    str, Shape(r"[^/!\r\n][^\r\n]*", "a path from a volume's root, such as workspaces/*/target")
+    str,
+    TextPattern(r"[^/!\r\n][^\r\n]*", "a path from a volume's root, such as workspaces/*/target"),
 ]
 
 
@@ -37,9 +44,9 @@ class BackupSettings(Bucket):
     as they are."""
     timeout_minutes: int = Field(default=240, ge=1, le=10080)
     """A backup or a restore that takes longer is stopped, and has failed."""
-    image: Image = "docker.io/restic/restic:0.18.1"
+    image: OrOutput[Image] = "docker.io/restic/restic:0.18.1"
     """restic 0.18 or newer."""
-    postgres_image: Image | None = None
+    postgres_image: OrOutput[Image] | None = None
     """Gives `pg_dump`. It must be of the database's major version. Defaults to the database's
     image, and is required for an external database."""
     resources: Resources = Resources.of(("100m", "256Mi"), (None, "1Gi"))
@@ -47,11 +54,12 @@ class BackupSettings(Bucket):
 
     @field_validator("image")
     @classmethod
-    def _restic_can_restore(cls, image: str) -> str:
+    def _restic_can_restore(cls, image: TextInput) -> TextInput:
         if ImageName.of(image).is_older(("restic",), (0, 17)):
             raise ValueError("this restic lacks `restore --delete`: use 0.18 or newer")
         return image
 
-    def repository(self, application: str) -> str:
+    def repository(self, application: str) -> TextResult:
         """One for each application, so that pruning one never locks the other."""
-        return "/".join(filter(None, [f"s3:{self.url}", self.bucket, self.prefix, application]))
+        parts = [concat("s3:", self.url), self.bucket, self.prefix, application]
+        return derive("/".join, [*filter(None, parts)])

@@ -1,0 +1,167 @@
+"""The base class of every component, which turns plain manifests into Pulumi resources."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+from weakref import WeakKeyDictionary
+
+import pulumi
+import pulumi_kubernetes as k8s
+from pydantic.alias_generators import to_snake
+
+from .core.manifests import Manifest, name_of, target_of
+from .core.outputs import MUST_BE_PLAIN, TextInput, stringified_outputs
+from .core.problems import InvalidSetting, SettingsError, raise_if_any
+from .core.rollout import follow_patch
+from .core.sdk import built_in_kind
+from .site import Site
+
+# For each running program, the URNs of the components that have declared each `Kind/name`.
+_DECLARED_BY: WeakKeyDictionary[pulumi.Resource, dict[str, list[pulumi.Output[str]]]] = (
+    WeakKeyDictionary()
+)
+
+
+@dataclass(frozen=True)
+class DeclaredObject:
+    """A Kubernetes object as patched, and the Pulumi resource that manages it."""
+
+    manifest: Manifest
+    resource: pulumi.CustomResource
+
+    @property
+    def name(self) -> str:
+        return name_of(self.manifest)
+
+
+class Component(pulumi.ComponentResource):
+    """The base class of every component here, and of your own.
+
+    Its Pulumi type is `agent-stack:index:<kind>`, unless the subclass sets `type_token`.
+
+    Example:
+        class Greeting(Component):
+            type_token = "acme:index:Greeting"
+
+            def __init__(self, name, opts=None):
+                super().__init__("Greeting", name, None, opts)
+                metadata = {"name": name, "namespace": "default"}
+                self.declare({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
+                self.register_outputs({})
+
+        Greeting("hello")
+    """
+
+    type_token: ClassVar[str | None] = None
+    """A subclass's own Pulumi type, as `package:module:Type`. An alias carries over the state
+    that it had under the default type."""
+
+    def __init__(
+        self, kind: str, name: str, site: Site | None, opts: pulumi.ResourceOptions | None
+    ) -> None:
+        require_plain(kind, name=name)
+        default_type = f"agent-stack:index:{kind}"
+        if self.type_token:
+            former = pulumi.ResourceOptions(aliases=[pulumi.Alias(type_=default_type)])
+            opts = pulumi.ResourceOptions.merge(opts, former)
+        super().__init__(self.type_token or default_type, name, None, opts)
+        self.site = site or Site()
+        # The engine does not hand a component's dependencies down to its children.
+        given = opts.depends_on if opts else None
+        self._prerequisites = pulumi.ResourceOptions(depends_on=given)
+        self.objects: list[Manifest] = []
+        """The patched manifests that it and its child components have declared so far."""
+        self.kubernetes_resources: dict[str, pulumi.CustomResource] = {}
+        """The Pulumi resource of each of `objects`, by `Kind/name`."""
+        parent = opts.parent if opts else None
+        self._self_and_parents: list[Component] = [self]
+        if isinstance(parent, Component):
+            self._self_and_parents += parent._self_and_parents
+
+    def child_options(self, *needs: pulumi.Resource) -> pulumi.ResourceOptions:
+        """Returns the options for a child that waits for `needs` and for what this waits for."""
+        own = pulumi.ResourceOptions(parent=self, depends_on=list(needs))
+        return pulumi.ResourceOptions.merge(self._prerequisites, own)
+
+    def precede_children(self, resource: pulumi.Resource) -> None:
+        """Makes every child that is declared from now on wait for this resource."""
+        self._prerequisites = self._prerequisites.merge(
+            pulumi.ResourceOptions(depends_on=[resource])
+        )
+
+    def once_deployed(self, value: TextInput) -> pulumi.Output[str]:
+        """Returns the value as an Output that depends on every object declared here so far."""
+        urns = [each.urn for each in self.kubernetes_resources.values()]
+        return pulumi.Output.all(value, *urns).apply(lambda values: values[0])
+
+    def declare(
+        self,
+        manifest: Manifest,
+        *,
+        needs: Sequence[pulumi.Resource] = (),
+        after_patches: Callable[[Manifest], Manifest] = lambda patched: patched,
+        opts: pulumi.ResourceOptions | None = None,
+        scoped: bool = False,
+    ) -> DeclaredObject:
+        """Applies the site's patch to a manifest of any kind, and registers it as a child.
+
+        The child waits for `needs`. `after_patches` may change the patched manifest once more.
+        The child's Pulumi name is the object's name. If that does not contain this component's
+        name, pass `scoped=True`, or two such components would give their children one URN.
+        """
+        metadata = manifest["metadata"]
+        require_plain(
+            self.pulumi_resource_name, name=metadata["name"], namespace=metadata.get("namespace")
+        )
+        patched = after_patches(follow_patch(manifest, self.site.patches.apply(manifest)))
+        name, target = name_of(patched), target_of(patched)
+        raise_if_any(stringified_outputs(patched, (target,)))
+        options = pulumi.ResourceOptions.merge(self.child_options(*needs), opts)
+        earlier = self._earlier_declarers(target)
+        if scoped and self.site.scoped_names:
+            name = f"{self.pulumi_resource_name}/{name}"
+            alias = pulumi.Output.all(self.urn, *earlier).apply(lambda urns: _alias(name, *urns))
+            options = options.merge(pulumi.ResourceOptions(aliases=[alias]))
+        kind = built_in_kind(patched["apiVersion"], patched["kind"])
+        resource_class = kind.resource if kind else k8s.apiextensions.CustomResource
+        fields = {to_snake(key): value for key, value in patched.items()}
+        resource = resource_class(name, opts=options, **fields)
+        for component in self._self_and_parents:
+            component.objects.append(patched)
+            component.kubernetes_resources[target] = resource
+        return DeclaredObject(patched, resource)
+
+    def _earlier_declarers(self, target: str) -> list[pulumi.Output[str]]:
+        """Records that this declares `Kind/name`. Returns the URNs of those that did so before."""
+        program = _DECLARED_BY.setdefault(pulumi.runtime.get_root_resource() or self, {})
+        earlier = program.get(target, [])
+        program[target] = [*earlier, self.urn]
+        return earlier
+
+
+def _alias(scoped_name: str, parent_urn: str, *earlier_parent_urns: str) -> pulumi.Alias:
+    """Returns the alias to the URN that a child had before its name was scoped.
+
+    That URN holds its parents' types and not their names, so several children may share it. The
+    engine refuses a second claim to one URN, so all but the first get an alias to themselves.
+    """
+    types, *earlier_types = (urn.split("::")[2] for urn in (parent_urn, *earlier_parent_urns))
+    return pulumi.Alias(scoped_name if types in earlier_types else scoped_name.rpartition("/")[2])
+
+
+def require_plain(owner: str, **arguments: object) -> None:
+    """Raises `SettingsError` if one of these arguments of a component is an Output."""
+    for key, value in arguments.items():
+        if isinstance(value, pulumi.Output):
+            advice = "give the name as plain text, and its resource in depends_on"
+            raise SettingsError([InvalidSetting((owner, key), f"{MUST_BE_PLAIN}. Here, {advice}")])
+
+
+def holds_data() -> pulumi.ResourceOptions:
+    """Returns the options that make Pulumi refuse to delete or replace a resource."""
+    return pulumi.ResourceOptions(protect=True)
+
+
+def shared_by_cluster() -> pulumi.ResourceOptions:
+    """Returns the options that leave an object in the cluster when the stack lets go of it."""
+    return pulumi.ResourceOptions(retain_on_delete=True)

@@ -1,0 +1,80 @@
+"""Declares the Secrets that settings refer to, and says where a pod finds each value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pulumi
+
+from .component import Component
+from .core.manifests import Manifest, present
+from .core.outputs import (
+    TextInput,
+)
+from .external_secret import ExternalSecret, ExternalSecretSettings
+from .secret_references import SecretSource, SecretVariables
+
+
+@dataclass(frozen=True)
+class SecretKey:
+    """One key of a Secret, and what must exist before a pod can read it."""
+
+    secret: TextInput
+    key: str
+    needs: tuple[pulumi.Resource, ...] = ()
+
+    def variable(self, name: str, *, optional: bool = False) -> Manifest:
+        reference = present(name=self.secret, key=self.key, optional=optional or None)
+        return {"name": name, "valueFrom": {"secretKeyRef": reference}}
+
+
+def declare_secret(
+    owner: Component,
+    name: str,
+    sources: Mapping[str, SecretSource],
+    *,
+    namespace: str,
+    required: bool = True,
+    write_once: bool = False,
+) -> dict[str, SecretKey]:
+    """Gathers the keys that do not exist yet in one Secret, and says where each key is."""
+    data = {key: source.store for key, source in sources.items() if source.store}
+    generate = tuple(key for key, source in sources.items() if source.generate)
+    needs: tuple[pulumi.Resource, ...] = ()
+    if data or generate:
+        settings = ExternalSecretSettings(
+            data=data, generate=generate, required=required, write_once=write_once
+        )
+        needs = (declare_external_secret(owner, name, settings, namespace),)
+    return {
+        key: SecretKey(source.existing, source.key or key)
+        if source.existing
+        else SecretKey(name, key, needs)
+        for key, source in sources.items()
+    }
+
+
+@dataclass(frozen=True)
+class SecretEnvironment:
+    """A whole Secret as variables."""
+
+    secret: TextInput
+    required: bool
+    needs: tuple[pulumi.Resource, ...] = ()
+
+
+def declare_variables(
+    owner: Component, name: str, source: SecretVariables, *, namespace: str
+) -> SecretEnvironment:
+    if source.existing:
+        return SecretEnvironment(source.existing, source.required)
+    settings = ExternalSecretSettings(data=source.store, required=source.required)
+    secret = declare_external_secret(owner, name, settings, namespace)
+    return SecretEnvironment(name, source.required, (secret,))
+
+
+def declare_external_secret(
+    owner: Component, name: str, settings: ExternalSecretSettings, namespace: str
+) -> ExternalSecret:
+    return ExternalSecret(
+        name, settings, namespace=namespace, site=owner.site, opts=owner.child_options()
+    )
