@@ -1,7 +1,8 @@
-"""A stack's cluster, always through the stack's own context. Objects are plain dictionaries."""
+"""A client for the Kubernetes API that takes and returns objects as plain dictionaries."""
 
 import contextlib
 import functools
+import json
 import shlex
 import threading
 import time
@@ -17,8 +18,10 @@ from lightkube.generic_resource import create_global_resource, create_namespaced
 from lightkube.types import CascadeType, PatchType
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import metadata_of, name_of, namespace_of
 
 from ..errors import BadInput, Failure
+from .lightkube_internals import exec_in, get_text
 
 CONNECT_SECONDS = 3
 REPLY_SECONDS = 8
@@ -43,17 +46,19 @@ class Forbidden(Refused):
 
 
 class NotFound(Refused):
-    """No such object or, from `list`, no such kind."""
+    """The object does not exist. From `list`, it means that the cluster does not serve the kind."""
 
 
 class Kind(NamedTuple):
+    """A kind of object, with what is needed to build its URL."""
+
     api_version: str
     name: str
     namespaced: bool = True
 
     @classmethod
     def of(cls, obj: Manifest) -> "Kind":
-        return cls(obj["apiVersion"], obj["kind"], "namespace" in obj["metadata"])
+        return cls(obj["apiVersion"], obj["kind"], bool(namespace_of(obj)))
 
     @property
     def plural(self) -> str:
@@ -73,12 +78,16 @@ STATEFUL_SET = Kind("apps/v1", "StatefulSet")
 
 
 class Executed(NamedTuple):
+    """The result of a command that ran in a container."""
+
     exit_status: int
     stdout: str
     stderr: str
 
 
 class Cluster:
+    """The cluster behind one kube context. The current context is never used in its place."""
+
     def __init__(self, context: str) -> None:
         # The loader is slow to import, and offline commands import this module too.
         from .kubeconfig import ContextTransport, NoSuchContext
@@ -88,6 +97,7 @@ class Cluster:
         except NoSuchContext as error:
             raise Unreachable(str(error)) from None
         self.context, self.server = context, transport.server
+        self.default_namespace = transport.namespace
         self.requests = 0
         self._counting = threading.Lock()
         try:
@@ -102,6 +112,7 @@ class Cluster:
             raise BadInput(f"the server of the kube context {context} is not a URL") from None
 
     def kubectl(self, *arguments: str) -> str:
+        """Returns a kubectl command line for this cluster. It does not run it."""
         return kubectl_line(self.context, *arguments)
 
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> Manifest | None:
@@ -110,13 +121,21 @@ class Cluster:
         return None
 
     def live(self, obj: Manifest) -> Manifest | None:
-        """The cluster's version of a rendered object."""
-        return self.get(Kind.of(obj), obj["metadata"]["name"], obj["metadata"].get("namespace"))
+        """Returns the cluster's version of an object, or None if it does not exist."""
+        return self.get(Kind.of(obj), name_of(obj), namespace_of(obj) or None)
+
+    def is_namespaced(self, kind: Kind) -> bool:
+        """Asks the API server whether it serves the kind within namespaces."""
+        path = f"{'apis' if '/' in kind.api_version else 'api'}/{kind.api_version}"
+        with contextlib.suppress(NotFound):
+            served = json.loads(self.read(path))["resources"]
+            return any(it["kind"] == kind.name and it["namespaced"] for it in served)
+        return False
 
     def list(
         self, kind: Kind, namespace: str | None = None, labels: Mapping[str, str] | None = None
     ) -> list[Manifest]:
-        """In every namespace, if none is given."""
+        """Returns the objects of a kind in one namespace, or in all if none is given."""
         scope = (namespace or "*") if kind.namespaced else None
         with self._request():
             items = self._client.list(_resource(kind), namespace=scope, labels=dict(labels or {}))
@@ -127,37 +146,33 @@ class Cluster:
             return dict(self._client.create(_resource(Kind.of(obj))(obj)))
 
     def apply(self, obj: Manifest, *, manager: str = "stackctl", force: bool = False) -> Manifest:
-        """Server-side apply."""
+        """Creates or updates the object by server-side apply."""
         return self._patch(obj, obj, PatchType.APPLY, field_manager=manager, force=force)
 
     def patch(self, obj: Manifest, patch: Mapping[str, Any] | Sequence[Any]) -> Manifest:
-        """A mapping is a merge patch, and a list a JSON patch."""
+        """Sends a mapping as a merge patch, or a list as a JSON patch."""
         how = PatchType.MERGE if isinstance(patch, Mapping) else PatchType.JSON
         return self._patch(obj, patch, how)
 
     def delete(self, obj: Manifest) -> None:
-        """With what it owns. An object that is already gone is no error."""
-        metadata = obj["metadata"]
+        """Deletes the object and its dependants. An object that is already gone is no error."""
         with contextlib.suppress(NotFound), self._request():
             self._client.delete(
                 _resource(Kind.of(obj)),
-                metadata["name"],
-                namespace=metadata.get("namespace"),
+                name_of(obj),
+                namespace=metadata_of(obj).get("namespace"),
                 cascade=CascadeType.FOREGROUND,
             )
 
-    def log(self, pod: Manifest, container: str, *, previous: bool = False) -> str:
-        name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
-        options = {"container": container, "previous": str(previous).lower()}
-        return self.read(f"api/v1/namespaces/{namespace}/pods/{name}/log", options)
+    def log(self, pod: Manifest, container: str, *, previous: bool = False, **limits: int) -> str:
+        """Returns a container's log. `limits` are the API's own options, such as `tailLines`."""
+        options = {"container": container, "previous": previous, **limits}
+        return self.read(f"api/v1/namespaces/{namespace_of(pod)}/pods/{name_of(pod)}/log", options)
 
-    def read(self, path: str, parameters: Mapping[str, str] | None = None) -> str:
-        """For what lightkube has no call for, such as a container's previous log."""
-        generic: Any = self._client._client
+    def read(self, path: str, parameters: Mapping[str, Any] | None = None) -> str:
+        """Returns the body of a GET request to any path of the API server."""
         with self._request():
-            response = generic._client.get(path, params=parameters)
-            generic.raise_for_status(response)
-            return str(response.text)
+            return get_text(self._client, path, parameters)
 
     def execute(
         self,
@@ -168,16 +183,14 @@ class Cluster:
         stdin: str | None = None,
         timeout: float = REPLY_SECONDS,
     ) -> Executed:
-        name = pod["metadata"]["name"]
+        """Runs a command in a container, and waits for it to end."""
+        name = name_of(pod)
         options = {"container": container, "command": list(command), "stdout": True, "stderr": True}
-        # lightkube's own `exec` always opens stdin, and with nothing to send, never closes it.
         if stdin is not None:
             options["stdin"] = stdin
         with self._request():
             try:
-                done = self._client._client.ws_request(
-                    "exec", name, pod["metadata"]["namespace"], options, timeout=timeout
-                )
+                done = exec_in(self._client, name, namespace_of(pod), options, timeout)
             except (httpx2.ReadTimeout, TimeoutError):
                 raise Refused(f"{command[0]} in {name} took over {timeout:g} s", None) from None
             except HTTPXWSException as error:
@@ -191,25 +204,22 @@ class Cluster:
         return Executed(done.exit_code, stdout, stderr)
 
     def _patch(self, obj: Manifest, body: Any, how: PatchType, **options: Any) -> Manifest:
-        metadata = obj["metadata"]
         with self._request():
             patched = self._client.patch(
                 _resource(Kind.of(obj)),
-                metadata["name"],
+                name_of(obj),
                 body,
-                namespace=metadata.get("namespace"),
+                namespace=metadata_of(obj).get("namespace"),
                 patch_type=how,
                 **options,
             )
             return dict(patched)
 
-    def _request(self) -> contextlib.AbstractContextManager[None]:
+    @contextlib.contextmanager
+    def _request(self) -> Iterator[None]:
+        """Counts a request, and turns the libraries' errors into this module's."""
         with self._counting:
             self.requests += 1
-        return self._explained()
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
         place = f"the context {self.context} ({self.server})"
         try:
             yield
@@ -225,12 +235,12 @@ class Cluster:
 
 
 def kubectl_line(context: str, *arguments: str) -> str:
-    """For the user to paste."""
+    """Returns a kubectl command line for the user to paste."""
     return shlex.join(["kubectl", "--context", context, *arguments])
 
 
 def wait_for(check: Callable[[], Result | None], what: str, seconds: float) -> Result:
-    """Polls until `check` gives something true. `what` ends the sentence "waiting for ..."."""
+    """Polls until `check` returns something true. `what` ends the sentence "waiting for ..."."""
     deadline, pause = time.monotonic() + seconds, 0.1
     while not (result := check()):
         if time.monotonic() > deadline:
@@ -241,7 +251,7 @@ def wait_for(check: Callable[[], Result | None], what: str, seconds: float) -> R
 
 
 def condition(obj: Manifest | None, name: str = "Ready") -> dict[str, Any]:
-    """One of an object's conditions, or an empty mapping."""
+    """Returns the object's status condition of this type, or an empty mapping."""
     conditions = (obj or {}).get("status", {}).get("conditions") or []
     return next((each for each in conditions if each.get("type") == name), {})
 
@@ -255,7 +265,7 @@ def is_finished(pod: Manifest) -> bool:
 
 
 def container_statuses(pod: Manifest) -> dict[str, dict[str, Any]]:
-    """By name, init containers first."""
+    """Returns the status of each of the pod's containers by name, with init containers first."""
     lists = (pod["status"].get(key) or () for key in ("initContainerStatuses", "containerStatuses"))
     return {each["name"]: each for listed in lists for each in listed}
 

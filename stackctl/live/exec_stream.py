@@ -1,4 +1,4 @@
-"""The connection behind an exec, made safe to close while another thread reads from it.
+"""The connection behind an exec, which is safe to close while another thread reads from it.
 
 The WebSocket client reads in a background thread, and closes the socket without waiting for that
 thread. The next connection gets the same file descriptor, and the late reader breaks its TLS.
