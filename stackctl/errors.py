@@ -14,4 +14,4 @@ class BadInput(Failure):
 
 
 class BrokenOldSide(BadInput):
-    """Of two versions to compare, the older cannot be rendered."""
+    """The older of the two versions in a comparison cannot be rendered."""

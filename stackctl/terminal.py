@@ -1,4 +1,4 @@
-"""What goes to the terminal beside the results."""
+"""Progress messages, prompts, and helpers for text that people read."""
 
 import sys
 
@@ -6,18 +6,19 @@ from .errors import BadInput
 
 
 def printable(text: str) -> str:
-    """One line, with escape sequences, line breaks and direction marks spelt out."""
+    """Returns the text as one line, with control characters and direction marks escaped."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def progress(message: str) -> None:
+    """Prints on stderr, since stdout is for results."""
     print(message, file=sys.stderr, flush=True)
 
 
 def require_terminal() -> None:
-    """Call it before the work that leads up to a question."""
+    """Fails if nobody could answer a prompt. Call it before the work that leads up to one."""
     if not sys.stdin.isatty():
         raise BadInput("there is no terminal to ask on: add --yes")
 
@@ -28,4 +29,5 @@ def ask(question: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
+    """Returns a phrase such as `1 object` or `3 objects`."""
     return f"{number} {noun}{'' if number == 1 else 's'}"

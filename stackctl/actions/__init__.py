@@ -1,1 +1,1 @@
-"""The operations that have traps. Each waits for its result, and raises `Failure` without it."""
+"""Routine operations that are easy to get wrong by hand. Each waits until it has succeeded."""

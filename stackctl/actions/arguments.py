@@ -1,3 +1,5 @@
+"""The `--timeout` option that the actions share."""
+
 import argparse
 
 

@@ -1,25 +1,20 @@
-"""A ready container of the stack, to run commands in."""
+"""Finds a ready container of a workload, and runs commands in it."""
 
 from dataclasses import dataclass
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import is_terminating, name_of, namespace_of
 
 from ..errors import Failure
-from ..live.cluster import (
-    POD,
-    REPLY_SECONDS,
-    SECRET,
-    Cluster,
-    Executed,
-    Forbidden,
-    container_statuses,
-    is_finished,
-)
+from ..live.cluster import REPLY_SECONDS, SECRET, Cluster, Executed, Forbidden, container_statuses
 from ..live.redaction import redact, secret_values
+from ..live.workloads import active_pods
 
 
 @dataclass(frozen=True)
-class Container:
+class ReadyContainer:
+    """A container in a live pod that is ready to run commands."""
+
     cluster: Cluster
     pod: Manifest
     name: str
@@ -28,37 +23,27 @@ class Container:
         return self.cluster.execute(self.pod, self.name, command, timeout=seconds)
 
     def command_line(self, *command: str) -> str:
-        """For the user to paste."""
-        metadata = self.pod["metadata"]
-        place = ("-n", metadata["namespace"], "exec", metadata["name"], "-c", self.name)
+        """Returns the kubectl command with which the user can run a command here."""
+        place = ("-n", namespace_of(self.pod), "exec", name_of(self.pod), "-c", self.name)
         return self.cluster.kubectl(*place, "--", *command)
 
     def quote(self, output: str) -> str:
-        """The only way for a program's own words into a message."""
+        """Returns a program's output with secrets hidden. All quoted output must pass here."""
         try:
-            secrets = self.cluster.list(SECRET, self.pod["metadata"]["namespace"])
+            secrets = self.cluster.list(SECRET, namespace_of(self.pod))
         except Forbidden:
             return "(left out, as it cannot be compared with the Secrets' values)"
         return f'"{redact(output, secret_values(secrets))}"'
 
 
-def pods_of(cluster: Cluster, workload: Manifest) -> list[Manifest]:
-    """Without those that have ended or are on their way out."""
-    labels = workload["spec"]["selector"]["matchLabels"]
-    return [
-        pod
-        for pod in cluster.list(POD, workload["metadata"]["namespace"], labels)
-        if "deletionTimestamp" not in pod["metadata"] and not is_finished(pod)
-    ]
+def current_pods(cluster: Cluster, workload: Manifest) -> list[Manifest]:
+    """Returns the workload's pods that have not ended and are not terminating."""
+    return [pod for pod in active_pods(cluster, workload) if not is_terminating(pod)]
 
 
-def ready_container(cluster: Cluster, workload: Manifest, name: str) -> Container:
-    for pod in pods_of(cluster, workload):
+def ready_container(cluster: Cluster, workload: Manifest, name: str) -> ReadyContainer:
+    for pod in current_pods(cluster, workload):
         if container_statuses(pod).get(name, {}).get("ready"):
-            return Container(cluster, pod, name)
-    why = "`stackctl doctor` says why" if workload["spec"]["replicas"] else "it is suspended"
-    raise Failure(f"no pod of {workload['metadata']['name']} is ready: {why}")
-
-
-def containers_of(workload: Manifest) -> list[Manifest]:
-    return list(workload["spec"]["template"]["spec"]["containers"])
+            return ReadyContainer(cluster, pod, name)
+    why = "`stackctl doctor` says why" if workload["spec"].get("replicas", 1) else "it is suspended"
+    raise Failure(f"no pod of {name_of(workload)} is ready: {why}")

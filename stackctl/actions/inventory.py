@@ -1,4 +1,4 @@
-"""Installs a shell's inventory. By exec: sshd would drop the variables that alerts need."""
+"""Installs a shell's inventory. It uses exec, as sshd drops the variables that alerts need."""
 
 import json
 from typing import NamedTuple
@@ -6,12 +6,18 @@ from typing import NamedTuple
 import yaml
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import (
+    containers_of,
+    name_of,
+    namespace_of,
+    pod_spec_of,
+)
 
 from ..errors import Failure
 from ..live import LiveStack
 from ..live.cluster import Cluster, wait_for
 from ..terminal import progress
-from .container import Container, containers_of, ready_container
+from .container import ReadyContainer, ready_container
 from .inventory_log import InventoryLog
 
 INSTALL_SECONDS = 3600
@@ -22,8 +28,8 @@ _FILE = "inventory.yaml"
 _LOG = "/var/log/cont-init.d/40-shell-inventory.log"
 
 
-class Shell(NamedTuple):
-    """As rendered."""
+class ShellSidecar(NamedTuple):
+    """A shell container as the stack declares it, with its inventory ConfigMap and that mount."""
 
     deployment: Manifest
     container: str
@@ -32,31 +38,37 @@ class Shell(NamedTuple):
 
     @property
     def application(self) -> str:
-        return str(self.deployment["metadata"]["name"])
+        return name_of(self.deployment)
 
 
 class Outcome(NamedTuple):
+    """The counts from one run of the installer, and a line for each tool that is not in place."""
+
     summary: str
     problems: list[str]
 
 
-def shells(stack: LiveStack) -> list[Shell]:
-    config_maps = {each["metadata"]["name"]: each for each in stack.rendered("ConfigMap")}
-    return [
-        Shell(each, container["name"], config_maps[volume["configMap"]["name"]], mount["mountPath"])
-        for each in stack.rendered("Deployment")
-        for volume in each["spec"]["template"]["spec"].get("volumes", [])
-        for container in containers_of(each)
-        for mount in container.get("volumeMounts", [])
-        if mount["name"] == volume["name"] == _VOLUME
-    ]
+def shells(stack: LiveStack) -> list[ShellSidecar]:
+    """Returns the containers that mount a shell's inventory, among the stack's Deployments."""
+    inventories = {(namespace_of(it), name_of(it)): it for it in stack.rendered("ConfigMap")}
+    found = []
+    for deployment in stack.rendered("Deployment"):
+        volumes = {it["name"]: it for it in pod_spec_of(deployment).get("volumes", [])}
+        for name, container in containers_of(deployment).items():
+            for mount in container.get("volumeMounts", []):
+                if mount["name"] == _VOLUME:
+                    place = namespace_of(deployment), volumes[_VOLUME]["configMap"]["name"]
+                    folder = mount["mountPath"]
+                    found.append(ShellSidecar(deployment, name, inventories[place], folder))
+    return found
 
 
-def reconcile(cluster: Cluster, shell: Shell, seconds: float | None) -> Outcome:
+def reconcile(cluster: Cluster, shell: ShellSidecar, seconds: float | None) -> Outcome:
+    """Waits for the deployed inventory to reach the pod, and then runs the image's installer."""
     container = ready_container(cluster, shell.deployment, shell.container)
     wanted = shell.inventory["data"][_FILE]
     if (cluster.live(shell.inventory) or {}).get("data", {}).get(_FILE) != wanted:
-        raise Failure("the cluster's inventory is not the stack file's: run `pulumi up` first")
+        raise Failure("the cluster's inventory is not the stack's: run `pulumi up` first")
     progress(f"Waiting for {shell.container} to see the present inventory")
     wait_for(
         lambda: container.run("cat", f"{shell.folder}/{_FILE}").stdout == wanted,
@@ -66,7 +78,7 @@ def reconcile(cluster: Cluster, shell: Shell, seconds: float | None) -> Outcome:
 
     progress(f"Installing in {shell.container}")
     done = container.run(f"{shell.container}-reconcile", seconds=seconds or INSTALL_SECONDS)
-    see_log = f"The installers' own words: {container.command_line('tail', '-n', '200', _LOG)}"
+    see_log = f"To see the installers' output: {container.command_line('tail', '-n', '200', _LOG)}"
     log = InventoryLog.read(done.stdout, yaml.safe_load(wanted))
     if done.exit_status or not log:
         last_line = (done.stdout + done.stderr).strip().rpartition("\n")[2]
@@ -83,7 +95,8 @@ def reconcile(cluster: Cluster, shell: Shell, seconds: float | None) -> Outcome:
     return Outcome(log.summary, [*problems, see_log] if problems else [])
 
 
-def _inactive(container: Container, runtimes: list[str]) -> list[str]:
+def _inactive(container: ReadyContainer, runtimes: list[str]) -> list[str]:
+    """Returns the runtimes, of those given, that mise does not list as globally active."""
     if not runtimes:
         return []
     done = container.run("mise", "ls", "--global", "--json")

@@ -1,4 +1,4 @@
-"""Reads what the shell image's reconcile command prints. It exits 0 whatever happens."""
+"""Parses the output of the shell image's reconcile command, which exits 0 even if it fails."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 
 class _Labels(NamedTuple):
+    """How the log names a tool that is already present, being installed or being removed."""
+
     present: str
     install: str
     remove: str
@@ -19,22 +21,24 @@ _SECTIONS = {
     "cargo": _Labels("cargo", "cargo install", "cargo uninstall"),
 }
 _ACTIVATE = "mise use -g"
-# Not tied to the start of a line, where an installer may have left its progress bar.
+# The pattern is not tied to the start of a line, where an installer may have left its progress bar.
 _STEP = re.compile(r"([=✓✗]) ((?:mise|npm|pipx|cargo) [ -~]+?)(?: \(rc=\d+\))?$", re.MULTILINE)
 _SUMMARY = re.compile(r"=== summary: installed=(\d+) already=(\d+) removed=(\d+) failed=(\d+) ===")
 
 
 @dataclass(frozen=True)
 class InventoryLog:
+    """The steps that one run reported, to be compared with the inventory that it was given."""
+
     inventory: dict[str, Any]
     marks: dict[str, str]
-    """By the step's label."""
+    """The mark (`=`, `✓` or `✗`) of each step, by the step's label."""
     summary: str
     failed: int
 
     @classmethod
     def read(cls, output: str, inventory: dict[str, Any]) -> "InventoryLog | None":
-        """None without the summary, which comes last."""
+        """Parses the output. Returns None if it lacks the summary that ends a complete run."""
         if not (summary := _SUMMARY.search(output)):
             return None
         marks = {label: mark for mark, label in _STEP.findall(output)}
@@ -42,14 +46,14 @@ class InventoryLog:
         return cls(inventory, marks, counts, int(summary[4]))
 
     def failures(self) -> list[str]:
-        """Only the inventory's own words are repeated, never the log's."""
+        """Returns a line for each failure. It never quotes the log, which may hold a secret."""
         found = list(self._tool_failures())
         if self.failed and not found:
             return [f"steps that failed and name no tool of the inventory: {self.failed}"]
         return found
 
     def runtimes_not_seen_activated(self) -> list[str]:
-        """Older images install a runtime and leave it at that."""
+        """Returns the runtimes with no activation in the log. Older images never activate one."""
         return [
             tool
             for tool in self.inventory["mise"]

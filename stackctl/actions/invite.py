@@ -1,14 +1,16 @@
-"""The invite for Paperclip's first admin, from Paperclip's own CLI."""
+"""Creates the invite for Paperclip's first admin, with Paperclip's own CLI."""
 
 import json
 import re
 from typing import NamedTuple
 
+from agent_stack.policies.kube.objects import name_of
+
 from ..errors import BadInput, Failure
 from ..live import LiveStack
-from .container import Container, containers_of, ready_container
+from ..live.applications import PAPERCLIP_CONTAINER, databases_of, is_paperclip
+from .container import ReadyContainer, ready_container
 
-_CONTAINER = "paperclip"
 _SECONDS = 120
 # The CLI insists on a config file. The database and the URL still come from the environment.
 _CONFIG = {
@@ -31,25 +33,32 @@ node cli/node_modules/tsx/dist/cli.mjs cli/src/index.ts auth bootstrap-ceo -c "$
 
 
 class Invite(NamedTuple):
+    """A link that makes whoever opens it the first admin, and the time at which it expires."""
+
     url: str
     expires: str
 
 
-def paperclip_container(stack: LiveStack) -> Container:
-    deployments = stack.rendered("Deployment")
-    server = next((it for it in deployments if containers_of(it)[0]["name"] == _CONTAINER), None)
-    if not server:
-        raise BadInput(f"{stack.rendering.stack_file.shown} has no paperclip section")
-    # First, as the server is never ready without it.
-    for database in filter(None, map(stack.cluster.live, stack.rendered("StatefulSet"))):
+def paperclip_container(stack: LiveStack) -> ReadyContainer:
+    """Returns the container of the stack's one Paperclip server, or says why it is not ready."""
+    rendering = stack.resolution.rendering
+    servers = [it for it in stack.rendered("Deployment") if is_paperclip(it, rendering)]
+    if not servers:
+        raise stack.lacks("Paperclip", "a paperclip section", "a Paperclip")
+    if len(servers) > 1:
+        raise BadInput(
+            f"the stack has more than one Paperclip: {', '.join(map(name_of, servers))}."
+            " In each, the first person to sign up in the web UI can claim the instance"
+        )
+    # The database is checked first, as the server is never ready without it.
+    for database in filter(None, map(stack.cluster.live, databases_of(servers[0], rendering))):
         if not database["status"].get("readyReplicas"):
-            name = database["metadata"]["name"]
-            raise Failure(f"the database, {name}, is down: `stackctl doctor` says why")
-    return ready_container(stack.cluster, server, _CONTAINER)
+            raise Failure(f"the database, {name_of(database)}, is down: `stackctl doctor` says why")
+    return ready_container(stack.cluster, servers[0], PAPERCLIP_CONTAINER)
 
 
-def create_invite(paperclip: Container) -> Invite:
-    """Revokes any earlier one. The CLI exits 0 whatever happens, so only its words count."""
+def create_invite(paperclip: ReadyContainer) -> Invite:
+    """Creates an invite, revoking any other. The CLI always exits 0, so its text decides."""
     done = paperclip.run("sh", "-c", _SCRIPT, "sh", json.dumps(_CONFIG), seconds=_SECONDS)
     output = done.stdout + done.stderr
     if found := re.search(r"Invite URL: (https?://[!-~]+)\s.*?Expires: ([-\w:.]+)", output, re.S):

@@ -1,14 +1,15 @@
-"""Brings a Secret's present value to the pods that read it, and disturbs no other."""
+"""Syncs a Secret, and restarts only the pods that read it and lack its current value."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import name_of, namespace_of
 
 from ..errors import BadInput, Failure
 from ..live import LiveStack
 from ..live.cluster import SECRET
-from ..live.workloads import secrets_used_by, target_of
+from ..live.workloads import WORKLOADS, secrets_used_by, target_of
 from ..terminal import printable, progress
 from .consumers import consumers
 from .sync import force_sync
@@ -16,40 +17,38 @@ from .sync import force_sync
 SYNC_SECONDS = 60
 
 
-class Source(NamedTuple):
+class StackSecret(NamedTuple):
+    """A Secret that the stack writes or reads."""
+
     secret: str
     namespace: str
     external: Manifest | None
-    """None for a Secret that is kept by hand."""
+    """The ExternalSecret that writes it, or None if no ExternalSecret of the stack does."""
 
     @property
     def name(self) -> str:
-        return self.external["metadata"]["name"] if self.external else self.secret
+        return name_of(self.external) if self.external else self.secret
 
 
-def sources_named(stack: LiveStack, name: str) -> list[Source]:
-    """Both applications may have a hand-kept Secret of one name."""
-    made = {
-        (target_of(each), each["metadata"]["namespace"]): each
-        for each in stack.rendered("ExternalSecret")
-    }
+def secrets_named(stack: LiveStack, name: str) -> list[StackSecret]:
+    """Returns the Secrets with this name or ExternalSecret name. Each namespace may have one."""
+    made = {(target_of(it), namespace_of(it)): it for it in stack.rendered("ExternalSecret")}
     read = [
-        (use.name, workload["metadata"]["namespace"])
-        for kind in ("Deployment", "StatefulSet", "CronJob")
-        for workload in stack.rendered(kind)
+        (use.name, namespace_of(workload))
+        for workload in stack.rendered(*WORKLOADS)
         for use in secrets_used_by(workload)
     ]
-    every = [Source(*place, made.get(place)) for place in sorted({*made, *read})]
+    every = [StackSecret(*place, made.get(place)) for place in sorted({*made, *read})]
     if not (found := [each for each in every if name in (each.name, each.secret)]):
         names = ", ".join(dict.fromkeys(each.name for each in every))
-        raise BadInput(f"the stack has no Secret {printable(name)}. It has: {names}")
+        raise BadInput(f"the stack has no Secret {printable(name)}. It has: {names or 'none'}")
     return found
 
 
 def resync(
-    stack: LiveStack, source: Source, *, always_restart: bool, seconds: float | None
+    stack: LiveStack, source: StackSecret, *, always_restart: bool, seconds: float | None
 ) -> Iterator[str]:
-    """Gives a line for each outcome."""
+    """Syncs the Secret and restarts its consumers. Yields a line for each outcome."""
     changed = False
     if source.external:
         progress(f"Syncing {source.name}")
@@ -59,12 +58,14 @@ def resync(
         raise Failure(f"{source.namespace}/{source.secret} is kept by hand, and does not exist")
     if not (readers := list(consumers(stack, source.secret, source.namespace))):
         yield f"{source.name}: no deployed server reads it, so nothing is restarted"
+    for name, why in stack.resolution.unresolved:
+        progress(f"Warning: {name} is not restarted if it reads the Secret, as {why}.")
 
     for reader in readers:
         if reader.is_suspended:
             yield f"{reader.name}: suspended, and left alone"
             continue
-        # Times are kept to the second, so a change that was seen here does not rely on them.
+        # Timestamps are only precise to the second, so a change that this run saw overrides them.
         restart = always_restart or (changed and reader.starts) or reader.is_older_than(secret)
         progress(f"{'Restarting' if restart else 'Checking'} {reader.name}")
         if restart:

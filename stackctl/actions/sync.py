@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import describe, name_of, namespace_of
 
 from ..errors import Failure
 from ..live.cluster import SECRET, Cluster, condition, wait_for
@@ -13,10 +14,10 @@ _WHY = "`stackctl doctor` says whether the store is down or lacks a key"
 
 
 def force_sync(cluster: Cluster, rendered: Manifest, seconds: float) -> bool:
-    """Gives whether a value changed."""
-    name, namespace = rendered["metadata"]["name"], rendered["metadata"]["namespace"]
+    """Syncs an ExternalSecret and waits for the result. Returns whether a value changed."""
+    name, namespace = name_of(rendered), namespace_of(rendered)
     if not (external := cluster.live(rendered)):
-        raise Failure(f"there is no ExternalSecret {namespace}/{name}: deploy it first")
+        raise Failure(f"there is no {describe(rendered)}: deploy it first")
     # One that has never synced has nothing to lose, and may be waiting for its key.
     if external["spec"].get("refreshPolicy") == "CreatedOnce" and _synced_version(external):
         raise Failure(
@@ -27,27 +28,27 @@ def force_sync(cluster: Cluster, rendered: Manifest, seconds: float) -> bool:
     before = cluster.get(SECRET, target_of(external), namespace)
     request = {"force-sync": datetime.now(UTC).isoformat()}
     asked = cluster.patch(external, {"metadata": {"annotations": request}})
-    wait_for(lambda: _has_answered(cluster, asked), f"{name} to sync; {_WHY}", seconds)
+    wait_for(lambda: _has_synced(cluster, asked), f"{name} to sync; {_WHY}", seconds)
     if not (after := cluster.get(SECRET, target_of(external), namespace)):
         raise Failure(f"{name} has synced, but its Secret is missing")
 
     if not before or before.get("data") != after.get("data"):
         return True
-    # External Secrets copies our annotation to the Secret, which would pass for a rotation.
+    # External Secrets copies our annotation to the Secret, which would look like a rotation.
     if note := unchanged_note(before, after):
         cluster.patch(after, {"metadata": {"annotations": note}})
     return False
 
 
-def _has_answered(cluster: Cluster, asked: Manifest) -> bool:
+def _has_synced(cluster: Cluster, asked: Manifest) -> bool:
     external = cluster.live(asked) or {}
     was, now = (condition(each).get("status") for each in (asked, external))
     # A failure from before says nothing about this attempt.
     if now == "False" and was != "False":
-        raise Failure(f"{asked['metadata']['name']} did not sync, so nothing is restarted: {_WHY}")
+        raise Failure(f"{name_of(asked)} did not sync, so nothing is restarted: {_WHY}")
     return now == "True" and _synced_version(external) != _synced_version(asked)
 
 
 def _synced_version(external: Manifest) -> str:
-    """A hash of the annotations is part of it, so a timed refresh leaves it as it is."""
+    """Returns the version last synced. Annotations change it, but timed refreshes do not."""
     return str(external.get("status", {}).get("syncedResourceVersion", ""))

@@ -1,13 +1,15 @@
-"""One application's backups, run from the pod templates that were last deployed."""
+"""Saves, lists and verifies an application's backups, with the pod templates in the cluster."""
 
 import argparse
 import re
 from dataclasses import dataclass
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName, name_of, namespace_of
 
-from ..errors import BadInput, Failure
+from ..errors import Failure
 from ..live import LiveStack
+from ..live.applications import backup_schedules, choose_applications
 from ..live.cluster import Kind
 from ..project.stack_files import add_stack_arguments
 from .jobs import Task
@@ -20,13 +22,18 @@ _LONGEST_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
-class BackedUp:
+class ApplicationBackups:
+    """The backups of one application. Each operation runs as a Job in the cluster."""
+
     stack: LiveStack
     name: str
+    """The name of the application's Deployment."""
     namespace: str
+    schedule: str
+    """The name of the backup's CronJob, with which the names of its PodTemplates start."""
 
     def save(self, reason: str) -> str:
-        """Gives the new restore point's id."""
+        """Saves a restore point, and returns its short id."""
         job = self._deployed(CRON_JOB)["spec"]["jobTemplate"]["spec"]
         task = self._task(reason, job["template"])
         log = task.run(self.stack.cluster, {"REASON": reason}, output_of="save")
@@ -39,36 +46,37 @@ class BackedUp:
         return parse_points(self.task("list").run(self.stack.cluster, {}, output_of="list"))
 
     def verify(self, point: RestorePoint) -> dict[str, str]:
-        """Reads every byte of it. Gives what it says of itself: `format`, `image`, `volumes`."""
+        """Reads every byte of a restore point, and returns its `format`, `image` and `volumes`."""
         log = self.task("verify").run(self.stack.cluster, {"POINT": point.id}, output_of="fetch")
         return dict(re.findall(r"^about (\w+)=(.*)$", log, re.MULTILINE))
 
     def task(self, action: str) -> Task:
+        """Returns the task that runs the PodTemplate for `list`, `verify` or `restore`."""
         return self._task(action, self._deployed(POD_TEMPLATE, f"-{action}")["template"])
 
     def _task(self, action: str, template: Manifest) -> Task:
         job = self._deployed(CRON_JOB)["spec"]["jobTemplate"]["spec"]
         seconds = job.get("activeDeadlineSeconds", _LONGEST_SECONDS)
-        return Task(f"{self.name}-backup-{action}", self.namespace, template, seconds)
+        return Task(f"{self.schedule}-{action}", self.namespace, template, seconds)
 
     def _deployed(self, kind: Kind, suffix: str = "") -> Manifest:
-        name = f"{self.name}-backup{suffix}"
-        if not (found := self.stack.cluster.get(kind, name, self.namespace)):
-            raise Failure(f"there is no {kind.name} {self.namespace}/{name}: deploy backups first")
+        name = ObjectName(kind.name, self.namespace, self.schedule + suffix)
+        if not (found := self.stack.cluster.get(kind, name.name, self.namespace)):
+            raise Failure(f"there is no {name}: deploy backups first")
         return found
 
 
-def backed_up(stack: LiveStack) -> list[BackedUp]:
-    return [
-        BackedUp(stack, labels["app.kubernetes.io/name"], metadata["namespace"])
-        for metadata in (each["metadata"] for each in stack.rendered("CronJob"))
-        if (labels := metadata.get("labels", {})).get("app.kubernetes.io/component") == "backup"
-    ]
+def backups_of(stack: LiveStack) -> dict[str, ApplicationBackups]:
+    """Returns the stack's backups by the name of their application."""
+    return {
+        name: ApplicationBackups(stack, name, namespace_of(schedule), name_of(schedule))
+        for name, schedule in backup_schedules(stack.resolution.rendering)
+    }
 
 
 def add_application_arguments(parser: argparse.ArgumentParser) -> None:
     add_stack_arguments(parser)
-    parser.add_argument("--app", metavar="NAME", help="paperclip or ruflo, if the stack has both")
+    parser.add_argument("--app", metavar="NAME", help="an application, if the stack has several")
 
 
 def add_point_arguments(parser: argparse.ArgumentParser) -> None:
@@ -84,11 +92,9 @@ def add_point_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def chosen_applications(args: argparse.Namespace, *, only_one: bool = False) -> list[BackedUp]:
+def chosen_backups(args: argparse.Namespace, *, only_one: bool) -> dict[str, ApplicationBackups]:
+    """Opens the stack, and returns the backups of the applications that `--app` selects."""
     stack = LiveStack.open(args)
-    if not (every := backed_up(stack)):
-        raise BadInput(f"{stack.rendering.stack_file.shown} backs nothing up: add a backup section")
-    chosen = [each for each in every if args.app in (None, each.name)]
-    if not chosen or (only_one and len(chosen) > 1):
-        raise BadInput(f"choose one with --app: {', '.join(each.name for each in every)}")
-    return chosen
+    if not (every := backups_of(stack)):
+        raise stack.lacks("backups", "a backup section", "Site(backup=...)")
+    return choose_applications(every, args.app, only_one=only_one)

@@ -1,46 +1,51 @@
-"""Runs a pod template once, and says how it went."""
+"""Runs a pod template as a Job, waits for it, and explains a failure."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import is_terminating, name_of, namespace_of
 
 from ..errors import Failure
-from ..live.cluster import POD, Cluster, Kind, condition, wait_for
+from ..live.cluster import POD, Cluster, Kind, condition, container_statuses, wait_for
 from ..terminal import printable, progress
 
 JOB = Kind("batch/v1", "Job")
 TASK_LABEL = "agent-stack/task"
 _KEEP_SECONDS = 3600
 _POD_SECONDS = 60
-_HOPELESS = (
+_CANNOT_START = (
     "CreateContainerConfigError",
     "CreateContainerError",
     "ErrImageNeverPull",
     "ImagePullBackOff",
     "InvalidImageName",
 )
-# The kubelet's word for a container that it has lost track of, which may well have succeeded.
+# The kubelet's reason for a container that it has lost track of, which may well have succeeded.
 _LOST = "ContainerStatusUnknown"
 
 
 class StepFailed(Failure):
+    """A Job failed. Its steps are its containers, which run one after another."""
+
     def __init__(self, message: str, step: str | None) -> None:
         super().__init__(message)
         self.step = step
-        """The container that failed or could not start, if it came to that."""
+        """The name of the container that failed or could not start, if one is to blame."""
 
 
 @dataclass(frozen=True)
 class Task:
+    """A pod template to run once as a Job, with a time limit in seconds."""
+
     name: str
     namespace: str
     template: Manifest
     seconds: int
 
     def run(self, cluster: Cluster, env: Mapping[str, str], *, output_of: str) -> str:
-        """Gives one container's log. `env` is set in every container."""
+        """Runs the Job with `env` set in every container, and returns one container's log."""
         job = cluster.create(self._job(env))
         try:
             pod = _Watch(cluster, job).finished_pod(self.seconds)
@@ -70,7 +75,7 @@ class Task:
             "spec": {
                 "backoffLimit": 0,
                 "activeDeadlineSeconds": self.seconds,
-                # For when this command is killed before it can tidy up.
+                # For when this command is killed before it can delete the Job.
                 "ttlSecondsAfterFinished": _KEEP_SECONDS,
                 "template": self.template | {"spec": pod},
             },
@@ -78,10 +83,12 @@ class Task:
 
 
 class _Watch:
+    """Polls the pod of one Job, and prints its progress."""
+
     def __init__(self, cluster: Cluster, job: Manifest) -> None:
         self._cluster, self._job = cluster, job
-        self._name, self._namespace = job["metadata"]["name"], job["metadata"]["namespace"]
-        self._last_news = ""
+        self._name, self._namespace = name_of(job), namespace_of(job)
+        self._last_message = ""
 
     def finished_pod(self, seconds: int) -> Manifest:
         describe = self._cluster.kubectl("-n", self._namespace, "describe", "job", self._name)
@@ -99,24 +106,26 @@ class _Watch:
         status = (pod or {}).get("status", {})
         if status.get("phase") == "Succeeded":
             return pod
-        if not pod or "deletionTimestamp" in pod["metadata"]:
+        if not pod or is_terminating(pod):
             raise StepFailed(self._why_deleted(), None)
         # Set when the node ends the pod, as it does when the dump fills its disk.
         evicted = printable(status.get("message", ""))
-        for step, state in _steps(status):
+        for step, container in container_statuses(pod).items():
+            state = container["state"]
             ended, waiting = state.get("terminated", {}), state.get("waiting", {})
             if ended.get("exitCode") and ended.get("reason") != _LOST:
-                raise StepFailed(f"{step} failed: {evicted or _last_words(ended)}", step)
-            if waiting.get("reason") in _HOPELESS:
+                raise StepFailed(f"{step} failed: {evicted or _failure_message(ended)}", step)
+            if waiting.get("reason") in _CANNOT_START:
                 cause = printable(waiting.get("message", waiting["reason"]))
                 raise StepFailed(f"{step} cannot start: {cause}", step)
             if "running" in state:
-                self._tell(f"running {step}")
+                self._report(f"running {step}")
         if status.get("phase") == "Failed":
             raise StepFailed(evicted or "its node lost track of its pod", None)
         if (scheduled := condition(pod, "PodScheduled")).get("status") == "False":
             why = scheduled.get("message", "waiting for a node")
-            self._tell("waiting for another backup or restore" if "anti-affinity" in why else why)
+            is_queued = "anti-affinity" in why
+            self._report("waiting for another backup or restore" if is_queued else why)
         return None
 
     def _why_deleted(self) -> str:
@@ -124,24 +133,19 @@ class _Watch:
         # `Failed` is set only once the pod is gone.
         reasons = [condition(job, name).get("reason") for name in ("FailureTarget", "Failed")]
         if "DeadlineExceeded" in reasons:
-            return "it took longer than backup.timeoutMinutes"
+            return "it took longer than the backup's timeoutMinutes"
         return "its pod was deleted"
 
-    def _tell(self, news: str) -> None:
-        if news != self._last_news:
-            self._last_news = news
-            progress(f"  {printable(news)}")
+    def _report(self, message: str) -> None:
+        if message != self._last_message:
+            self._last_message = message
+            progress(f"  {printable(message)}")
 
 
-def _steps(status: Manifest) -> Iterator[tuple[str, dict[str, Any]]]:
-    for each in (*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])):
-        yield each["name"], each["state"]
-
-
-def _last_words(ended: dict[str, Any]) -> str:
-    """The kubelet keeps the end of the log, where stdout may have overtaken the verdict."""
+def _failure_message(ended: dict[str, Any]) -> str:
+    """Returns the script's error and then the end of its log, in which stdout may come last."""
     lines = [printable(line) for line in ended.get("message", "").splitlines() if line]
-    verdicts = [line for line in lines if line.startswith("error: ")]
-    verdict = verdicts[-1] if verdicts else f"{ended.get('reason')} (status {ended['exitCode']})"
-    details = [f"  {line}" for line in lines if line != verdict]
-    return "\n".join([verdict.removeprefix("error: "), *details[-10:]])
+    errors = [line for line in lines if line.startswith("error: ")]
+    error = errors[-1] if errors else f"{ended.get('reason')} (status {ended['exitCode']})"
+    details = [f"  {line}" for line in lines if line != error]
+    return "\n".join([error.removeprefix("error: "), *details[-10:]])

@@ -1,4 +1,4 @@
-"""Restore points, as restic lists them."""
+"""Reads restic's list of restore points, and chooses one of them."""
 
 import json
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ BEFORE_RESTORE = "before-restore"
 
 @dataclass(frozen=True)
 class RestorePoint:
+    """One restic snapshot of an application, with the stack that saved it and the reason."""
+
     id: str
     time: datetime
     stack: str
@@ -31,7 +33,7 @@ class RestorePoint:
 
 
 def parse_points(log: str) -> list[RestorePoint]:
-    """Oldest first. A pod's log mixes restic's warnings in with its one line of JSON."""
+    """Returns the restore points, oldest first. The log has one line of JSON among warnings."""
     listing = next((line for line in log.splitlines() if line.startswith(("[{", "[]"))), None)
     if listing is None:
         raise Failure("the listing Job's log holds no list of restore points")
@@ -49,14 +51,14 @@ def parse_points(log: str) -> list[RestorePoint]:
 
 
 def choose(points: Sequence[RestorePoint], wanted: str | None, stack: str) -> RestorePoint:
-    """By the start of its id, else the stack's latest."""
+    """Returns the restore point whose id starts with `wanted`, or else the stack's latest."""
     if wanted:
         found = [point for point in points if point.id.startswith(wanted)]
         if len(found) != 1:
             count = f"{len(found)} restore points have" if found else "no restore point has"
             raise BadInput(f"{count} an id that starts {printable(wanted)}: see `backup list`")
         return found[0]
-    # What a restore replaced is kept to be asked for by id. It is usually the broken state.
+    # A point saved before a restore usually holds the broken data, so it must be chosen by id.
     own = [point for point in points if point.stack == stack and point.reason != BEFORE_RESTORE]
     if not own:
         others = ", ".join(sorted({printable(point.stack) for point in points} - {stack}))

@@ -1,29 +1,32 @@
-"""A restore, in steps that can each be run again."""
+"""Restores an application, in steps that are safe to repeat after an interruption."""
 
 from collections.abc import Callable
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import claims_of, containers_of, main_container_of
 
 from ..errors import Failure
 from ..live.cluster import wait_for
 from ..live.fixes import Fixes
 from ..live.hold import OVERWRITING, POINT, SAVED, Hold
 from ..terminal import printable, progress
-from .application import BackedUp
+from .application import ApplicationBackups
 from .jobs import JOB, TASK_LABEL, StepFailed
 from .points import BEFORE_RESTORE, RestorePoint, choose
 from .upgrades import server_image
 
 
 class Restore:
-    def __init__(self, application: BackedUp, *, save_first: bool) -> None:
+    """Stops an application, saves its data, overwrites that data, and starts it again."""
+
+    def __init__(self, application: ApplicationBackups, *, save_first: bool) -> None:
         self._application, self._save_first = application, save_first
         self._cluster = application.stack.cluster
         self._task = application.task("restore")
         self._hold = Hold(self._cluster, application.name, application.namespace)
 
     def run(self, wanted: str | None, source: str | None, confirm: Callable[[str], None]) -> str:
-        """`confirm` is given the plan, and raises to refuse it. Gives the closing message."""
+        """Restores, and returns a closing message. `confirm` gets the plan, and raises to stop."""
         application, hold = self._application, self._hold
         if not (wanted or source) and (wanted := hold.notes.get(POINT)):
             progress(f"Going on with an unfinished restore of {application.name}")
@@ -43,16 +46,18 @@ class Restore:
         try:
             self._start()
         except (Failure, KeyboardInterrupt):
-            # Data that does not boot is when the way back is needed most.
+            # The command to undo matters most when the restored data does not boot.
             progress(done)
             raise
         return done
 
     def _plan(self, point: RestorePoint, about: dict[str, str]) -> str:
-        application, pod = self._application, self._task.template["spec"]
+        """Describes what the restore will do. `about` is the restore point's own metadata."""
+        application = self._application
+        pod = {"apiVersion": "v1", "kind": "Pod", **self._task.template}
         claims = _restored_folders(pod)
         held = about["volumes"].split()
-        has_database = any(each["name"] == "load-database" for each in pod["initContainers"])
+        has_database = "load-database" in containers_of(pod)
         lines = [
             f"This stops {application.name} in {application.namespace} "
             f"(context {self._cluster.context}) and overwrites:",
@@ -103,12 +108,12 @@ class Restore:
 
     def _overwrite(self, point: RestorePoint) -> None:
         progress("Restoring")
-        was_whole = OVERWRITING not in self._hold.notes
+        was_intact = OVERWRITING not in self._hold.notes
         self._hold.note(OVERWRITING, "true")
         try:
             self._task.run(self._cluster, {"POINT": point.id}, output_of="put-back")
         except StepFailed as error:
-            if was_whole and error.step == "fetch":
+            if was_intact and error.step == "fetch":
                 del self._hold.notes[OVERWRITING]
             raise
 
@@ -119,6 +124,7 @@ class Restore:
             self._hold.wait_until_ready()
 
     def _leave_safely(self) -> None:
+        """After a failure, starts the application again only if its data is untouched."""
         name, notes = self._application.name, self._hold.notes
         if OVERWRITING in notes:
             # Half-restored data cannot be saved.
@@ -137,16 +143,12 @@ class Restore:
 
 
 def _restored_folders(pod: Manifest) -> dict[str, str]:
-    """The claim, or `claim/folder`, that each of a restore point's volumes is written to."""
-    claims = {
-        volume["name"]: volume["persistentVolumeClaim"]["claimName"]
-        for volume in pod["volumes"]
-        if "persistentVolumeClaim" in volume
-    }
+    """Returns the `claim` or `claim/folder` that each volume of a restore point is written to."""
+    claims = claims_of(pod)
     return {
         mount["mountPath"].rpartition("/")[2]: "/".join(
             filter(None, (claims[mount["name"]], mount.get("subPath")))
         )
-        for mount in pod["containers"][0]["volumeMounts"]
+        for mount in main_container_of(pod)["volumeMounts"]
         if mount["name"] in claims
     }

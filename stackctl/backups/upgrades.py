@@ -1,37 +1,41 @@
-"""A new Paperclip migrates its database at boot, and no release migrates it back."""
+"""Backs Paperclip up before an upgrade, since its database migrations cannot be undone."""
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import name_of, pod_spec_of
 
 from ..live import LiveStack
+from ..live.applications import databases_of, is_paperclip
 from ..terminal import progress
-from .application import backed_up
+from .application import backups_of
 
-_GUARDED_WORKLOADS = ("paperclip", "paperclip-db-postgresql")
 _SERVERS = ("paperclip", "postgresql", "ruflo")
 _SIDECARS = ("paperclip-shell", "metrics", "ruflo-shell")
 
 
 def save_before_upgrade(stack: LiveStack) -> None:
-    """Takes a backup if deploying would change the image of Paperclip or of its PostgreSQL."""
-    workloads = (*stack.rendered("Deployment"), *stack.rendered("StatefulSet"))
-    if not any(_changes_image(obj, stack.cluster.live(obj)) for obj in workloads):
-        return
-    paperclip = next((each for each in backed_up(stack) if each.name == "paperclip"), None)
-    if paperclip:
-        progress("An image changes, so Paperclip is backed up first")
-        progress(f"Saved the restore point {paperclip.save('before-upgrade')}")
-    else:
-        progress("Warning: an image changes, and this stack has no backup section to save it first")
+    """Backs up each Paperclip whose image, or whose database's image, a deploy may change."""
+    rendering = stack.resolution.rendering
+    for server in (it for it in stack.rendered("Deployment") if is_paperclip(it, rendering)):
+        if not any(
+            _may_change_image(it, stack) for it in (server, *databases_of(server, rendering))
+        ):
+            continue
+        if backups := backups_of(stack).get(name_of(server)):
+            progress("An image changes, so Paperclip is backed up first")
+            progress(f"Saved the restore point {backups.save('before-upgrade')}")
+        else:
+            progress("Warning: an image changes, and this stack has no backups to save it first")
 
 
-def _changes_image(wanted: Manifest, live: Manifest | None) -> bool:
-    is_guarded = wanted["metadata"]["name"] in _GUARDED_WORKLOADS
-    return is_guarded and live is not None and server_image(live) != server_image(wanted)
+def _may_change_image(workload: Manifest, stack: LiveStack) -> bool:
+    """Returns whether the image is not the live one, or comes from an Output and so may differ."""
+    live, declared = stack.cluster.live(workload), stack.resolution.as_declared(workload)
+    return live is not None and server_image(live) != server_image(declared)
 
 
 def server_image(workload: Manifest) -> str:
-    """The server's image. If a patch renamed its container, the first non-sidecar is taken."""
-    containers = workload["spec"]["template"]["spec"]["containers"]
+    """Returns the server's image, or the first non-sidecar's if a patch renamed the server."""
+    containers = pod_spec_of(workload)["containers"]
     servers = (each for each in containers if each["name"] not in _SIDECARS)
     named = (each for each in containers if each["name"] in _SERVERS)
     return str((next(named, None) or next(servers, containers[0]))["image"])

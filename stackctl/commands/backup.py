@@ -3,16 +3,15 @@
 import argparse
 import dataclasses
 import json
-from collections.abc import Callable
 
 from ..backups.application import (
-    BackedUp,
+    ApplicationBackups,
     add_application_arguments,
     add_point_arguments,
-    chosen_applications,
+    chosen_backups,
 )
 from ..backups.points import choose
-from ..errors import Failure
+from ..live.applications import for_each_application
 from ..terminal import progress
 from . import add_action
 
@@ -30,43 +29,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    applications = chosen_applications(args, only_one=bool(getattr(args, "point", None)))
+    chosen = chosen_backups(args, only_one=bool(getattr(args, "point", None)))
     if args.action == "list":
-        return _list(applications, args.format)
-    if args.action == "now":
-        return _for_each(applications, _save)
-    return _for_each(applications, lambda each: _verify(each, args.point, args.source))
-
-
-def _for_each(applications: list[BackedUp], action: Callable[[BackedUp], str]) -> int:
-    """One application's failure is no reason to leave the other unsaved."""
-    failures = []
-    for application in applications:
-        try:
-            print(f"{application.name}: {action(application)}", flush=True)
-        except Failure as failure:
-            if len(applications) == 1:
-                raise
-            failures.append(f"{application.name}: {failure}")
-    if failures:
-        raise Failure("\n".join(failures))
+        _list(chosen, args.format)
+    elif args.action == "now":
+        for_each_application(chosen, _save)
+    else:
+        for_each_application(chosen, lambda each: _verify(each, args.point, args.source))
     return 0
 
 
-def _save(application: BackedUp) -> str:
-    progress(f"Backing up {application.name}")
-    return f"saved {application.save('manual')}"
+def _save(backups: ApplicationBackups) -> None:
+    progress(f"Backing up {backups.name}")
+    print(f"{backups.name}: saved {backups.save('manual')}", flush=True)
 
 
-def _verify(application: BackedUp, wanted: str | None, source: str | None) -> str:
-    point = choose(application.points(), wanted, source or application.stack.name)
+def _verify(backups: ApplicationBackups, wanted: str | None, source: str | None) -> None:
+    point = choose(backups.points(), wanted, source or backups.stack.name)
     progress(f"Checking {point}")
-    application.verify(point)
-    return f"{point.short_id} is whole"
+    backups.verify(point)
+    print(f"{backups.name}: {point.short_id} is whole", flush=True)
 
 
-def _list(applications: list[BackedUp], form: str) -> int:
-    found = {application.name: application.points() for application in applications}
+def _list(chosen: dict[str, ApplicationBackups], form: str) -> None:
+    found = {name: backups.points() for name, backups in chosen.items()}
     if form == "json":
         rows = [
             {"app": name, **dataclasses.asdict(point), "time": point.time.isoformat()}
@@ -77,4 +63,3 @@ def _list(applications: list[BackedUp], form: str) -> int:
     else:
         for name, points in found.items():
             print(f"{name}:" if points else f"{name}: no restore points", *points, sep="\n  ")
-    return 0

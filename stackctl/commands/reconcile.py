@@ -3,37 +3,30 @@
 import argparse
 
 from ..actions.arguments import add_timeout_argument
-from ..actions.inventory import INSTALL_SECONDS, Shell, reconcile, shells
-from ..errors import BadInput, Failure
+from ..actions.inventory import INSTALL_SECONDS, ShellSidecar, reconcile, shells
+from ..errors import Failure
 from ..live import LiveStack
+from ..live.applications import choose_applications, for_each_application
 from ..project.stack_files import add_stack_arguments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Deploy a changed inventory first. Exit status: 1 if any tool is not in place."
     add_stack_arguments(parser)
-    parser.add_argument("--app", metavar="NAME", help="paperclip or ruflo (default: every shell)")
+    parser.add_argument("--app", metavar="NAME", help="an application (default: every shell)")
     add_timeout_argument(parser, f"{INSTALL_SECONDS} for the installs")
 
 
 def run(args: argparse.Namespace) -> int:
     stack = LiveStack.open(args)
-    if not (every := shells(stack)):
-        raise BadInput(f"{stack.rendering.stack_file.shown} gives no application a shell")
-    if not (chosen := [each for each in every if args.app in (None, each.application)]):
-        raise BadInput(f"choose one with --app: {', '.join(each.application for each in every)}")
-    # One shell's failure is no reason to leave the other out.
-    failures = [failure for each in chosen if (failure := _report(stack, each, args.timeout))]
-    if failures:
-        raise Failure("\n".join(failures))
+    if not (every := {each.application: each for each in shells(stack)}):
+        raise stack.lacks("shell", "an application's shell settings", "a Shell")
+
+    def install(shell: ShellSidecar) -> None:
+        summary, problems = reconcile(stack.cluster, shell, args.timeout)
+        print(f"{shell.application}: {summary}", *problems, sep="\n  ", flush=True)
+        if problems:
+            raise Failure("not every tool is in place")
+
+    for_each_application(choose_applications(every, args.app), install)
     return 0
-
-
-def _report(stack: LiveStack, shell: Shell, seconds: int | None) -> str | None:
-    """Gives what went wrong."""
-    try:
-        summary, problems = reconcile(stack.cluster, shell, seconds)
-    except Failure as failure:
-        return f"{shell.application}: {failure}"
-    print(f"{shell.application}: {summary}", *problems, sep="\n  ", flush=True)
-    return f"{shell.application}: not every tool is in place" if problems else None

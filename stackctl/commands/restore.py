@@ -2,11 +2,7 @@
 
 import argparse
 
-from ..backups.application import (
-    add_application_arguments,
-    add_point_arguments,
-    chosen_applications,
-)
+from ..backups.application import add_application_arguments, add_point_arguments, chosen_backups
 from ..backups.restore import Restore
 from ..errors import Failure
 from ..terminal import ask, progress, require_terminal
@@ -23,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    (application,) = chosen_applications(args, only_one=True)
+    (application,) = chosen_backups(args, only_one=True).values()
     if not args.yes:
         require_terminal()
 

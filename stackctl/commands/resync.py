@@ -3,7 +3,7 @@
 import argparse
 
 from ..actions.arguments import add_timeout_argument
-from ..actions.resync import SYNC_SECONDS, resync, sources_named
+from ..actions.resync import SYNC_SECONDS, resync, secrets_named
 from ..live import LiveStack
 from ..project.stack_files import add_stack_arguments
 
@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     stack = LiveStack.open(args)
-    for source in sources_named(stack, args.name):
-        for outcome in resync(stack, source, always_restart=args.force, seconds=args.timeout):
+    for secret in secrets_named(stack, args.name):
+        for outcome in resync(stack, secret, always_restart=args.force, seconds=args.timeout):
             print(outcome, flush=True)
     return 0

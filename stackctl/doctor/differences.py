@@ -10,10 +10,16 @@ from .snapshot import Snapshot
 _MOST_DESCRIBED = 3
 
 
-def differences(rendered: Manifest, snapshot: Snapshot) -> list[DriftedField]:
-    """Returns the fields that differ in the cluster, less those that Pulumi is told to ignore."""
+def differences(
+    rendered: Manifest, snapshot: Snapshot, *, as_declared: bool = False
+) -> list[DriftedField]:
+    """Returns the fields that differ in the cluster, less those that Pulumi is told to ignore.
+
+    With `as_declared`, every field that comes from an Output counts as different.
+    """
     ignored = snapshot.rendering.resource_of(rendered).ignore_changes
-    return drifted_fields(rendered, snapshot.deployed(rendered), ignored)
+    wanted = snapshot.as_declared(rendered) if as_declared else rendered
+    return drifted_fields(wanted, snapshot.deployed(rendered), ignored)
 
 
 def summary(found: list[DriftedField], snapshot: Snapshot) -> str:

@@ -1,4 +1,4 @@
-"""The doctor's account of a deploy that failed."""
+"""Runs the doctor after a deploy has failed, to say why."""
 
 from ..errors import Failure
 from ..live import LiveStack
@@ -10,13 +10,13 @@ from .report import as_text
 
 
 def explain_failure(stack: LiveStack) -> bool:
-    """Prints the root causes on stderr, since stdout holds the report. False if there are none."""
+    """Prints the root causes on stderr, and returns whether there were any."""
     try:
         findings = diagnose(stack.rendering, stack.cluster)
     except Failure as failure:
         progress(f"The doctor could not look for the cause: {failure}")
         return False
-    # Whatever the deploy did not reach is missing because it failed, and not the other way round.
+    # An object that the deploy never reached is a result of the failure, and not its cause.
     causes = [it for it in findings if it.status == "failed" and it.id != not_deployed.ID]
     if causes:
         command = Fixes(stack.rendering).stackctl("doctor")

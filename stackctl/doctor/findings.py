@@ -1,4 +1,4 @@
-"""What a check finds, and how symptoms are folded into their causes."""
+"""What a check is and what it finds, and how findings are reduced to their root causes."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,83 +10,85 @@ if TYPE_CHECKING:
 
 Status = Literal["failed", "warning", "ok"]
 WORST_FIRST: tuple[Status, ...] = ("failed", "warning", "ok")
-What = Literal[
+SymptomKind = Literal[
     "absent", "unusable", "unstarted", "unready", "without database", "full", "stale", "edited"
 ]
-"""A workload's pod is `unstarted`, or one of its containers has started and is `unready`."""
+"""`unstarted` is for a workload with no started pod, and `unready` for a started container."""
 Subject = TypeVar("Subject")
 
 
 class Symptom(NamedTuple):
-    """Something that one fault does, and that another check would take for a fault of its own."""
+    """A visible result of one fault, which another check would report as a separate fault."""
 
-    what: What
+    kind: SymptomKind
     object: str
     field: str = ""
+    """The field of an `edited` object, or the Secret that is newer than a `stale` workload."""
 
 
 class Stage(IntEnum):
-    """When a fix can work. It may rely on those of the stages before it."""
+    """The order in which fixes must be applied. A fix may rely on those of earlier stages."""
 
     STATE = auto()
-    """Pulumi's state, which every deploy starts from."""
+    """Repairs Pulumi's state, which every deploy starts from."""
     CLUSTER = auto()
-    """What the cluster must offer, such as an API or a namespace."""
+    """Adds what the cluster must offer, such as an API or a namespace."""
     RESTORE = auto()
-    """An unfinished restore, whose application a deploy would start on half of its data."""
+    """Finishes a restore, since a deploy would start the application on half of its data."""
     SECRETS = auto()
-    """What a new pod waits for."""
+    """Provides the Secrets that a new pod waits for."""
     EDITS = auto()
-    """Hand edits, with which a plain deploy would conflict."""
+    """Undoes manual edits, with which a plain deploy would conflict."""
     REPAIR = auto()
     DEPLOY = auto()
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check for one object. `id` is the check's, and `object` is a label."""
+
     id: str
     object: str
     status: Status
     cause: str
     fix: str = ""
-    """Lines for a shell: commands, and comments for what takes a person."""
+    """Lines to paste into a shell. Steps that a person must take are comments."""
     explains: Collection[Symptom] = ()
+    """The symptoms that this fault causes."""
     follows: Collection[Symptom] = ()
-    """If another finding explains any of these, this one is its symptom."""
+    """If another finding explains any of these symptoms, this one is folded into it."""
     stage: Stage = Stage.REPAIR
 
 
 @dataclass(frozen=True)
 class Check(Generic[Subject]):
+    """One of the doctor's checks: `examine` is called for each subject, and yields its faults."""
+
     id: str
     subjects: Callable[["Snapshot"], Iterable[tuple[str, Subject]]]
-    """Each with its label. They come from the render, so their number does not grow with pods."""
+    """Gives a label and a subject for each thing to examine. They come from the render."""
     examine: Callable[[Subject, "Snapshot"], Iterable[Finding]]
     healthy: str
-    """What is known of a subject about which `examine` finds nothing."""
-
-
-def named(kind: str, name: str, namespace: str | None = None) -> str:
-    return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
+    """The sentence to report for a subject in which `examine` finds no fault."""
 
 
 def fold(findings: Iterable[Finding]) -> list[Finding]:
-    """Leaves the root causes, each as grave as its worst symptom, in the order to fix them."""
+    """Returns the root causes in the order to fix them, each as severe as its worst result."""
     distinct = list({(it.id, it.object, it.cause): it for it in findings}.values())
-    symptoms = {id(it): _symptoms(it, distinct) for it in distinct}
+    results = {id(it): _results_of(it, distinct) for it in distinct}
     # Two findings that explain each other both stay, so a mistake in a check hides nothing.
     folded = {
-        id(symptom)
+        id(result)
         for cause in distinct
-        for symptom in symptoms[id(cause)]
-        if cause not in symptoms[id(symptom)]
+        for result in results[id(cause)]
+        if cause not in results[id(result)]
     }
-    roots = [_with_symptoms(it, symptoms[id(it)]) for it in distinct if id(it) not in folded]
-    return _in_working_order(roots)
+    roots = [_with_results(it, results[id(it)]) for it in distinct if id(it) not in folded]
+    return in_fixing_order(roots)
 
 
-def _in_working_order(findings: Sequence[Finding]) -> list[Finding]:
-    """Worst first and then by stage, but no failure's deploy comes before a fix that it needs."""
+def in_fixing_order(findings: Sequence[Finding]) -> list[Finding]:
+    """Sorts by severity and then by stage, except that a deploy follows every fix it needs."""
     deploys = (it.stage for it in findings if it.status == "failed" and "pulumi up" in it.fix)
     last_deploy = max(deploys, default=min(Stage))
 
@@ -98,17 +100,18 @@ def _in_working_order(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=place)
 
 
-def _symptoms(cause: Finding, findings: Sequence[Finding]) -> list[Finding]:
+def _results_of(cause: Finding, findings: Sequence[Finding]) -> list[Finding]:
+    """Returns the findings that follow from the cause, directly or through one another."""
     reached = [cause]
     for each in reached:
-        if effects := set(each.explains):
-            reached += [it for it in findings if effects & set(it.follows) and it not in reached]
+        if symptoms := set(each.explains):
+            reached += [it for it in findings if symptoms & set(it.follows) and it not in reached]
     return reached[1:]
 
 
-def _with_symptoms(cause: Finding, symptoms: Sequence[Finding]) -> Finding:
+def _with_results(cause: Finding, results: Sequence[Finding]) -> Finding:
     own = (cause.object, cause.object.partition(",")[0])
-    others = list(dict.fromkeys(it.object for it in symptoms if it.object not in own))
+    others = list(dict.fromkeys(it.object for it in results if it.object not in own))
     also = f" This accounts for the trouble with {', '.join(others)}." if others else ""
-    status = min((it.status for it in (cause, *symptoms)), key=WORST_FIRST.index)
+    status = min((it.status for it in (cause, *results)), key=WORST_FIRST.index)
     return replace(cause, status=status, cause=cause.cause + also)

@@ -1,9 +1,9 @@
-"""Findings as JSON for programs, and as text for people."""
+"""Writes findings as JSON for programs, and as text for people."""
 
 import json
 from collections.abc import Iterator, Sequence
 
-from ..terminal import printable
+from ..terminal import count, printable
 from .findings import Finding
 
 _FIELDS = ("id", "object", "status", "cause", "fix")
@@ -29,8 +29,8 @@ def _lines(findings: Sequence[Finding]) -> Iterator[str]:
         yield from (f"    {line}" for line in fix.split("\n"))
         yield ""
     troubled = {check for _, check, _, _ in alike}
-    if passed := dict.fromkeys(each.id for each in findings if each.id not in troubled):
-        yield f"ok: {', '.join(passed)}"
+    if passed := {each.id for each in findings} - troubled:
+        yield f"{count(len(passed), 'check')} passed. `--format json` lists every result."
     failed = sum(status == "failed" for status, *_ in alike)
     yield f"Failed: {failed}. Warnings: {len(alike) - failed}."
 

@@ -1,18 +1,24 @@
-"""The secret stores that a stack reads from, and the Secrets that it makes."""
+"""The secret stores that a stack reads from, and the ExternalSecrets that read them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    name_of,
+    namespace_of,
+)
 
 from ..live.cluster import Kind, condition
 from ..live.fixes import note, steps
 from ..live.workloads import target_of
-from .findings import named
 from .snapshot import Snapshot
 
 
 class Store(NamedTuple):
+    """The SecretStore or ClusterSecretStore that an ExternalSecret names."""
+
     kind: Kind
     name: str
     namespace: str | None
@@ -23,22 +29,27 @@ class Store(NamedTuple):
             return None
         name = reference.get("kind", "SecretStore")
         kind = Kind(external["apiVersion"], name, namespaced=name == "SecretStore")
-        namespace = external["metadata"]["namespace"] if kind.namespaced else None
+        namespace = namespace_of(external) if kind.namespaced else None
         return cls(kind, reference["name"], namespace)
 
     @property
+    def object_name(self) -> ObjectName:
+        return ObjectName(self.kind.name, self.namespace, self.name)
+
+    @property
     def label(self) -> str:
-        return named(self.kind.name, self.name, self.namespace)
+        return str(self.object_name)
 
     def live(self, snapshot: Snapshot) -> Manifest | None:
         return snapshot.get(self.kind, self.name, self.namespace)
 
     def has_readers(self, snapshot: Snapshot) -> bool:
-        rendered = snapshot.rendered("ExternalSecret")
-        return any(Store.of(each) == self and snapshot.live(each) for _, each in rendered)
+        """Returns whether one of the stack's ExternalSecrets that reads from it is deployed."""
+        rendered = snapshot.objects("ExternalSecret")
+        return any(Store.of(each) == self and snapshot.live(each) for each in rendered)
 
     def outage(self, live: Manifest, snapshot: Snapshot) -> tuple[str, str]:
-        """The cause and the fix."""
+        """Returns the cause and the fix to report for a store that is not Ready."""
         said = snapshot.quote(condition(live).get("message", "it has no status"))
         return f"The secret store is not Ready: {said}.", steps(
             note("Check that its server is up and its credentials hold. The events say which:"),
@@ -47,17 +58,17 @@ class Store(NamedTuple):
 
 
 def stores(snapshot: Snapshot) -> Iterator[tuple[str, Store]]:
-    used = (Store.of(external) for _, external in snapshot.rendered("ExternalSecret"))
+    used = map(Store.of, snapshot.objects("ExternalSecret"))
     return ((store.label, store) for store in dict.fromkeys(used) if store)
 
 
-def maker_of(name: str, namespace: str, snapshot: Snapshot) -> Manifest | None:
-    """The rendered ExternalSecret that makes a Secret."""
-    for _, external in snapshot.rendered("ExternalSecret"):
-        if (target_of(external), external["metadata"]["namespace"]) == (name, namespace):
+def external_secret_of(secret: ObjectName, snapshot: Snapshot) -> Manifest | None:
+    """Returns the rendered ExternalSecret that writes a Secret, if there is one."""
+    for external in snapshot.objects("ExternalSecret"):
+        if (namespace_of(external), target_of(external)) == (secret.namespace, secret.name):
             return external
     return None
 
 
 def resync(external: Manifest, snapshot: Snapshot) -> str:
-    return snapshot.fixes.stackctl("resync", external["metadata"]["name"])
+    return snapshot.fixes.stackctl("resync", name_of(external))

@@ -1,55 +1,59 @@
-"""A rendered workload or container, with what became of it in the cluster."""
+"""The stack's workloads and containers, each with the state of its pod in the cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from agent_stack.policies.kube import resources
 from agent_stack.policies.kube.fields import Field, Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    containers_of,
+    describe,
+    is_terminating,
+    main_container_of,
+    metadata_of,
+    name_of,
+    namespace_of,
+)
+from agent_stack.policies.kube.pods.claims import claim_templates
 from agent_stack.policies.kube.pods.references import Reference, pod_references
 from agent_stack.policies.kube.quantity import quantity
+from agent_stack.policies.kube.resources import Workload
 
+from ..live import applications
 from ..live.cluster import POD, Executed, Refused, container_statuses, is_finished, is_ready
+from ..live.workloads import SERVERS, WORKLOADS, owned_pods
 from .findings import Status, Symptom
 from .questions import Exec, Log
-from .snapshot import Inconclusive, Snapshot, moment
+from .snapshot import Inconclusive, Snapshot
 
 
 def size(text: object) -> float:
+    """Parses a Kubernetes quantity, such as `512Mi`."""
     return quantity(Field(text, (), {}))
 
 
-def has_labels(obj: Manifest, labels: dict[str, str]) -> bool:
-    return bool(labels.items() <= obj["metadata"].get("labels", {}).items())
-
-
-def references(obj: Manifest) -> list[Reference]:
-    return pod_references(resources.Workload(obj, "default"))
-
-
 def users(
-    kind: str, name: str, namespace: str, snapshot: Snapshot
-) -> list[tuple[Manifest, Reference]]:
-    """The deployed workloads that name a Secret, a ConfigMap or a claim."""
-    return [
-        (live, reference)
-        for _, rendered in snapshot.rendered("Deployment", "StatefulSet", "CronJob")
-        if rendered["metadata"]["namespace"] == namespace and (live := snapshot.live(rendered))
-        for reference in (*references(live), *_templated_claims(live))
-        if (reference.kind, reference.name) == (kind, name)
-    ]
-
-
-def _templated_claims(obj: Manifest) -> Iterator[Reference]:
-    for template in obj["spec"].get("volumeClaimTemplates", []):
-        name = f"{template['metadata']['name']}-{obj['metadata']['name']}-0"
-        yield Reference("PersistentVolumeClaim", name, Field(template, (), obj))
+    target: ObjectName, snapshot: Snapshot, *, deployed: bool = True
+) -> Iterator[tuple[Manifest, Reference]]:
+    """Yields each use of a Secret, ConfigMap or claim by the live, or the rendered, workloads."""
+    for rendered in snapshot.objects(*WORKLOADS):
+        if namespace_of(rendered) != target.namespace:
+            continue
+        if obj := snapshot.live(rendered) if deployed else rendered:
+            model = Workload(obj, "")
+            claims = (f"{template}-{model.name}-0" for template in claim_templates(model))
+            own = (Reference("PersistentVolumeClaim", name, model) for name in claims)
+            for use in (*pod_references(model), *own):
+                if (use.kind, use.name) == (target.kind, target.name):
+                    yield obj, use
 
 
 @dataclass(frozen=True)
 class LiveWorkload:
+    """A rendered Deployment or StatefulSet, with its pods in the cluster."""
+
     rendered: Manifest
     snapshot: Snapshot
 
@@ -59,19 +63,15 @@ class LiveWorkload:
 
     @property
     def namespace(self) -> str:
-        return str(self.rendered["metadata"]["namespace"])
+        return namespace_of(self.rendered)
 
-    @property
-    def section(self) -> str:
-        return self.snapshot.fixes.section(self.rendered)
-
-    @property
+    @cached_property
     def is_database(self) -> bool:
-        return self.section.endswith(".database")
+        return applications.is_database(self.rendered, self.snapshot.rendering)
 
     @property
-    def is_suspended(self) -> bool:
-        return bool(self.rendered["spec"].get("replicas") == 0)
+    def is_paperclip(self) -> bool:
+        return applications.is_paperclip(self.rendered, self.snapshot.rendering)
 
     @property
     def unstarted(self) -> Symptom:
@@ -79,49 +79,49 @@ class LiveWorkload:
 
     @property
     def without_database(self) -> Symptom:
-        """The same for an application and its database."""
-        return Symptom("without database", self.section.removesuffix(".database"))
+        """The symptom of a database that is down. An application and its database share it."""
+        application = applications.application_of(self.rendered, self.snapshot.rendering)
+        return Symptom("without database", application)
+
+    @property
+    def database_outage(self) -> list[Symptom]:
+        """The symptom that the application has if this is its database and is down."""
+        return [self.without_database] if self.is_database else []
 
     @cached_property
     def pods(self) -> list[Manifest]:
-        """Newest first, finished ones included."""
-        selector = self.snapshot.deployed(self.rendered)["spec"]["selector"]["matchLabels"]
-        own = [it for it in self.snapshot.all(POD, self.namespace) if has_labels(it, selector)]
-        return sorted(own, key=lambda it: moment(it["metadata"]["creationTimestamp"]), reverse=True)
+        """Its pods, newest first, including those that have ended."""
+        live = self.snapshot.deployed(self.rendered)
+        own = owned_pods(live, self.snapshot.all(POD, self.namespace))
+        return sorted(own, key=lambda it: metadata_of(it)["creationTimestamp"], reverse=True)
 
     @property
     def pod(self) -> Manifest | None:
-        """The one that should be running. During a rollout, the one that is not ready yet."""
+        """The pod that should be running. During a rollout, it is the one not yet ready."""
         current = [it for it in self.pods if not is_finished(it)]
-        return min(
-            current,
-            key=lambda it: ("deletionTimestamp" in it["metadata"], is_ready(it)),
-            default=None,
-        )
+        return min(current, key=lambda it: (is_terminating(it), is_ready(it)), default=None)
 
     @property
     def is_ready(self) -> bool:
-        return any(is_ready(it) and "deletionTimestamp" not in it["metadata"] for it in self.pods)
+        return any(is_ready(it) and not is_terminating(it) for it in self.pods)
 
     @property
     def containers(self) -> list["Container"]:
-        spec = self.rendered["spec"]["template"]["spec"]
-        listed = (*spec.get("initContainers", []), *spec["containers"])
-        return [Container(self, each["name"]) for each in listed]
+        return [Container(self, name) for name in containers_of(self.rendered)]
 
     @property
     def failing(self) -> list["Container"]:
-        """Those that have started and are not ready."""
+        """The containers that have started and are not ready."""
         return [it for it in self.containers if it.has_started and it.is_down]
 
     @property
     def server(self) -> "Container":
-        return Container(self, self.rendered["spec"]["template"]["spec"]["containers"][0]["name"])
+        return Container(self, main_container_of(self.rendered)["name"])
 
 
 @dataclass(frozen=True)
 class Container:
-    """In the workload's current pod."""
+    """A container in a workload's current pod. With no such pod, reading it ends the check."""
 
     workload: LiveWorkload
     name: str
@@ -138,23 +138,20 @@ class Container:
 
     @property
     def spec(self) -> dict[str, Any]:
-        pod = self.pod["spec"]
-        listed = (*pod.get("initContainers", []), *pod["containers"])
-        return next((each for each in listed if each["name"] == self.name), {})
+        return containers_of(self.pod).get(self.name, {})
 
     @property
     def status(self) -> dict[str, Any]:
-        return self.status_in(self.pod)
-
-    def status_in(self, pod: Manifest) -> dict[str, Any]:
-        return container_statuses(pod).get(self.name, {})
+        return container_statuses(self.pod).get(self.name, {})
 
     def state(self, name: str) -> dict[str, Any] | None:
+        """Returns the details of `waiting`, `running` or `terminated`, if that is its state."""
         state: dict[str, Any] | None = self.status.get("state", {}).get(name)
         return state
 
     @property
-    def last_end(self) -> dict[str, Any]:
+    def last_termination(self) -> dict[str, Any]:
+        """The details of its latest termination, which are empty if it has never ended."""
         return self.state("terminated") or self.status.get("lastState", {}).get("terminated", {})
 
     @property
@@ -163,7 +160,7 @@ class Container:
 
     @property
     def has_started(self) -> bool:
-        return self.is_running or bool(self.last_end)
+        return self.is_running or bool(self.last_termination)
 
     @property
     def is_down(self) -> bool:
@@ -179,21 +176,22 @@ class Container:
 
     @property
     def outage(self) -> list[Symptom]:
-        """What a fault of this container explains."""
+        """The symptoms that a fault of this container explains."""
         return [self.unready] if self.is_down else []
 
     @property
-    def section(self) -> str | None:
-        """Where the stack file sets its resources, if it has a setting for them."""
+    def resources_setting(self) -> str | None:
+        """The setting for its resources, within its workload's section. Most sidecars have none."""
         if self.name.endswith("-shell"):
-            return f"{self.workload.section}.shell"
-        return self.workload.section if self.name == self.workload.server.name else None
+            return "shell.resources"
+        return "resources" if self.name == self.workload.server.name else None
 
     def variable(self, name: str) -> dict[str, Any]:
+        """Returns its `env` entry of this name, or an empty mapping."""
         return next((it for it in self.spec.get("env", []) if it["name"] == name), {})
 
     def run(self, *command: str) -> Executed:
-        """The check ends, claiming nothing, if the container is not running or does not answer."""
+        """Runs a read-only command. If the container cannot run it, the check claims nothing."""
         if not self.is_running:
             raise Inconclusive
         return self.workload.snapshot.ask_kubelet(Exec(*self._place, command))
@@ -202,14 +200,15 @@ class Container:
         return self.workload.snapshot.ask_kubelet(Log(*self._place, seconds=seconds))
 
     def last_log(self) -> str | Refused:
-        """Of the run that `last_end` describes."""
+        """Returns the log of the run that ended last, or the cluster's refusal to give it."""
         try:
             return self.workload.snapshot.ask(Log(*self._place, not self.state("terminated")))
         except Refused as refusal:
             return refusal
 
     def show_log(self) -> str:
-        previous = ["--previous"] if self.last_end and not self.state("terminated") else []
+        """Returns the kubectl command that prints its log, from before a restart if any."""
+        previous = ["--previous"] if self.last_termination and not self.state("terminated") else []
         return self.workload.snapshot.fixes.on(self.pod, "logs", "-c", self.name, *previous)
 
     def why_unready(self) -> str:
@@ -225,15 +224,23 @@ class Container:
 
     @property
     def _place(self) -> tuple[str, str, str]:
-        return self.workload.namespace, self.pod["metadata"]["name"], self.name
+        return self.workload.namespace, name_of(self.pod), self.name
 
 
 def workloads(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:
-    """Those that should be running."""
-    for name, rendered in snapshot.rendered("Deployment", "StatefulSet"):
-        if not (workload := LiveWorkload(rendered, snapshot)).is_suspended:
-            yield name, workload
+    """Yields the Deployments and StatefulSets that the stack does not suspend, as subjects."""
+    for name, rendered in snapshot.rendered(*SERVERS):
+        if rendered["spec"].get("replicas") != 0:
+            yield name, LiveWorkload(rendered, snapshot)
+
+
+def workloads_where(
+    test: Callable[[LiveWorkload], object],
+) -> Callable[[Snapshot], Iterator[tuple[str, LiveWorkload]]]:
+    """Returns a source of subjects that yields only the workloads which pass the test."""
+    return lambda snapshot: ((name, it) for name, it in workloads(snapshot) if test(it))
 
 
 def containers(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
+    """Yields every container of those workloads that should be running, as subjects."""
     return ((it.label, it) for _, workload in workloads(snapshot) for it in workload.containers)

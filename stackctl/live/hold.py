@@ -1,26 +1,32 @@
-"""Keeps an application stopped during a restore, and keeps the restore's progress beside it."""
+"""Keeps a Deployment stopped during a restore, and records the restore's progress on it."""
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import ObjectName, annotations_of, pod_spec_of
 
 from ..errors import Failure
-from .cluster import DEPLOYMENT, POD, Cluster, wait_for
+from .cluster import DEPLOYMENT, Cluster, wait_for
+from .workloads import active_pods
 
 POINT = "agent-stack/restore-point"
+"""The annotation with the id of the restore point that is being restored."""
 SAVED = "agent-stack/restore-saved"
+"""The annotation with the id of the restore point that holds the data from before the restore."""
 OVERWRITING = "agent-stack/restore-overwriting"
+"""The annotation that is present once the restore may have changed the data."""
 _MANAGER = "stackctl-restore"
 
 
 class Hold:
-    """It owns `replicas` as a field manager, so a `pulumi up` meanwhile cannot start the pod.
+    """Scales a Deployment to 0 as its own field manager, so that `pulumi up` cannot start it.
 
-    Letting go gives the field back: 0 if something else had set that too, else the default, 1.
+    `release` gives up the field, which stays 0 if another manager had set that, and else becomes 1.
+    `notes` holds the annotations that record the restore's progress.
     """
 
     def __init__(self, cluster: Cluster, name: str, namespace: str) -> None:
         self._cluster, self._name, self._namespace = cluster, name, namespace
         self.deployment = self._live()
-        annotations = self.deployment["metadata"].get("annotations", {})
+        annotations = annotations_of(self.deployment)
         self.notes: dict[str, str] = {
             key: annotations[key] for key in (POINT, SAVED, OVERWRITING) if key in annotations
         }
@@ -29,18 +35,15 @@ class Hold:
             self.notes.pop(SAVED, None)
 
     def note(self, key: str, value: str) -> None:
+        """Records an annotation, and keeps the Deployment at 0 replicas."""
         self.notes[key] = value
         self._apply(self.notes, spec={"replicas": 0})
 
     def wait_until_stopped(self) -> None:
-        spec = self.deployment["spec"]
         wait_for(
-            lambda: all(
-                pod["status"]["phase"] in ("Succeeded", "Failed")
-                for pod in self._cluster.list(POD, self._namespace, spec["selector"]["matchLabels"])
-            ),
+            lambda: not active_pods(self._cluster, self.deployment),
             f"{self._name} to stop",
-            spec["template"]["spec"]["terminationGracePeriodSeconds"] + 60,
+            pod_spec_of(self.deployment)["terminationGracePeriodSeconds"] + 60,
         )
 
     def release(self) -> None:
@@ -56,7 +59,8 @@ class Hold:
 
     def _live(self) -> Manifest:
         if not (found := self._cluster.get(DEPLOYMENT, self._name, self._namespace)):
-            raise Failure(f"there is no Deployment {self._namespace}/{self._name}: deploy it first")
+            name = ObjectName(DEPLOYMENT.name, self._namespace, self._name)
+            raise Failure(f"there is no {name}: deploy it first")
         return found
 
     def _apply(self, annotations: dict[str, str], **fields: Manifest) -> Manifest:

@@ -1,23 +1,29 @@
-"""A stack as its program renders it, beside the cluster that it names."""
+"""A stack's rendered objects, together with the cluster that they are deployed to."""
 
 import argparse
 from dataclasses import dataclass
+from functools import cached_property
 
 from agent_stack.policies.kube.fields import Manifest
 
+from ..errors import BadInput
 from ..project.rendering import Rendering, render
 from ..project.stack_files import find_stack
 from .cluster import Cluster
+from .fixes import reads_settings
+from .resolution import Resolution, resolve
 
 
 @dataclass(frozen=True)
 class LiveStack:
+    """What a command needs to act on a deployed stack."""
+
     rendering: Rendering
     cluster: Cluster
 
     @classmethod
     def open(cls, args: argparse.Namespace) -> "LiveStack":
-        """From `--stack` or `--config`."""
+        """Renders the stack that `--stack` or `--config` names, and finds its cluster."""
         return cls.of(render(find_stack(args.stack, args.config)))
 
     @classmethod
@@ -28,5 +34,19 @@ class LiveStack:
     def name(self) -> str:
         return self.rendering.stack_file.name
 
-    def rendered(self, kind: str) -> list[Manifest]:
-        return [obj for obj in self.rendering.objects if obj["kind"] == kind]
+    @cached_property
+    def resolution(self) -> Resolution:
+        """The rendering, completed with the names and values that only a deploy decides."""
+        return resolve(self.rendering, self.cluster)
+
+    def rendered(self, kind: str, *other_kinds: str) -> list[Manifest]:
+        """Returns the stack's resolved objects of these kinds, in the order of the kinds."""
+        objects = self.resolution.rendering.objects
+        return [obj for each in (kind, *other_kinds) for obj in objects if obj["kind"] == each]
+
+    def lacks(self, what: str, settings: str, code: str) -> BadInput:
+        """Returns the error for a stack without `what`, which names the settings or code to add."""
+        file = self.rendering.stack_file
+        advice = f"{settings} to {file.shown}" if reads_settings(file) else f"{code} to the program"
+        unread = (f"\n{name} was not read, as {why}." for name, why in self.resolution.unresolved)
+        return BadInput(f"the stack {self.name} has no {what}: add {advice}{''.join(unread)}")

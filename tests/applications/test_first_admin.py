@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from stackctl.actions.container import Container
+from stackctl.actions.container import ReadyContainer
 from stackctl.actions.invite import create_invite
 from stackctl.errors import Failure
 from stackctl.live.cluster import Executed
@@ -32,7 +32,7 @@ def site(tmp_path_factory):
 
         cluster = SimpleNamespace(execute=execute, list=lambda *_: [])
         yield SimpleNamespace(
-            container=Container(cluster, rendered["Deployment/paperclip"], "paperclip"),
+            container=ReadyContainer(cluster, rendered["Deployment/paperclip"], "paperclip"),
             database=database,
             paperclip=paperclip,
             temporary=temporary,

@@ -1,4 +1,4 @@
-"""One module a check. Each is a pure function of the snapshot."""
+"""The doctor's checks, one in each module. Each is a pure function of the snapshot."""
 
 from typing import Any
 

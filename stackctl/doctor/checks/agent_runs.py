@@ -1,4 +1,4 @@
-"""Whether Paperclip's Claude agents get their work done, by the last run in its database."""
+"""Checks that the last run of a Claude agent succeeded, according to Paperclip's database."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from ...live.fixes import note
 from ..database import Database
 from ..findings import Check, Finding
 from ..snapshot import Snapshot
-from ..workloads import LiveWorkload, workloads
+from ..workloads import LiveWorkload, workloads_where
 
 ID = "agent-runs"
 LAST_RUN = (
@@ -31,8 +31,5 @@ def examine(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     yield Finding(ID, paperclip.label, "warning", cause, note(fix))
 
 
-def _paperclips(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:
-    return (each for each in workloads(snapshot) if each[1].section == "paperclip")
-
-
+_paperclips = workloads_where(lambda it: it.is_paperclip)
 CHECK = Check(ID, _paperclips, examine, "The last run of a Claude agent succeeded.")

@@ -1,16 +1,19 @@
-"""A backup schedule that is switched off, has just failed, or has not succeeded for too long."""
+"""Finds a backup schedule that is suspended, has just failed, or is overdue."""
 
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    describe,
+    metadata_of,
+)
 
+from ...live.applications import backup_schedules
 from ...live.fixes import note, steps
 from ..findings import Check, Finding, Symptom
 from ..snapshot import Snapshot, moment
-from ..workloads import has_labels
 
 ID = "backup"
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
@@ -18,7 +21,7 @@ _NAMED = {"@hourly": _HOUR, "@daily": _DAY, "@weekly": 7 * _DAY, "@monthly": 31 
 
 
 def longest_gap(schedule: str) -> timedelta:
-    """An upper bound on the time between two runs, from the coarsest field that is set."""
+    """Returns an upper bound on the time between two runs, from the coarsest cron field set."""
     if schedule in _NAMED:
         return _NAMED[schedule]
     _, hour, day, month, weekday = (field not in ("*", "?") for field in schedule.split())
@@ -26,25 +29,25 @@ def longest_gap(schedule: str) -> timedelta:
     return next((gap for is_set, gap in gaps if is_set), _HOUR)
 
 
-def _schedules(snapshot: Snapshot) -> Iterator[tuple[str, Manifest]]:
-    backup = {"app.kubernetes.io/component": "backup"}
-    for name, rendered in snapshot.rendered("CronJob"):
-        if has_labels(rendered, backup) and not rendered["spec"].get("suspend"):
-            yield name, rendered
+def _schedules(snapshot: Snapshot) -> Iterator[tuple[str, tuple[str, Manifest]]]:
+    for application, rendered in backup_schedules(snapshot.rendering):
+        if not rendered["spec"].get("suspend"):
+            yield describe(rendered), (application, rendered)
 
 
-def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(schedule: tuple[str, Manifest], snapshot: Snapshot) -> Iterator[Finding]:
+    application, rendered = schedule
     live, fixes = snapshot.deployed(rendered), snapshot.fixes
     spec, status = live["spec"], live.get("status", {})
     succeeded, started = status.get("lastSuccessfulTime"), status.get("lastScheduleTime")
     last = f"The last good one was at {succeeded}." if succeeded else "None has ever succeeded."
     running_time = timedelta(seconds=spec["jobTemplate"]["spec"].get("activeDeadlineSeconds", 0))
-    age = snapshot.now - moment(succeeded or live["metadata"]["creationTimestamp"])
+    age = snapshot.now - moment(succeeded or metadata_of(live)["creationTimestamp"])
     is_stale = age > longest_gap(rendered["spec"]["schedule"]) + running_time
     found = partial(Finding, ID, describe(live), "failed" if is_stale else "warning")
     run_one = steps(
         note("This saves a restore point, or says why it cannot:"),
-        fixes.stackctl("backup", "now", "--app", live["metadata"]["name"].removesuffix("-backup")),
+        fixes.stackctl("backup", "now", "--app", application),
     )
     blocked = [Symptom("unstarted", describe(live))]
     if spec.get("suspend"):

@@ -1,10 +1,16 @@
-"""Why a container restarts, from its status, its probes' events and its last log."""
+"""Finds why a container restarts, from its status, its probes' events and its last log."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
+from agent_stack.policies.kube.objects import (
+    is_terminating,
+    name_of,
+)
+
+from ...live.applications import backup_schedules
 from ...live.cluster import Refused
 from ...live.fixes import note, steps
 from ..findings import Check, Finding, Symptom
@@ -33,7 +39,7 @@ _ERROR = re.compile(r"Error(?: \[\w+\])?: |\b(?:ERROR|FATAL|PANIC)\b")
 def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
     if not _is_crashing(container, snapshot):
         return
-    end, workload = container.last_end, container.workload
+    end, workload = container.last_termination, container.workload
     lead = (
         f"It exited with {end.get('exitCode')} at {end.get('finishedAt')}."
         f" Restarts: {container.status.get('restartCount', 0)}."
@@ -73,26 +79,27 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
         refusal = litellm_key.refusal(container, said)
         yield replace(found(refusal.cause, refusal.fix), follows=refusal.follows)
     else:
-        yield found(_last_words(container, log, lines, snapshot), container.show_log())
+        yield found(_end_of_log(container, log, lines, snapshot), container.show_log())
 
 
 def _is_crashing(container: Container, snapshot: Snapshot) -> bool:
-    end = container.last_end
-    is_stopping = "deletionTimestamp" in container.pod["metadata"]
+    end = container.last_termination
+    is_stopping = is_terminating(container.pod)
     if not end or is_stopping or end.get("reason") == "OOMKilled":
         return False
     if end.get("reason") == "Completed" and container.state("terminated"):
         return False
     if grace_period_expired.expired(container, container.pod):
         return False
-    # A container that has run for long since is not looping, even if it is not ready now.
+    # A container whose last exit was long ago is not looping, even if it is not ready now.
     is_recent = snapshot.now - moment(end.get("finishedAt")) < _RECENT
     is_backing_off = (container.state("waiting") or {}).get("reason") == "CrashLoopBackOff"
     return is_recent or is_backing_off or bool(container.state("terminated"))
 
 
 def _failed_probe(container: Container, snapshot: Snapshot) -> tuple[str, str] | None:
-    end = container.last_end
+    """Returns the cause and the fix, if a failed probe made the kubelet kill the container."""
+    end = container.last_termination
     messages = [
         event.get("message", "")
         for event in container.events("Unhealthy", "Killing")
@@ -109,8 +116,9 @@ def _failed_probe(container: Container, snapshot: Snapshot) -> tuple[str, str] |
             note("The stack's probes use TCP, or Host: localhost. Drop any patch of them, then:"),
             snapshot.fixes.undo_edit(container.workload.rendered),
         )
+    where = snapshot.fixes.where(container.workload.rendered, "patches")
     return f"{why}.", steps(
-        note(f"If it is only slow, raise {kind}Probe.failureThreshold under patches. Its log:"),
+        note(f"If it is only slow, raise {kind}Probe.failureThreshold {where}. Its log:"),
         container.show_log(),
     )
 
@@ -124,44 +132,42 @@ def _give_s6_pid_1(container: Container, snapshot: Snapshot) -> str:
     else:
         return note("Something else runs as PID 1: use an image whose entrypoint is /init.")
     patch = f'[{{"op":"remove","path":"/spec/template/spec/{path}"}}]'
+    where = snapshot.fixes.where(rendered, "patches")
     return steps(
-        note(f"Remove {path.rpartition('/')[2]}, also from the stack's patches if it is there:"),
+        note(f"Remove {path.rpartition('/')[2]}, and also {where} if it is set there:"),
         snapshot.fixes.on(rendered, "patch", "--type=json", "-p", patch),
     )
 
 
 def _replace_state(container: Container, file_mark: str, snapshot: Snapshot) -> str:
-    """Only one of the two ways is a command, so that pasting it never gives up the history."""
-    section, fixes = container.workload.section, snapshot.fixes
-    start_empty = fixes.change(f"{section}.env.RUFLO_SET_ASIDE", file_mark)
+    """Returns both remedies. The one that loses the history is commented out, for safe pasting."""
+    rendered, fixes = container.workload.rendered, snapshot.fixes
+    start_empty = fixes.change(rendered, "env.RUFLO_SET_ASIDE", file_mark, "env.RUFLO_SET_ASIDE")
+    name = name_of(rendered)
     return steps(
         note("To start with no history, and keep the damaged file on the volume:"),
-        *map(note, start_empty.splitlines()),
+        *(note(line.removeprefix("# ")) for line in start_empty.splitlines()),
         *(
-            (note("To get the history back:"), fixes.stackctl("restore", "--app", section))
-            if snapshot.rendering.stack_file.settings.get("backup")
+            (note("To get the history back:"), fixes.stackctl("restore", "--app", name))
+            if name in dict(backup_schedules(snapshot.rendering))
             else (note("The stack has no backups to get the history back from."),)
         ),
     )
 
 
 def _grow_a_volume(container: Container, snapshot: Snapshot) -> str:
-    return steps(
-        note(f"Raise the size of its volume under {container.workload.section}, then:"),
-        snapshot.fixes.deploy(),
-    )
+    where = snapshot.fixes.where(container.workload.rendered)
+    return steps(note(f"Raise the size of its volume {where}, then:"), snapshot.fixes.deploy())
 
 
-def _last_words(
+def _end_of_log(
     container: Container, log: str | Refused, lines: list[str], snapshot: Snapshot
 ) -> str:
-    is_killed = container.last_end.get("exitCode") == 137
+    is_killed = container.last_termination.get("exitCode") == 137
     killed = "Any SIGKILL gives 137, and nothing on record says who sent it. " if is_killed else ""
     if lines:
-        namespace, error = (
-            container.workload.namespace,
-            next(filter(_ERROR.search, lines), lines[0]),
-        )
+        namespace = container.workload.namespace
+        error = next(filter(_ERROR.search, lines), lines[0])
         last_error = f"Its last error was {snapshot.quote_log(error, namespace)}. "
         ending = snapshot.quote_log(lines[0], namespace)
         return f"{killed}{last_error if error != lines[0] else ''}Its log ends: {ending}."

@@ -1,21 +1,19 @@
-"""PostgreSQL has started and is not Ready, or Paperclip is left waiting for it."""
+"""Finds a PostgreSQL that has started and is not Ready, or a Paperclip that waits for it."""
 
 from collections.abc import Iterator
+
+from agent_stack.policies.kube.objects import (
+    containers_of,
+)
 
 from ...live.fixes import note, steps
 from ..findings import Check, Finding
 from ..snapshot import Inconclusive, Snapshot
-from ..workloads import Container, LiveWorkload, workloads
+from ..workloads import Container, LiveWorkload, workloads_where
 from .pod_not_started import is_started
 
 ID = "database-not-ready"
 _WAITER = "wait-for-database"
-
-
-def _concerned(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:
-    for name, workload in workloads(snapshot):
-        if workload.is_database or any(it.name == _WAITER for it in workload.containers):
-            yield name, workload
 
 
 def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
@@ -37,7 +35,7 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def unreachable(container: Container, cause: str) -> Finding:
-    """It stands only if nothing is wrong with the stack's own database."""
+    """Returns the finding for a lost database. A fault of the database itself replaces it."""
     workload = container.workload
     return Finding(
         ID,
@@ -53,4 +51,5 @@ def unreachable(container: Container, cause: str) -> Finding:
     )
 
 
+_concerned = workloads_where(lambda it: it.is_database or _WAITER in containers_of(it.rendered))
 CHECK = Check(ID, _concerned, examine, "Nothing is waiting for the database.")

@@ -1,13 +1,16 @@
-"""A field that the stack sets, and that someone other than Pulumi has changed."""
+"""Finds a field that the stack sets, and that someone other than Pulumi has changed."""
 
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    describe,
+)
 
 from ...live.drift import DriftedField
 from ...live.fixes import note, steps
-from ...live.ownership import is_pulumis
+from ...live.ownership import is_pulumis, owners
+from ...live.workloads import SERVERS
 from ..differences import differences, missing_pods, summary
 from ..findings import Check, Finding, Stage, Symptom
 from ..snapshot import Snapshot
@@ -16,7 +19,9 @@ ID = "drift"
 
 
 def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
-    if not (edits := [each for each in differences(rendered, snapshot) if each.editors]):
+    # The value of an Output is not known here, but its field's manager still shows an edit.
+    found = differences(rendered, snapshot, as_declared=True)
+    if not (edits := [each for each in found if each.editors]):
         return
     editors = ", ".join(dict.fromkeys(snapshot.quote(it) for each in edits for it in each.editors))
     areas = {".".join(map(str, each.difference.steps[:2])) for each in edits}
@@ -35,17 +40,18 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _fix(rendered: Manifest, edits: list[DriftedField], snapshot: Snapshot) -> str:
     fixes = snapshot.fixes
+    where = fixes.where(rendered)
     if not _is_pulumis(snapshot):
         return steps(note("Pulumi has never deployed this stack here."), fixes.stackctl("adopt"))
     if any(each.difference.steps[-1] == "storage" for each in edits):
-        return note("A claim cannot shrink: put its live size in the stack file, and deploy.")
-    return steps(note("To keep it, put it in the stack file first."), fixes.undo_edit(rendered))
+        return note(f"A claim cannot shrink: put its live size {where}, and deploy.")
+    return steps(note(f"To keep it, put it {where} first."), fixes.undo_edit(rendered))
 
 
 def _is_pulumis(snapshot: Snapshot) -> bool:
-    """By the workloads: an edit can take from Pulumi the only field that it owned in an object."""
-    live = (snapshot.live(obj) for _, obj in snapshot.rendered("Deployment", "StatefulSet"))
-    entries = [entry for obj in live if obj for entry in obj["metadata"].get("managedFields", [])]
+    """Returns whether Pulumi deployed the workloads. An edit can take all of a smaller object."""
+    live = filter(None, map(snapshot.live, snapshot.objects(*SERVERS)))
+    entries = [entry for obj in live for entry in owners(obj)]
     return not entries or any(map(is_pulumis, entries))
 
 

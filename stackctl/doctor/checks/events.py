@@ -1,15 +1,19 @@
-"""Other checks go on without events, so this one says when they had to."""
+"""Warns if events cannot be read, since the other checks silently go on without them."""
 
 from collections.abc import Iterator
 
-from ..findings import Check, Finding, named
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+)
+
+from ..findings import Check, Finding
 from ..snapshot import EVENT, Snapshot
 from ..workloads import workloads
 
 
 def _namespaces(snapshot: Snapshot) -> list[tuple[str, str]]:
     names = dict.fromkeys(workload.namespace for _, workload in workloads(snapshot))
-    return [(named("Namespace", name), name) for name in names]
+    return [(str(ObjectName("Namespace", None, name)), name) for name in names]
 
 
 def examine(namespace: str, snapshot: Snapshot) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""The kubelet threw the pod off a node that ran short. That too is exit 137."""
+"""Finds a pod that the kubelet evicted from a node short of resources, which gives exit 137."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from ...live.fixes import note, steps
 from ..findings import Check, Finding
 from ..snapshot import Snapshot
 from ..workloads import LiveWorkload, workloads
-from .oom_killed import reserve
+from .oom_killed import raise_request
 
 ID = "evicted"
 
@@ -16,21 +16,21 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
         return
     last, fixes = evicted[0], snapshot.fixes
     said, node = last["status"].get("message", ""), last["spec"].get("nodeName", "")
-    is_homeless = not (workload.pod and "nodeName" in workload.pod["spec"])
+    has_no_node = not (workload.pod and "nodeName" in workload.pod["spec"])
     yield Finding(
         ID,
         workload.label,
-        "failed" if is_homeless else "warning",
+        "failed" if has_no_node else "warning",
         f"The kubelet evicted its pod from {node}, which is not a kill at the memory limit:"
         f" {snapshot.quote(said)}. Evictions: {len(evicted)}.",
         steps(
-            reserve(workload.server)
+            raise_request(workload.server)
             if "memory" in said
             else fixes.kubectl("describe", "node", node),
             note("Then clear the record:"),
             fixes.on(last, "delete"),
         ),
-        explains=[workload.unstarted] if is_homeless else [],
+        explains=[workload.unstarted] if has_no_node else [],
     )
 
 

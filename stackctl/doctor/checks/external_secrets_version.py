@@ -1,11 +1,14 @@
-"""An External Secrets that serves the right API, but is too old to spare a write-once Secret."""
+"""Finds an External Secrets that is so old that it can overwrite a write-once Secret."""
 
 import re
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.image_reference import parse_image
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    describe,
+    labels_of,
+)
 
 from ...live.cluster import DEPLOYMENT
 from ...live.fixes import note, steps
@@ -19,7 +22,7 @@ _VERSION = re.compile(r"v?(\d+)\.(\d+)\.(\d+)")
 
 
 def _externals(snapshot: Snapshot) -> list[tuple[str, list[Manifest]]]:
-    rendered = [obj for _, obj in snapshot.rendered("ExternalSecret")]
+    rendered = snapshot.objects("ExternalSecret")
     return [(_SUBJECT, rendered)] if rendered else []
 
 
@@ -52,8 +55,8 @@ def examine(externals: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _version_of(controller: Controller) -> tuple[int, ...]:
-    """The label is the chart's version, so it counts only for an image that has no tag."""
-    labels = controller.workload["metadata"].get("labels", {})
+    """Returns the version in the image's tag. Only with no tag does the chart's label count."""
+    labels = labels_of(controller.workload)
     tag = parse_image(controller.container.get("image", "")).tag
     return _parsed(tag or labels.get("app.kubernetes.io/version", ""))
 

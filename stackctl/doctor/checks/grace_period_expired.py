@@ -1,10 +1,14 @@
-"""A container that was told to stop, took too long, and was killed. That too is exit 137."""
+"""Finds a container that was killed because it took too long to stop, which gives exit 137."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import (
+    metadata_of,
+)
 
+from ...live.cluster import container_statuses
 from ...live.fixes import note
 from ..findings import Check, Finding
 from ..snapshot import Snapshot, moment, time_of
@@ -15,7 +19,8 @@ _EARLY, _LATE = timedelta(seconds=2), timedelta(seconds=30)
 
 
 def expired(container: Container, pod: Manifest) -> bool:
-    status = container.status_in(pod)
+    """Returns whether the container in this pod was killed as its grace period ended."""
+    status = container_statuses(pod).get(container.name, {})
     ends = (status.get(field, {}).get("terminated") for field in ("state", "lastState"))
     end: Manifest = next(filter(None, ends), {})
     if end.get("exitCode") != 137 or end.get("reason") == "OOMKilled":
@@ -27,7 +32,7 @@ def expired(container: Container, pod: Manifest) -> bool:
 
 
 def _deadlines(container: Container, pod: Manifest) -> Iterator[datetime]:
-    if deadline := pod["metadata"].get("deletionTimestamp"):
+    if deadline := metadata_of(pod).get("deletionTimestamp"):
         yield moment(deadline)
     for event in container.workload.snapshot.events(pod, "Killing"):
         if event.get("message") == f"Stopping container {container.name}":
@@ -39,15 +44,16 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
     if not (pod := next((it for it in workload.pods if expired(container, it)), None)):
         return
     seconds = pod["spec"]["terminationGracePeriodSeconds"]
+    where = snapshot.fixes.where(workload.rendered, "patches")
     yield Finding(
         ID,
         container.label,
         "warning",
         f"It was told to stop, and killed (exit 137) when its grace period of {seconds} s ran out."
         " Memory was not the cause.",
-        snapshot.fixes.change("paperclip.graceSeconds", seconds * 2)
-        if workload.section == "paperclip"
-        else note("Raise terminationGracePeriodSeconds under patches in the stack file."),
+        snapshot.fixes.change(workload.rendered, "graceSeconds", seconds * 2, "grace_seconds")
+        if workload.is_paperclip
+        else note(f"Raise terminationGracePeriodSeconds {where}."),
         explains=[container.unready, workload.unstarted] if pod is workload.pod else [],
     )
 

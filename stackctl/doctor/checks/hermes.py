@@ -1,17 +1,20 @@
-"""What stops the hermes agents of `paperclip.litellmAgents`."""
+"""Finds what stops the hermes agents of `litellmAgents`: no install, or a broken session id."""
 
 from collections.abc import Iterator
 
 from agent_stack.components.paperclip.litellm_agents import HERMES_COMMAND, INIT_CONTAINER
+from agent_stack.policies.kube.objects import (
+    containers_of,
+)
 
 from ...live.fixes import note, steps
 from ..database import Database
 from ..findings import Check, Finding
 from ..snapshot import Inconclusive, Snapshot
-from ..workloads import Container, LiveWorkload, workloads
+from ..workloads import Container, LiveWorkload, workloads_where
 
 INSTALL, SESSIONS = "hermes-install", "hermes-sessions"
-# The display id is cut short in sound rows too, so only the id that is replayed counts.
+# The display id is cut short in healthy rows too, so only the id used to resume is tested.
 _IS_POISONED = (
     "adapter_type = 'hermes_local' AND session_params_json->>'sessionId'"
     " !~ '^([0-9]{8}_[0-9]{6}_[A-Za-z0-9_-]{4,}|[0-9a-fA-F-]{36})$'"
@@ -59,12 +62,7 @@ def _sessions(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(SESSIONS, paperclip.label, "warning", cause, fix)
 
 
-def _with_hermes(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:
-    for name, workload in workloads(snapshot):
-        if any(each.name == INIT_CONTAINER for each in workload.containers):
-            yield name, workload
-
-
+_with_hermes = workloads_where(lambda it: INIT_CONTAINER in containers_of(it.rendered))
 CHECKS = (
     Check(INSTALL, _with_hermes, _install, "hermes is installed."),
     Check(SESSIONS, _with_hermes, _sessions, "No hermes task holds a broken session id."),

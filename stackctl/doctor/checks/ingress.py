@@ -1,53 +1,56 @@
-"""What an Ingress or an HTTPRoute needs of the cluster: its class or Gateway, and a certificate."""
+"""Checks that an Ingress has its class and a certificate, and an HTTPRoute its Gateway."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    annotations_of,
+    describe,
+    name_of,
+    namespace_of,
+)
 
 from ...live.cluster import SECRET, Kind, condition, is_ready
 from ...live.fixes import note, steps
-from ..findings import Check, Finding, named
+from ..findings import Check, Finding
 from ..questions import Lookup
 from ..snapshot import Snapshot
-from .prerequisites import ID, unmet
+from .prerequisites import ID, missing_class, unmet
 
 _INGRESS_CLASS = Kind("networking.k8s.io/v1", "IngressClass", namespaced=False)
-_DEFAULT_CLASS = "ingressclass.kubernetes.io/is-default-class"
 _CERT_MANAGER = "cert-manager.io"
 
 
 def _ingress_class(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
-    offered = {it["metadata"]["name"]: it["metadata"] for it in snapshot.all(_INGRESS_CLASS)}
     named_class = ingress["spec"].get("ingressClassName")
-    wanted = named_class or _annotations(ingress).get("kubernetes.io/ingress.class")
-    defaults = (it.get("annotations", {}).get(_DEFAULT_CLASS) for it in offered.values())
-    if wanted in offered or (not wanted and "true" in defaults):
+    wanted = named_class or annotations_of(ingress).get("kubernetes.io/ingress.class")
+    offered = snapshot.all(_INGRESS_CLASS)
+    if not (lack := missing_class("ingress class", wanted, offered)):
         return
-    lack = f"ingress class {wanted}" if wanted else "default ingress class"
+    where = snapshot.fixes.where(ingress, "routing.ingress.className")
     # Some controllers serve an Ingress that has no class, or only the old annotation.
     effect = "nothing serves" if named_class else "perhaps nothing serves"
     yield unmet(
-        named("IngressClass", wanted or "(default)"),
+        str(ObjectName("IngressClass", None, wanted or "(default)")),
         "failed" if named_class else "warning",
-        f"The cluster has no {lack}, so {effect} the route."
-        f" It has: {', '.join(offered) or 'none'}.",
+        f"{lack} So {effect} the route.",
         steps(
-            note("Install its controller, or set routing.ingress.className to one of these:"),
+            note(f"Install its controller, or name one of these classes {where}:"),
             snapshot.fixes.kubectl("get", "ingressclasses"),
         ),
     )
 
 
 def _certificate(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
-    annotations, namespace = _annotations(ingress), ingress["metadata"]["namespace"]
+    annotations, namespace = annotations_of(ingress), namespace_of(ingress)
     if name := annotations.get(f"{_CERT_MANAGER}/cluster-issuer"):
-        yield from _issuer("ClusterIssuer", name, None, snapshot)
+        yield from _issuer("ClusterIssuer", name, ingress, snapshot)
     elif name := annotations.get(f"{_CERT_MANAGER}/issuer"):
         kind = annotations.get(f"{_CERT_MANAGER}/issuer-kind", "Issuer")
         if (group := annotations.get(f"{_CERT_MANAGER}/issuer-group")) in (None, _CERT_MANAGER):
-            yield from _issuer(kind, name, namespace if kind == "Issuer" else None, snapshot)
+            yield from _issuer(kind, name, ingress, snapshot)
         else:
             cause = f"Its issuer was not checked, as {kind} in {group} is not cert-manager's own."
             look = snapshot.fixes.kubectl("get", f"{kind}.{group}", "--all-namespaces")
@@ -57,10 +60,12 @@ def _certificate(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
             yield from missing_certificate(entry.get("secretName"), namespace, snapshot)
 
 
-def _issuer(kind: str, name: str, namespace: str | None, snapshot: Snapshot) -> Iterator[Finding]:
+def _issuer(kind: str, name: str, ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+    namespace = namespace_of(ingress) if kind == "Issuer" else None
     offered = snapshot.all(Kind(f"{_CERT_MANAGER}/v1", kind, bool(namespace)), namespace)
-    by_name = {it["metadata"]["name"]: it for it in offered}
-    subject = named(kind, name, namespace)
+    by_name = {name_of(it): it for it in offered}
+    subject = str(ObjectName(kind, namespace, name))
+    where = snapshot.fixes.where(ingress, "routing.ingress.annotations")
     if not (issuer := by_name.get(name)):
         yield unmet(
             subject,
@@ -69,7 +74,7 @@ def _issuer(kind: str, name: str, namespace: str | None, snapshot: Snapshot) -> 
             f" Of its kind there are: {', '.join(by_name) or 'none'}.",
             steps(
                 snapshot.make_namespace(namespace) if namespace else "",
-                note("Install cert-manager and create it, or correct routing.ingress.annotations."),
+                note(f"Install cert-manager and create it, or correct its name {where}."),
             ),
         )
     elif not is_ready(issuer):
@@ -79,11 +84,11 @@ def _issuer(kind: str, name: str, namespace: str | None, snapshot: Snapshot) -> 
 
 
 def missing_certificate(name: str | None, namespace: str, snapshot: Snapshot) -> Iterator[Finding]:
-    """A warning, since the controller may have a default certificate that covers the host."""
+    """Warns of a missing TLS Secret. It is no failure, as a default certificate may do."""
     if name and not snapshot.ask(Lookup(SECRET, name, namespace)):
         files = ("--cert=tls.crt", "--key=tls.key")
         yield unmet(
-            named("Secret", name, namespace),
+            str(ObjectName("Secret", namespace, name)),
             "warning",
             "The route's certificate is missing, and the route names no issuer that would make it.",
             steps(
@@ -95,23 +100,20 @@ def missing_certificate(name: str | None, namespace: str, snapshot: Snapshot) ->
 
 def _gateway(route: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     snapshot.require_served(route)
+    where = snapshot.fixes.where(route, "routing.gateway")
     for parent in route["spec"].get("parentRefs", []):
-        name, namespace = parent["name"], parent.get("namespace", route["metadata"]["namespace"])
+        name, namespace = parent["name"], parent.get("namespace", namespace_of(route))
         kind = Kind(route["apiVersion"], "Gateway")
         if parent.get("kind", kind.name) == kind.name and not snapshot.get(kind, name, namespace):
             yield unmet(
-                named(kind.name, name, namespace),
+                str(ObjectName(kind.name, namespace, name)),
                 "failed",
                 "The route attaches to this Gateway, which is missing.",
                 steps(
-                    note("Create it, or set routing.gateway to one of these:"),
+                    note(f"Create it, or name one of these {where}:"),
                     snapshot.fixes.kubectl("get", "gateways", "--all-namespaces"),
                 ),
             )
-
-
-def _annotations(ingress: Manifest) -> dict[str, str]:
-    return dict(ingress["metadata"].get("annotations", {}))
 
 
 def _ingress(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:

@@ -1,11 +1,11 @@
-"""An `up` that was killed, and left Pulumi's state behind the cluster."""
+"""Finds a killed `up`, which leaves objects in the cluster that Pulumi's state lacks."""
 
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
 
 from ...live.fixes import note, steps
-from ...live.ownership import is_pulumis
+from ...live.ownership import is_pulumis, owners
 from ...project.state import State
 from ...terminal import count
 from ..findings import Check, Finding, Stage, Symptom
@@ -56,12 +56,11 @@ def examine(state: State, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _is_unrecorded(obj: Manifest, state: State, snapshot: Snapshot) -> bool:
     live = snapshot.live(obj)
-    managers = live["metadata"].get("managedFields", []) if live else []
-    return not state.has(obj) and any(map(is_pulumis, managers))
+    return not state.has(obj) and any(map(is_pulumis, owners(live) if live else ()))
 
 
 def _lost_data(state: State, snapshot: Snapshot) -> bool:
-    """Whether something that holds data was once deployed, and is gone."""
+    """Returns whether something that holds data was once deployed, and is gone."""
     protected = (
         it for it in snapshot.rendering.resources if it.protect and it.is_kubernetes_object
     )

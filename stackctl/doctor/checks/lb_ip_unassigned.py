@@ -1,4 +1,4 @@
-"""A LoadBalancer Service without its address: outside every pool, or held by another Service."""
+"""Finds a LoadBalancer Service whose address is outside every pool, or held by another."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,10 @@ from agent_stack.policies.kube.network.load_balancers import (
     held_addresses,
     requested_addresses,
 )
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    describe,
+    name_of,
+)
 from agent_stack.policies.kube.resources import Resource
 
 from ...live.cluster import SERVICE, Kind, Refused, condition
@@ -33,14 +36,15 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     unmet = [it for it in requested_addresses(view) if it not in held_addresses(view)]
     if service["status"].get("loadBalancer", {}).get("ingress") and not unmet:
         return
-    verdict = condition(service, "cilium.io/IPAMRequestSatisfied").get("message")
-    said = snapshot.quote(verdict) if verdict else "no load balancer has answered"
+    message = condition(service, "cilium.io/IPAMRequestSatisfied").get("message")
+    said = snapshot.quote(message) if message else "no load balancer has answered"
     try:
         why = unmet and (_holder(unmet[0], snapshot) or _outside(unmet[0], snapshot))
     except Refused:
         why = f"{said} (you lack the permission to list all Services and pools)"
-    part = ".shell" if service["metadata"]["name"].endswith("-shell") else ""
-    setting = f"{snapshot.fixes.section(rendered)}{part}.service.address"
+    part = ".shell" if name_of(service).endswith("-shell") else ""
+    fixes = snapshot.fixes
+    where = fixes.where(rendered, f"{fixes.section(rendered)}{part}.service.address")
     is_edited = set(requested_addresses(Resource(rendered, "default"))) != set(
         requested_addresses(view)
     )
@@ -50,13 +54,11 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         describe(service),
         "failed",
         f"It has not got {unmet[0] if unmet else 'an address'}: {why or said}.",
-        snapshot.fixes.undo_edit(rendered)
+        fixes.undo_edit(rendered)
         if is_edited
         else steps(
-            note(f"Free the address, or set {setting} to one in a pool that is not listed here:"),
-            snapshot.fixes.kubectl(
-                "get", "services", "-A", "--field-selector=spec.type=LoadBalancer"
-            ),
+            note(f"Free the address, or name one from a pool {where}. These are taken:"),
+            fixes.kubectl("get", "services", "-A", "--field-selector=spec.type=LoadBalancer"),
         ),
         explains=[Symptom("edited", describe(service), "metadata.annotations")]
         if is_edited

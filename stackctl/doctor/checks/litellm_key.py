@@ -1,13 +1,19 @@
-"""LiteLLM answers 401 to a server that otherwise looks well."""
+"""Finds a server that looks healthy, but whose key LiteLLM refuses with 401."""
 
 import re
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    main_container_of,
+)
+
 from ...live.fixes import note, steps
+from ...live.workloads import secrets_used_by
 from ..findings import Check, Finding, Symptom
 from ..snapshot import Inconclusive, Snapshot
-from ..stores import maker_of, resync
-from ..workloads import Container, references, workloads
+from ..stores import external_secret_of, resync
+from ..workloads import Container, workloads
 
 ID = "litellm-key"
 REFUSED = re.compile(
@@ -19,8 +25,9 @@ RECENT_SECONDS = 600
 
 
 def clients(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
+    """Yields the servers that are given LiteLLM's address, as subjects."""
     for _, workload in workloads(snapshot):
-        server = workload.rendered["spec"]["template"]["spec"]["containers"][0]
+        server = main_container_of(workload.rendered)
         if any(each["name"] == "LITELLM_BASE_URL" for each in server.get("env", [])):
             yield workload.server.label, workload.server
 
@@ -35,27 +42,23 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
 
 def refusal(container: Container, said: str) -> Finding:
     workload, snapshot = container.workload, container.workload.snapshot
-    secrets = [it.name for it in references(workload.rendered) if it.kind == "Secret"]
+    secrets = (it.name for it in secrets_used_by(workload.rendered))
     name = next((it for it in secrets if "llm" in it.split("-")), "")
-    maker = maker_of(name, workload.namespace, snapshot)
+    secret = ObjectName("Secret", workload.namespace, name)
+    external = external_secret_of(secret, snapshot)
+    place = "the secret store" if external else "its Secret"
+    restart = snapshot.fixes.on(workload.rendered, "rollout restart")
     return Finding(
         ID,
         container.label,
         "failed",
         f"LiteLLM refuses its key with 401: {said}. It takes only a virtual key of its own.",
         steps(
-            note(
-                f"Put a valid virtual key in {'the secret store' if maker else 'its Secret'}, then:"
-            ),
-            resync(maker, snapshot)
-            if maker
-            else snapshot.fixes.on(workload.rendered, "rollout restart"),
+            note(f"Put a valid virtual key in {place}, then:"),
+            resync(external, snapshot) if external else restart,
         ),
         explains=container.outage,
-        follows=[
-            Symptom("stale", workload.label, name),
-            Symptom("unusable", f"Secret {workload.namespace}/{name}"),
-        ],
+        follows=[Symptom("stale", workload.label, name), Symptom("unusable", str(secret))],
     )
 
 

@@ -1,4 +1,4 @@
-"""Ruflo could not load LiteLLM's model list. It stays Ready, and answers 500."""
+"""Finds a Ruflo that could not load LiteLLM's model list, and so answers 500 while Ready."""
 
 from collections.abc import Iterator
 

@@ -1,16 +1,21 @@
-"""A pod that waits for an exclusive volume: who holds it, and whether forcing is safe."""
+"""Finds a pod that waits for an exclusive volume, and says whether forcing it free is safe."""
 
 import re
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import (
+    claims_of,
+    is_terminating,
+    name_of,
+    namespace_of,
+)
 
-from ...live.cluster import CLAIM, Kind, is_ready
+from ...live.cluster import CLAIM, POD, Kind, is_finished, is_ready
 from ...live.fixes import note, steps
 from ..findings import Check, Finding, Symptom
 from ..snapshot import NODE, Snapshot
 from ..workloads import LiveWorkload, workloads
-from .volume import claims_of, mounters
 
 ID = "multi-attach"
 _ATTACHMENT = Kind("storage.k8s.io/v1", "VolumeAttachment", namespaced=False)
@@ -32,13 +37,15 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
 def _holds(
     claim: Manifest, pod: Manifest, snapshot: Snapshot
 ) -> Iterator[tuple[Manifest | None, str]]:
-    """Each pod and node that keeps the claim from `pod`."""
+    """Yields each other pod that holds the claim, if there is one, and the node it is on."""
     node = pod["spec"].get("nodeName")
     is_refused = any(_HELD.search(it.get("message", "")) for it in snapshot.events(pod))
-    for other in mounters(claim["metadata"]["name"], claim["metadata"]["namespace"], snapshot):
+    for other in snapshot.all(POD, namespace_of(claim)):
+        if is_finished(other) or name_of(claim) not in claims_of(other).values():
+            continue
         place = other["spec"].get("nodeName")
-        # With backups on, a pod must join its volume's other users, so it is not even placed.
-        is_in_the_way = place != node if node else "deletionTimestamp" in other["metadata"]
+        # With backups on, a pod must run beside its volume's other users, so it gets no node.
+        is_in_the_way = place != node if node else is_terminating(other)
         if other is not pod and place and (is_in_the_way or is_refused):
             yield other, place
     for attachment in snapshot.all(_ATTACHMENT) if is_refused else []:
@@ -51,17 +58,13 @@ def _holds(
 def _finding(
     workload: LiveWorkload, claim: str, holder: Manifest | None, node: str, snapshot: Snapshot
 ) -> Finding:
-    who = (
-        f"the pod {holder['metadata']['name']} holds"
-        if holder
-        else "is still attached, with no pod,"
-    )
-    verdict, fix = _advice(workload, holder, node, snapshot)
+    who = f"the pod {name_of(holder)} holds" if holder else "is still attached, with no pod,"
+    risk, fix = _advice(workload, holder, node, snapshot)
     return Finding(
         ID,
         workload.label,
         "failed",
-        f"Its new pod waits for the volume {claim}, which {who} on {node}. {verdict}",
+        f"Its new pod waits for the volume {claim}, which {who} on {node}. {risk}",
         fix,
         explains=[workload.unstarted, Symptom("edited", workload.label, "spec.strategy")],
     )
@@ -70,6 +73,7 @@ def _finding(
 def _advice(
     workload: LiveWorkload, holder: Manifest | None, name: str, snapshot: Snapshot
 ) -> tuple[str, str]:
+    """Returns a sentence on whether forcing is safe, and the fix."""
     fixes, node = snapshot.fixes, snapshot.get(NODE, name)
     watch = fixes.kubectl("get", "volumeattachments", "--watch")
     if not node:
@@ -86,7 +90,7 @@ def _advice(
     if not holder:
         return f"{name} is Ready and should let go by itself: there is nothing to force.", watch
     unsafe = f"{name} is Ready, so forcing is not safe: two processes could write at once."
-    if "deletionTimestamp" in holder["metadata"]:
+    if is_terminating(holder):
         return f"{unsafe} It is stopping.", fixes.on(holder, "wait", "--for=delete", "--timeout=5m")
     strategy = snapshot.deployed(workload.rendered)["spec"].get("strategy", {}).get("type")
     if holder in workload.pods and strategy == "RollingUpdate":

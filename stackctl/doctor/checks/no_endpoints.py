@@ -1,25 +1,34 @@
-"""The 502: a Service with nothing ready behind it."""
+"""Finds a Service with no ready pod behind it, which makes its route answer 502."""
 
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.labels import pod_labels
+from agent_stack.policies.kube.network.selection import pod_selector
+from agent_stack.policies.kube.objects import (
+    describe,
+    labels_of,
+    name_of,
+    namespace_of,
+)
+from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..differences import differences
 from ..findings import Check, Finding, Symptom
 from ..snapshot import ENDPOINT_SLICE, Inconclusive, Snapshot
-from ..workloads import Container, LiveWorkload, has_labels, workloads
+from ..workloads import Container, LiveWorkload, workloads
 from .pod_not_started import is_started
 
 ID = "no-endpoints"
+_SERVICE_LABEL = "kubernetes.io/service-name"
 
 
 def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     services = [
         service
-        for _, service in snapshot.rendered("Service")
-        if service["metadata"]["namespace"] == workload.namespace
-        and has_labels(workload.rendered["spec"]["template"], service["spec"].get("selector", {}))
+        for service in snapshot.objects("Service")
+        if namespace_of(service) == workload.namespace
+        and _selects(service, workload)
         and snapshot.live(service)
     ]
     if is_started(workload) and not workload.is_database:
@@ -30,11 +39,17 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
         raise Inconclusive
 
 
+def _selects(service: Manifest, workload: LiveWorkload) -> bool:
+    selector = pod_selector(Resource(service, ""))
+    return bool(selector) and selector.matches(pod_labels(Workload(workload.rendered, "")))
+
+
 def _unready(container: Container, services: list[Manifest]) -> Finding:
     workload = container.workload
     cut_off = [it for it in services if not it["spec"].get("publishNotReadyAddresses")]
-    names = " or ".join(service["metadata"]["name"] for service in cut_off or services)
-    effect = "A rollout is stuck" if workload.is_ready else f"Nothing answers at {names} (502)"
+    names = " or ".join(map(name_of, cut_off or services))
+    outage = f"Nothing answers at {names} (502)" if names else "It has no ready pod"
+    effect = "A rollout is stuck" if workload.is_ready else outage
     # Paperclip's health check asks its database.
     database = [workload.without_database] if container.variable("DATABASE_URL") else []
     return Finding(
@@ -51,15 +66,15 @@ def _misdirected(
     rendered: Manifest, workload: LiveWorkload, snapshot: Snapshot
 ) -> Iterator[Finding]:
     service, name = snapshot.deployed(rendered), describe(rendered)
-    selector = service["spec"].get("selector")
-    if not (selector and has_labels(workload.rendered["spec"]["template"], selector)):
+    if not _selects(service, workload):
+        selector = ",".join(map("=".join, service["spec"].get("selector", {}).items()))
         edits = [
             it for it in differences(rendered, snapshot) if it.difference.path == "spec.selector"
         ]
         editors = "".join(
             f", set by {snapshot.quote(it)}," for each in edits for it in each.editors
         )
-        cause = f"Its selector{editors} does not match the pod: {snapshot.quote(str(selector))}."
+        cause = f"Its selector{editors} does not match the pod: {snapshot.quote(selector)}."
         area = "spec.selector"
     elif workload.is_ready and not _has_endpoint(service, snapshot):
         cause, area = "Its pod is Ready, but no endpoint has a port for it.", "spec.ports"
@@ -71,19 +86,15 @@ def _misdirected(
         "failed",
         f"{cause} So it answers nothing, and a route to it gives 502.",
         snapshot.fixes.undo_edit(rendered),
-        explains=[
-            Symptom("edited", name, area),
-            *[workload.without_database] * workload.is_database,
-        ],
+        explains=[Symptom("edited", name, area), *workload.database_outage],
     )
 
 
 def _has_endpoint(service: Manifest, snapshot: Snapshot) -> bool:
-    owner = {"kubernetes.io/service-name": service["metadata"]["name"]}
     return any(
         endpoint.get("conditions", {}).get("ready")
-        for each in snapshot.all(ENDPOINT_SLICE, service["metadata"]["namespace"])
-        if has_labels(each, owner) and each.get("ports")
+        for each in snapshot.all(ENDPOINT_SLICE, namespace_of(service))
+        if labels_of(each).get(_SERVICE_LABEL) == name_of(service) and each.get("ports")
         for endpoint in each.get("endpoints") or []
     )
 

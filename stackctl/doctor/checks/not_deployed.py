@@ -1,14 +1,18 @@
-"""Something in the stack file that has not reached the cluster."""
+"""Finds an object or a change in the stack that has not reached the cluster."""
 
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    describe,
+    namespace_of,
+)
 
 from ...live.fixes import note, steps
 from ...live.workloads import target_of
 from ..differences import differences, missing_pods, summary
-from ..findings import Check, Finding, Stage, Symptom, named
+from ..findings import Check, Finding, Stage, Symptom
 from ..snapshot import Snapshot
 from ..workloads import LiveWorkload, users
 
@@ -23,11 +27,12 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         yield _absent(rendered, snapshot)
     elif waiting := [each for each in differences(rendered, snapshot) if not each.editors]:
         is_unowned = any(each.difference.new is None for each in waiting)
+        source = "stack file" if snapshot.fixes.section(rendered) else "program"
         yield Finding(
             ID,
             describe(rendered),
             "warning",
-            f"The stack file is ahead of the cluster: {summary(waiting, snapshot)}."
+            f"The {source} is ahead of the cluster: {summary(waiting, snapshot)}."
             + (" A field that was removed by hand looks the same." if is_unowned else ""),
             snapshot.fixes.deploy("--refresh"),
             explains=missing_pods(rendered, waiting),
@@ -36,30 +41,28 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _absent(obj: Manifest, snapshot: Snapshot) -> Finding:
-    kind, name, namespace = obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace")
-    effects = [Symptom("absent", describe(obj)), Symptom("unusable", describe(obj))]
-    needs = users(kind, name, namespace, snapshot) if namespace else []
-    effects += [Symptom("unstarted", describe(user)) for user, use in needs if not use.optional]
-    if kind == "ExternalSecret":
-        effects.append(Symptom("absent", named("Secret", target_of(obj), namespace)))
-    if kind in ("StatefulSet", "Service") and (database := LiveWorkload(obj, snapshot)).is_database:
-        effects.append(database.without_database)
+    name = ObjectName.of(obj)
+    symptoms = [Symptom("absent", str(name)), Symptom("unusable", str(name))]
+    blocked = (user for user, use in users(name, snapshot) if not use.optional)
+    symptoms += [Symptom("unstarted", describe(user)) for user in blocked]
+    if name.kind == "ExternalSecret":
+        symptoms.append(Symptom("absent", str(name._replace(kind="Secret", name=target_of(obj)))))
+    if name.kind in ("StatefulSet", "Service"):
+        symptoms += LiveWorkload(obj, snapshot).database_outage
+    namespace = ObjectName("Namespace", None, namespace_of(obj))
     holds_data = snapshot.rendering.resource_of(obj).protect
     return Finding(
         ID,
         describe(obj),
-        "failed" if kind in _SERVING else "warning",
+        "failed" if name.kind in _SERVING else "warning",
         "It is in the stack and not in the cluster: not deployed yet, or deleted.",
         steps(
             note(EMPTY_AGAIN) if holds_data else "",
             note(_PERHAPS_KILLED) if snapshot.state is None else "",
             snapshot.fixes.deploy("--refresh"),
         ),
-        explains=effects,
-        follows=[
-            Symptom("absent", describe(obj)),
-            Symptom("absent", named("Namespace", namespace or "")),
-        ],
+        explains=symptoms,
+        follows=[Symptom("absent", str(name)), Symptom("absent", str(namespace))],
         stage=Stage.DEPLOY,
     )
 

@@ -1,4 +1,4 @@
-"""Kills for lack of memory: at the container's limit, by its node, or of a child process."""
+"""Finds a container or a child process that was killed at its limit, or by a full node."""
 
 import re
 from collections.abc import Iterator
@@ -14,18 +14,19 @@ _SAME_MOMENT_SECONDS = 15
 
 
 def _container_killed(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
-    end = container.last_end
+    end = container.last_termination
     if end.get("reason") != "OOMKilled":
         return
     limit = container.spec.get("resources", {}).get("limits", {}).get("memory")
     node = container.pod["spec"]["nodeName"]
     if _node_ran_out(node, end.get("finishedAt"), snapshot):
         own = f"its own limit, {limit}" if limit else "a limit of its own"
-        why, fix = f"because its node {node} ran out of memory, not at {own}", reserve(container)
+        why = f"because its node {node} ran out of memory, not at {own}"
+        fix = raise_request(container)
     elif limit:
         why, fix = f"at its memory limit of {limit}", _raise_limit(container, size(limit))
     else:
-        why, fix = "for lack of memory. It has no limit of its own", reserve(container)
+        why, fix = "for lack of memory. It has no limit of its own", raise_request(container)
     yield Finding(
         ID,
         container.label,
@@ -54,16 +55,12 @@ def _child_killed(container: Container, snapshot: Snapshot) -> Iterator[Finding]
     if not counts["oom_kill"]:
         return
     # `oom` counts the times that this limit was reached; `oom_kill`, victims of any OOM killer.
+    limit_text = amount(int(limit))
     if counts.get("oom") == 0:
-        why = (
-            f"because the node ran out of memory: its limit of {amount(int(limit))} was not reached"
-        )
-        fix = reserve(container)
+        why = f"because the node ran out of memory: its limit of {limit_text} was not reached"
+        fix = raise_request(container)
     else:
-        why, fix = (
-            f"at its memory limit of {amount(int(limit))}",
-            _raise_limit(container, int(limit)),
-        )
+        why, fix = f"at its memory limit of {limit_text}", _raise_limit(container, int(limit))
     yield Finding(
         ID,
         container.label,
@@ -75,27 +72,29 @@ def _child_killed(container: Container, snapshot: Snapshot) -> Iterator[Finding]
 
 
 def _raise_limit(container: Container, limit: float) -> str:
-    if not container.section:
-        return note(f"Raise the memory limit of {container.name} under patches in the stack file.")
-    setting = f"{container.section}.resources.limits.memory"
-    return container.workload.snapshot.fixes.change(setting, amount(limit * 1.5))
+    rendered, fixes = container.workload.rendered, container.workload.snapshot.fixes
+    meaning = f"the memory limit of {container.name}"
+    if not (setting := container.resources_setting):
+        return note(f"Raise {meaning} {fixes.where(rendered, 'patches')}.")
+    return fixes.change(rendered, f"{setting}.limits.memory", amount(limit * 1.5), meaning)
 
 
-def reserve(container: Container) -> str:
-    """A higher limit does nothing against a full node. A higher request does."""
-    workload = container.workload
-    setting = f"{container.section or workload.section}.resources.requests.memory"
+def raise_request(container: Container) -> str:
+    """Returns the fix for a node that ran out of memory, where a higher limit would not help."""
+    workload, fixes = container.workload, container.workload.snapshot.fixes
+    setting = f"{fixes.section(workload.rendered)}.{container.resources_setting or 'resources'}"
+    where = fixes.where(workload.rendered, f"{setting}.requests.memory")
     return steps(
-        note(f"Raise {setting} to what it really uses, or free memory on the node:"),
-        workload.snapshot.fixes.kubectl("-n", workload.namespace, "top", "pods", "--containers"),
+        note(f"Raise its memory request {where} to what it uses, or free memory on the node:"),
+        fixes.kubectl("-n", workload.namespace, "top", "pods", "--containers"),
     )
 
 
-def _with_children(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
-    return (each for each in containers(snapshot) if each[1].section)
+def _servers_and_shells(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
+    return (each for each in containers(snapshot) if each[1].resources_setting)
 
 
 CHECKS = (
     Check(ID, containers, _container_killed, "Its last run did not end for lack of memory."),
-    Check(ID, _with_children, _child_killed, "The kernel has killed no process in it."),
+    Check(ID, _servers_and_shells, _child_killed, "The kernel has killed no process in it."),
 )

@@ -1,25 +1,26 @@
-"""A StatefulSet never replaces a pod that is not Ready, even after its template is corrected."""
+"""Finds a StatefulSet's pod that is never replaced, because it has never become Ready."""
 
 from collections.abc import Iterator
+
+from agent_stack.policies.kube.objects import (
+    is_terminating,
+    labels_of,
+)
 
 from ...live.cluster import is_ready
 from ..findings import Check, Finding
 from ..snapshot import Inconclusive, Snapshot
-from ..workloads import LiveWorkload, workloads
+from ..workloads import LiveWorkload, workloads_where
 
 ID = "outdated-pod"
-
-
-def _stateful_sets(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:
-    return ((name, it) for name, it in workloads(snapshot) if it.rendered["kind"] == "StatefulSet")
 
 
 def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     wanted = snapshot.deployed(workload.rendered).get("status", {}).get("updateRevision")
     if not (wanted and (pod := workload.pod)):
         raise Inconclusive
-    is_current = pod["metadata"]["labels"].get("controller-revision-hash") == wanted
-    if is_current or is_ready(pod) or "deletionTimestamp" in pod["metadata"]:
+    is_current = labels_of(pod).get("controller-revision-hash") == wanted
+    if is_current or is_ready(pod) or is_terminating(pod):
         return
     yield Finding(
         ID,
@@ -31,9 +32,10 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
         explains=[
             workload.unstarted,
             *(container.unready for container in workload.containers),
-            *[workload.without_database] * workload.is_database,
+            *workload.database_outage,
         ],
     )
 
 
+_stateful_sets = workloads_where(lambda it: it.rendered["kind"] == "StatefulSet")
 CHECK = Check(ID, _stateful_sets, examine, "No pod of an earlier deploy holds up its rollout.")

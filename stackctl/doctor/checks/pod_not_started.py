@@ -1,12 +1,15 @@
-"""A pod that is not made, not placed or cannot start, for a reason that no other check knows."""
+"""Finds a pod that is not created, scheduled or started, for a reason no other check knows."""
 
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import (
+    is_terminating,
+)
 
 from ...live.cluster import condition, is_ready
 from ...live.fixes import note, steps
-from ..findings import Check, Finding, Symptom
+from ..findings import Check, Finding
 from ..snapshot import Snapshot
 from ..workloads import LiveWorkload, workloads
 
@@ -16,7 +19,7 @@ _UNDER_WAY = ("ContainerCreating", "PodInitializing")
 
 
 def is_started(workload: LiveWorkload) -> bool:
-    """Nothing stands in the way of a container, though it may crash or fail its probe."""
+    """Returns whether the pod's containers could start. They may still crash or fail a probe."""
     return bool(workload.pod) and not any(_obstacles(workload, workload.snapshot))
 
 
@@ -25,17 +28,17 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     obstacle = next(_obstacles(workload, snapshot), "") if workload.pod else _no_pod(live, snapshot)
     if not obstacle:
         return
-    describe = snapshot.fixes.on(workload.pod or live, "describe")
+    show = snapshot.fixes.on(workload.pod or live, "describe")
     # No other fault keeps an image from being pulled, so none may hide that.
     lacks_image = any(reason in obstacle for reason in _NO_IMAGE)
-    effects: list[Symptom] = [workload.without_database] if workload.is_database else []
+    advice = note(f"Check its images {snapshot.fixes.where(workload.rendered)}.")
     yield Finding(
         ID,
         workload.label,
         "failed",
         obstacle,
-        steps(note(f"Check the images under {workload.section}.") if lacks_image else "", describe),
-        explains=effects,
+        steps(advice if lacks_image else "", show),
+        explains=workload.database_outage,
         follows=[] if lacks_image else [workload.unstarted],
     )
 
@@ -50,7 +53,7 @@ def _no_pod(live: Manifest, snapshot: Snapshot) -> str:
 
 def _obstacles(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[str]:
     pod = workload.server.pod
-    if "deletionTimestamp" in pod["metadata"]:
+    if is_terminating(pod):
         yield f"Its only pod is stopping, on {pod['spec'].get('nodeName')}."
     if "nodeName" not in pod["spec"]:
         said = condition(pod, "PodScheduled").get("message", "not scheduled yet")

@@ -1,19 +1,25 @@
-"""What the cluster must offer before the stack can be deployed to it."""
+"""Checks what the cluster must offer before the stack can be deployed to it."""
 
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube import resources
 from agent_stack.policies.kube.fields import Field, Manifest
 from agent_stack.policies.kube.index import Index
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    annotations_of,
+    describe,
+    name_of,
+    namespace_of,
+)
 from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
+from agent_stack.policies.kube.resources import Resource, Workload
 
-from ...live.cluster import SECRET, Kind, NotFound, condition, is_ready
+from ...live.cluster import SECRET, NotFound, condition, is_ready
 from ...live.fixes import amount, note, steps
-from ..findings import Check, Finding, Stage, Status, Symptom, named
+from ..findings import Check, Finding, Stage, Status, Symptom
 from ..questions import Listing, Lookup
 from ..snapshot import NAMESPACE, NODE, STORAGE_CLASS, Snapshot
 from ..stores import Store, stores
@@ -22,7 +28,7 @@ from ..workloads import LiveWorkload, size, workloads
 ID = "prerequisites"
 OLDEST_EXTERNAL_SECRETS = "0.19.2"
 unmet = partial(Finding, ID, stage=Stage.CLUSTER)
-_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+"""Builds a finding about a prerequisite that the cluster lacks."""
 _INSTALLED_BY = {
     "cilium.io": "Cilium",
     "external-secrets.io": f"External Secrets {OLDEST_EXTERNAL_SECRETS} or newer",
@@ -35,7 +41,7 @@ _INSTALLED_BY = {
 
 def _custom_apis(snapshot: Snapshot) -> Iterator[tuple[str, list[Manifest]]]:
     by_api: dict[str, list[Manifest]] = {}
-    for _, obj in snapshot.rendered():
+    for obj in snapshot.objects():
         if "." in obj["apiVersion"]:
             by_api.setdefault(obj["apiVersion"], []).append(obj)
     return ((f"API {api}", objects) for api, objects in by_api.items())
@@ -45,7 +51,7 @@ def _api(objects: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
     unserved = []
     for obj in objects:
         try:
-            snapshot.ask(Listing(Kind.of(obj), obj["metadata"].get("namespace")))
+            snapshot.ask(Listing.of(obj))
         except NotFound:
             unserved.append(obj)
     if unserved:
@@ -63,48 +69,57 @@ def _api(objects: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-def _borrowed_namespaces(snapshot: Snapshot) -> list[tuple[str, str]]:
-    used = {obj["metadata"].get("namespace") for _, obj in snapshot.rendered()} - {None}
-    made = {obj["metadata"]["name"] for _, obj in snapshot.rendered("Namespace")}
-    return [(named("Namespace", name), name) for name in sorted(used - made)]
+def _external_namespaces(snapshot: Snapshot) -> list[tuple[str, ObjectName]]:
+    used = sorted(set(map(namespace_of, snapshot.objects())) - {""})
+    names = (ObjectName("Namespace", None, each) for each in used)
+    return [(str(name), name) for name in names if not snapshot.find_rendered(name)]
 
 
-def _namespace(name: str, snapshot: Snapshot) -> Iterator[Finding]:
-    if not snapshot.get(NAMESPACE, name):
+def _namespace(namespace: ObjectName, snapshot: Snapshot) -> Iterator[Finding]:
+    if not snapshot.get(NAMESPACE, namespace.name):
         yield unmet(
-            named("Namespace", name),
+            str(namespace),
             "failed",
             "The stack puts objects in this namespace and does not create it, but it is missing.",
-            snapshot.fixes.kubectl("create", "namespace", name),
-            explains=[Symptom("absent", named("Namespace", name))],
+            snapshot.fixes.kubectl("create", "namespace", namespace.name),
+            explains=[Symptom("absent", str(namespace))],
         )
+
+
+def missing_class(noun: str, wanted: str | None, offered: list[Manifest]) -> str:
+    """Says that the wanted storage or ingress class, or a default, is missing. Empty if not."""
+    names = list(map(name_of, offered))
+    default = f"{noun.replace(' ', '')}.kubernetes.io/is-default-class"
+    has_default = any(annotations_of(it).get(default) == "true" for it in offered)
+    if wanted in names or (not wanted and has_default):
+        return ""
+    lack = f"{noun} {wanted}" if wanted else f"default {noun}"
+    return f"The cluster has no {lack}. It has: {', '.join(names) or 'none'}."
 
 
 def _classes(snapshot: Snapshot) -> Iterator[tuple[str, list[Manifest]]]:
     by_class: dict[str, list[Manifest]] = {}
-    for _, claim in snapshot.rendered("PersistentVolumeClaim"):
+    for claim in snapshot.objects("PersistentVolumeClaim"):
         by_class.setdefault(_class_label(claim), []).append(claim)
     return iter(by_class.items())
 
 
 def _class_label(claim: Manifest) -> str:
-    return named("StorageClass", claim["spec"].get("storageClassName", "(default)"))
+    return str(ObjectName("StorageClass", None, claim["spec"].get("storageClassName", "(default)")))
 
 
 def _storage_class(claims: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
     wanted = claims[0]["spec"].get("storageClassName")
-    offered = {it["metadata"]["name"]: it["metadata"] for it in snapshot.all(STORAGE_CLASS)}
-    defaults = (it.get("annotations", {}).get(_DEFAULT_CLASS) for it in offered.values())
-    if wanted in offered or (not wanted and "true" in defaults):
+    if not (lack := missing_class("storage class", wanted, snapshot.all(STORAGE_CLASS))):
         return
     if unbound := [it for it in claims if not (snapshot.live(it) or it)["spec"].get("volumeName")]:
-        lack = f"storage class {wanted}" if wanted else "default storage class"
+        where = snapshot.fixes.where(claims[0], "cluster.storageClass")
         yield unmet(
             _class_label(claims[0]),
             "failed",
-            f"The cluster has no {lack}. It has: {', '.join(offered) or 'none'}.",
+            lack,
             steps(
-                note("Install it, or set cluster.storageClass to one of these:"),
+                note(f"Install it, or name one of these classes {where}:"),
                 snapshot.fixes.kubectl("get", "storageclasses"),
             ),
             explains=[Symptom("unusable", describe(claim)) for claim in unbound],
@@ -112,30 +127,31 @@ def _storage_class(claims: list[Manifest], snapshot: Snapshot) -> Iterator[Findi
 
 
 def _store(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
-    live, rendered = store.live(snapshot), dict(snapshot.rendered()).get(store.label)
+    live, rendered = store.live(snapshot), snapshot.find_rendered(store.object_name)
     if not live and not rendered:
+        reader = next(it for it in snapshot.objects("ExternalSecret") if Store.of(it) == store)
+        where = snapshot.fixes.where(reader, "secretStore.name")
         yield unmet(
             store.label,
             "failed",
             "The stack reads from this secret store and does not create it, but it is missing.",
-            note("Deploy whatever manages the store, or correct secretStore.name."),
+            note(f"Deploy whatever manages the store, or correct its name {where}."),
             explains=[Symptom("unusable", store.label)],
         )
     elif live and not is_ready(live) and not store.has_readers(snapshot):
         yield unmet(store.label, "failed", *store.outage(live, snapshot))
     elif rendered and not live:
-        yield from _store_login(snapshot)
+        yield from _store_login(rendered, snapshot)
 
 
-def _store_login(snapshot: Snapshot) -> Iterator[Finding]:
-    settings = snapshot.rendering.stack_file.settings["secretStore"]
-    login = (settings.get("infisical") or {}).get("credentials") or {}
-    name, namespace = login.get("secret"), login.get("namespace")
+def _store_login(store: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+    auth = Resource(store, "")["spec"]["provider"]["infisical"]["auth"]["universalAuthCredentials"]
+    name, namespace = (auth["clientId"][field].text() for field in ("name", "namespace"))
     if name and namespace and not snapshot.ask(Lookup(SECRET, name, namespace)):
         create = ("-n", namespace, "create", "secret", "generic", name)
-        files = ("--from-file=clientId", "--from-file=clientSecret")
+        files = (f"--from-file={auth[it]['key'].text()}" for it in ("clientId", "clientSecret"))
         yield unmet(
-            named("Secret", name, namespace),
+            str(ObjectName("Secret", namespace, name)),
             "warning",
             "The secret store will sign in with this Secret, which is missing.",
             steps(snapshot.make_namespace(namespace), snapshot.fixes.kubectl(*create, *files)),
@@ -146,7 +162,7 @@ def _node(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     index = Index(Config())
     for node in snapshot.all(NODE):
         index.add(node)
-    pod = resources.Workload(workload.rendered, "default").pod
+    pod = Workload(workload.rendered, "default").pod
     obstacles = {it.name: _obstacle(pod, it) for it in matching_nodes(pod, index)}
     if not all(obstacles.values()):
         return
@@ -155,19 +171,21 @@ def _node(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     mismatch = f"none matches {pin or 'its node affinity'}"
     is_running = bool(snapshot.live(workload.rendered)) and workload.is_ready
     status: Status = "warning" if is_running else "failed"
+    where = snapshot.fixes.where(workload.rendered)
     yield unmet(
         workload.label,
         status,
         f"No node can take its pod: {listed or mismatch}.",
         steps(
-            note(f"Mend the node, or change nodeSelector or resources under {workload.section}."),
+            note(f"Repair the node, or change its nodeSelector or resources {where}."),
             snapshot.fixes.kubectl("get", "nodes", "--show-labels"),
         ),
         explains=[] if is_running else [workload.unstarted],
     )
 
 
-def _obstacle(pod: Field, node: resources.Resource) -> str:
+def _obstacle(pod: Field, node: Resource) -> str:
+    """Returns a clause that says why the node cannot take the pod, or an empty string."""
     if not is_ready(node.value):
         return f"is not Ready ({condition(node.value).get('reason', 'no reason given')})"
     if node["spec"]["unschedulable"].flag():
@@ -183,14 +201,14 @@ def _obstacle(pod: Field, node: resources.Resource) -> str:
 
 
 def _request(container: Manifest, resource: str) -> float:
-    """A limit stands in for a missing request."""
+    """Returns a container's request, which defaults to its limit."""
     given = container.get("resources", {})
     return size((given.get("limits", {}) | given.get("requests", {})).get(resource, 0))
 
 
 CHECKS: tuple[Check[Any], ...] = (
     Check(ID, _custom_apis, _api, "The cluster serves it."),
-    Check(ID, _borrowed_namespaces, _namespace, "It exists."),
+    Check(ID, _external_namespaces, _namespace, "It exists."),
     Check(ID, _classes, _storage_class, "Every claim is bound, or its class exists."),
     Check(ID, stores, _store, "It exists, or the stack will create it."),
     Check(ID, workloads, _node, "A node fits its pin and its requests."),

@@ -1,9 +1,13 @@
-"""A restore that still holds an application stopped."""
+"""Finds an application that an unfinished restore keeps stopped."""
 
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    annotations_of,
+    describe,
+    name_of,
+)
 
 from ...live.fixes import note, steps
 from ...live.hold import OVERWRITING, POINT
@@ -14,7 +18,7 @@ ID = "restore-unfinished"
 
 
 def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
-    notes = snapshot.deployed(rendered)["metadata"].get("annotations", {})
+    notes = annotations_of(snapshot.deployed(rendered))
     if POINT not in notes:
         return
     state = "Its data is half restored" if OVERWRITING in notes else "Nothing is overwritten yet"
@@ -26,7 +30,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         f"A restore to the point {snapshot.quote(notes[POINT][:8])} has not finished. {state}.",
         steps(
             note("Do not start it by hand. Unless the restore is still running, go on with it:"),
-            snapshot.fixes.stackctl("restore", "--app", rendered["metadata"]["name"]),
+            snapshot.fixes.stackctl("restore", "--app", name_of(rendered)),
         ),
         explains=[Symptom("unstarted", name), Symptom("edited", name, "spec.replicas")],
         stage=Stage.RESTORE,

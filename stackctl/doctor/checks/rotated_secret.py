@@ -1,7 +1,10 @@
-"""A container that started before a Secret that it reads only at start was changed."""
+"""Finds a container that reads a Secret only as it starts, and is older than its value."""
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+)
 from agent_stack.policies.kube.pods.references import Reference
 
 from ...live.cluster import SECRET
@@ -40,7 +43,7 @@ def _read_at_start(container: Container, snapshot: Snapshot) -> Iterator[Referen
     for use in secrets_read_by(container.spec, container.pod):
         if use.use != "folder":
             yield use
-        elif holds_ssh_keys(use.name, container.workload.namespace, snapshot):
+        elif holds_ssh_keys(ObjectName("Secret", container.workload.namespace, use.name), snapshot):
             yield use._replace(keys=(SSH_KEYS,))
 
 

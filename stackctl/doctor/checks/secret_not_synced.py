@@ -1,16 +1,21 @@
-"""An ExternalSecret that fails: its store is down, or a key is not in the store."""
+"""Finds an ExternalSecret that does not sync, because its store is down or lacks a key."""
 
 import contextlib
 import re
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    annotations_of,
+    describe,
+    namespace_of,
+)
 
 from ...live.cluster import SECRET, Forbidden, condition, is_ready
 from ...live.fixes import note, steps
 from ...live.workloads import target_of
-from ..findings import Check, Finding, Stage, Symptom, named
+from ..findings import Check, Finding, Stage, Symptom
 from ..snapshot import Snapshot
 from ..stores import Store, resync
 
@@ -29,8 +34,8 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _failure(external: Manifest, store: Store | None, snapshot: Snapshot) -> Finding:
-    name, namespace = target_of(external), external["metadata"]["namespace"]
-    is_optional = _OPTIONAL in external["metadata"].get("annotations", {})
+    name, namespace = target_of(external), namespace_of(external)
+    is_optional = _OPTIONAL in annotations_of(external)
     # The condition is the same for every failure. Only the event names the key.
     said = snapshot.last_warning(external) or snapshot.quote(
         condition(external).get("message", "no status: is External Secrets running?")
@@ -50,7 +55,7 @@ def _failure(external: Manifest, store: Store | None, snapshot: Snapshot) -> Fin
             note(f"Make sure that the store holds {', '.join(blamed)}, then:") if blamed else "",
             resync(external, snapshot),
         ),
-        explains=[Symptom("absent", named("Secret", name, namespace))],
+        explains=[Symptom("absent", str(ObjectName("Secret", namespace, name)))],
         follows=[Symptom("unusable", store.label)] if store else [],
         stage=Stage.SECRETS,
     )

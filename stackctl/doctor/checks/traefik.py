@@ -1,9 +1,12 @@
-"""What an IngressRoute needs of Traefik's own configuration."""
+"""Checks that Traefik's own configuration offers what an IngressRoute needs."""
 
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    describe,
+    namespace_of,
+)
 
 from ...live.cluster import DEPLOYMENT, Kind
 from ...live.fixes import note, steps
@@ -26,8 +29,7 @@ def examine(route: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     if resolver or crosses:
         yield from _configuration(route, resolver, crosses, snapshot)
     if not resolver:
-        namespace = route["metadata"]["namespace"]
-        yield from missing_certificate(tls.get("secretName"), namespace, snapshot)
+        yield from missing_certificate(tls.get("secretName"), namespace_of(route), snapshot)
 
 
 def _configuration(
@@ -43,6 +45,7 @@ def _configuration(
         yield unmet(describe(route), "warning", cause, note("Look in its static configuration."))
         return
     show = snapshot.fixes.on(found[0].workload, "describe")
+    where = snapshot.fixes.where(route, "routing.traefik")
     if crosses and not any(it.get(_CROSS_NAMESPACE) in _TRUE for it in options):
         yield unmet(
             describe(route),
@@ -50,9 +53,7 @@ def _configuration(
             "The route refers to another namespace, and Traefik runs without allowCrossNamespace,"
             " so it answers 404.",
             steps(
-                note(
-                    "Remove routing.traefik.namespace, and name middlewares as name or name@file."
-                ),
+                note(f"Remove the namespace {where}, and name middlewares as name or name@file."),
                 note("Or turn on providers.kubernetesCRD.allowCrossNamespace in Traefik:"),
                 show,
             ),
@@ -65,12 +66,12 @@ def _configuration(
             "failed",
             f"Traefik has no certificate resolver {resolver}, so the route gets no certificate."
             f" It has: {', '.join(offered) or 'none'}.",
-            steps(note("Add it to Traefik, or correct routing.traefik.certResolver:"), show),
+            steps(note(f"Add it to Traefik, or correct certResolver {where}:"), show),
         )
 
 
 def _crosses_namespaces(route: Manifest) -> bool:
-    home = route["metadata"]["namespace"]
+    home = namespace_of(route)
     for rule in route["spec"].get("routes", []):
         for reference in (*rule.get("services", []), *rule.get("middlewares", [])):
             provider = reference.get("name", "").partition("@")[2]
@@ -81,8 +82,7 @@ def _crosses_namespaces(route: Manifest) -> bool:
 
 
 def _options(traefik: Controller) -> dict[str, str]:
-    """Its flags in lower case, as its Helm chart passes them. Empty if they may not be its whole
-    configuration: Traefik ignores flags when it has a file."""
+    """Returns Traefik's flags in lower case, or none if a configuration file may override them."""
     words = (*traefik.container.get("command", []), *traefik.container.get("args", []))
     flags = dict(word[2:].lower().partition("=")[::2] for word in words if word.startswith("--"))
     is_whole = "configfile" not in flags and any(it.startswith(_PROVIDER) for it in flags)

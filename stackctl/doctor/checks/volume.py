@@ -1,13 +1,20 @@
-"""A claim that is not bound, does not grow, or is filling up."""
+"""Finds a claim that is not bound, does not grow, or is filling up."""
 
 import re
 from collections.abc import Iterator
 from functools import partial
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    annotations_of,
+    claims_of,
+    describe,
+    is_terminating,
+    name_of,
+    namespace_of,
+)
 
-from ...live.cluster import POD, is_finished
 from ...live.fixes import amount, note, steps
 from ..findings import Check, Finding, Symptom
 from ..snapshot import Inconclusive, Snapshot
@@ -18,28 +25,11 @@ FILLING, FULL = 0.85, 0.95
 _SETTINGS = {"-workspace": "workspace", "-shell-home": "shell.home"}
 
 
-def mounters(name: str, namespace: str, snapshot: Snapshot) -> list[Manifest]:
-    return [
-        pod
-        for pod in snapshot.all(POD, namespace)
-        if not is_finished(pod) and name in claims_of(pod).values()
-    ]
-
-
-def claims_of(pod: Manifest) -> dict[str, str]:
-    """By the volume's name."""
-    return {
-        volume["name"]: volume["persistentVolumeClaim"]["claimName"]
-        for volume in pod["spec"].get("volumes", [])
-        if "persistentVolumeClaim" in volume
-    }
-
-
 def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     claim, found = snapshot.deployed(rendered), partial(Finding, ID, describe(rendered))
     status, show = claim["status"], snapshot.fixes.on(claim, "describe")
     said = snapshot.last_warning(claim) or "No event gives a reason"
-    if "deletionTimestamp" in claim["metadata"]:
+    if is_terminating(claim):
         cause = "It has been deleted, and goes with its data as soon as its pod stops."
         keep = ("patch", "pv", claim["spec"].get("volumeName", ""), "-p")
         retain = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
@@ -56,18 +46,16 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
             follows=[Symptom("unusable", describe(claim))],
         )
     else:
-        asked, has = (
-            claim["spec"]["resources"]["requests"]["storage"],
-            status["capacity"]["storage"],
-        )
+        asked = claim["spec"]["resources"]["requests"]["storage"]
+        has = status["capacity"]["storage"]
         if size(asked) > size(has):
             fix = steps(note("Longhorn refuses silently when its disks are committed."), show)
             yield found("warning", f"It asks for {asked} and still has {has}. {said}.", fix)
 
 
 def _awaits_its_pod(claim: Manifest, snapshot: Snapshot) -> bool:
-    """A class that binds late does nothing until the pod has a node."""
-    has_node = "volume.kubernetes.io/selected-node" in claim["metadata"].get("annotations", {})
+    """Returns whether the claim's class binds late, and its pod has no node yet."""
+    has_node = "volume.kubernetes.io/selected-node" in annotations_of(claim)
     waits = snapshot.events(claim, "WaitForFirstConsumer", "WaitForPodScheduled")
     return bool(waits) and not has_node
 
@@ -84,15 +72,15 @@ def _usage(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         (_share(inodes - free_inodes, free_inodes), "inodes"),
     )
     if share >= FILLING:
-        name, capacity = claim["metadata"]["name"], claim["status"]["capacity"]["storage"]
+        name, capacity = name_of(claim), claim["status"]["capacity"]["storage"]
         part = next((it for suffix, it in _SETTINGS.items() if name.endswith(suffix)), "volume")
-        setting = f"{snapshot.fixes.section(rendered)}.{part}.size"
+        doubled = amount(size(capacity) * 2)
         yield Finding(
             ID,
             describe(claim),
             "failed" if share >= FULL else "warning",
             f"It is filling up: {share:.0%} of its {what} in use, at a size of {capacity}.",
-            snapshot.fixes.change(setting, amount(size(capacity) * 2)),
+            snapshot.fixes.change(rendered, f"{part}.size", doubled, f"the size of {name}"),
             explains=[Symptom("full", container.label), container.unready] if share >= FULL else [],
         )
 
@@ -102,8 +90,8 @@ def _share(used: int, left: int) -> float:
 
 
 def _mount(claim: Manifest, snapshot: Snapshot) -> tuple[Container, str]:
-    """A running container that has the claim, and where."""
-    name, namespace = claim["metadata"]["name"], claim["metadata"]["namespace"]
+    """Returns a running container that mounts the claim, and the path of the mount."""
+    name, namespace = name_of(claim), namespace_of(claim)
     for _, container in containers(snapshot):
         workload = container.workload
         if workload.namespace == namespace and workload.pod and container.is_running:
@@ -115,11 +103,7 @@ def _mount(claim: Manifest, snapshot: Snapshot) -> tuple[Container, str]:
 
 
 def _blocked_users(claim: Manifest, snapshot: Snapshot) -> list[Symptom]:
-    name, namespace = claim["metadata"]["name"], claim["metadata"]["namespace"]
-    return [
-        Symptom("unstarted", describe(it))
-        for it, _ in users(claim["kind"], name, namespace, snapshot)
-    ]
+    return [Symptom("unstarted", describe(it)) for it, _ in users(ObjectName.of(claim), snapshot)]
 
 
 def _claims(snapshot: Snapshot) -> Iterator[tuple[str, Manifest]]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from stackctl.actions.container import pods_of
+from stackctl.actions.container import current_pods
 from stackctl.cli import main
 from stackctl.live import LiveStack
 from stackctl.live.cluster import SECRET, condition
@@ -61,7 +61,7 @@ class Site:
         return {
             workload["metadata"]["name"]: [
                 pod["metadata"]["uid"]
-                for pod in pods_of(self.cluster, workload)
+                for pod in current_pods(self.cluster, workload)
                 if condition(pod).get("status") == "True"
             ]
             for workload in self.stack.rendered("Deployment") + self.stack.rendered("StatefulSet")

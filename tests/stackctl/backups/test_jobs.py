@@ -28,7 +28,7 @@ def failure(fetch, load=NOT_YET, *, metadata=None, job_conditions=(), **status):
     return raised.value.step, str(raised.value)
 
 
-def test_the_verdict_comes_first_wherever_it_is_in_the_log():
+def test_the_error_comes_first_wherever_it_is_in_the_log():
     log = "Fatal: \x1b[2Jwhy\nerror: it broke\nabout format=1\n"
     said = "fetch failed: it broke\n  Fatal: \\x1b[2Jwhy\n  about format=1"
     assert failure(ended(1, message=log)) == ("fetch", said)
@@ -58,4 +58,4 @@ def test_a_timeout_names_its_setting():
     late = [{"type": "FailureTarget", "reason": "DeadlineExceeded"}]
     going = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
     step, said = failure(ended(137), metadata=going, job_conditions=late)
-    assert (step, said) == (None, "it took longer than backup.timeoutMinutes")
+    assert (step, said) == (None, "it took longer than the backup's timeoutMinutes")

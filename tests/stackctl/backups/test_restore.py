@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from stackctl.backups.application import BackedUp
+from stackctl.backups.application import ApplicationBackups
 from stackctl.backups.jobs import TASK_LABEL
 from stackctl.backups.restore import Restore
 from stackctl.errors import Failure
@@ -47,7 +47,7 @@ class Model:
     def restore(self, point=None, save_first=True, confirm=lambda plan: None):
         rendering = SimpleNamespace(stack_file=STACK_FILE)
         stack = SimpleNamespace(cluster=self, name="dev", rendering=rendering)
-        application = BackedUp(stack, "paperclip", "here")
+        application = ApplicationBackups(stack, "paperclip", "here", "paperclip-backup")
         return Restore(application, save_first=save_first).run(point, None, confirm)
 
     @property
@@ -68,7 +68,7 @@ class Model:
         if kind.name != "Deployment":
             return found
         spec = found["spec"] | self.held.get("spec", {})
-        return {
+        return found | {
             "metadata": self.held.get("metadata", {}),
             "spec": spec,
             "status": {"readyReplicas": 1},

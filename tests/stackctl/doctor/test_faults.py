@@ -18,7 +18,7 @@ from stackctl.doctor.diagnosis import examine
 from stackctl.doctor.report import as_json, as_text
 from stackctl.doctor.snapshot import Snapshot
 from stackctl.live.cluster import POD, Cluster, is_ready
-from tests.support.doctor import ward as wards
+from tests.support.doctor import fleet as fleets
 from tests.support.doctor.faults import FAULTS
 from tests.support.doctor.sites import APPLICATIONS, BACKUP, DATABASE, PULUMI, Site, ago, cgroup
 from tests.support.kubelet import serving_kubelet
@@ -41,8 +41,8 @@ PLANTED_PAIRS = [
 CASES = [(name,) for name in FAULTS] + PLANTED_PAIRS
 
 
-def verdicts(findings, site):
-    """Sorted, in the form that faults give them."""
+def summaries(findings, site):
+    """Returns the findings that are not ok, sorted, in the form of `Fault.summary`."""
     shortened = (
         re.sub(r"[-\w]+/|, container", "", f"{it.status} {it.id} {it.object}")
         for it in findings
@@ -52,11 +52,11 @@ def verdicts(findings, site):
 
 
 def expected(names):
-    return sorted(FAULTS[name].verdict for name in names)
+    return sorted(FAULTS[name].summary for name in names)
 
 
 @dataclass
-class Ward:
+class Fleet:
     sandbox: object
     cluster: Cluster
     healthy: Site
@@ -73,7 +73,7 @@ def new_site(number, folder, names):
 
 
 @pytest.fixture(scope="module")
-def ward(start_sandbox, tmp_path_factory):
+def fleet(start_sandbox, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stacks")
     sites = {names: new_site(n, folder, names) for n, names in enumerate([(), *CASES])}
     with start_sandbox() as sandbox, pytest.MonkeyPatch.context() as patch:
@@ -82,18 +82,18 @@ def ward(start_sandbox, tmp_path_factory):
         for names, site in sites.items():
             site.sandbox, site.cluster = sandbox, cluster
             if "dead_node" in "".join(names):
-                wards.add_private_nodes(site)
-        wards.deploy(list(sites.values()), cluster)
+                fleets.add_private_nodes(site)
+        fleets.deploy(list(sites.values()), cluster)
         with serving_kubelet(sandbox) as kubelet:
-            wards.serve(kubelet, sites.values())
+            fleets.serve(kubelet, sites.values())
             wait_until_quiet(cluster)
-            before = wards.everything(cluster, sites[()])
-            wards.in_parallel(lambda names: [FAULTS[it].plant(sites[names]) for it in names], CASES)
+            before = fleets.everything(cluster, sites[()])
+            fleets.in_parallel(lambda case: [FAULTS[it].plant(sites[case]) for it in case], CASES)
             wait_until_quiet(cluster)
             deadline = time.monotonic() + 30
             findings = {names: settled(names, site, deadline) for names, site in sites.items()}
-            after = wards.everything(cluster, sites[()])
-            yield Ward(sandbox, cluster, sites[()], sites, findings, before, after)
+            after = fleets.everything(cluster, sites[()])
+            yield Fleet(sandbox, cluster, sites[()], sites, findings, before, after)
 
 
 def wait_until_quiet(cluster):
@@ -106,37 +106,37 @@ def settled(names, site, deadline):
     """Controllers may still be catching up, so a wrong answer is only final at the deadline."""
     while True:
         findings = diagnose(site.rendering, site.cluster)
-        if verdicts(findings, site) == expected(names) or time.monotonic() > deadline:
+        if summaries(findings, site) == expected(names) or time.monotonic() > deadline:
             return findings
         time.sleep(0.5)
 
 
-def test_a_healthy_stack_passes_every_check(ward):
+def test_a_healthy_stack_passes_every_check(fleet):
     turned_off = ("backup", "hermes-install", "hermes-sessions", "interrupted-deploy")
     passed = {(check.id, "ok") for check in CHECKS if check.id not in turned_off}
-    assert {(it.id, it.status) for it in ward.findings[()]} == passed
+    assert {(it.id, it.status) for it in fleet.findings[()]} == passed
 
 
 @pytest.mark.parametrize("names", CASES, ids="+".join)
-def test_the_cause_is_named_and_nothing_else(ward, names):
-    findings = ward.findings[names]
+def test_the_cause_is_named_and_nothing_else(fleet, names):
+    findings = fleet.findings[names]
     text = as_text(findings)
-    assert verdicts(findings, ward.sites[names]) == expected(names), text
+    assert summaries(findings, fleet.sites[names]) == expected(names), text
     if len(names) == 1:
         assert [part for part in FAULTS[names[0]].says if part not in text] == [], text
 
 
-def test_every_pair_of_faults_that_touch_different_objects_gives_both_causes(ward):
-    healthy = ward.healthy
-    base = wards.parts_of(healthy, ward.after, healthy)
+def test_every_pair_of_faults_that_touch_different_objects_gives_both_causes(fleet):
+    healthy = fleet.healthy
+    base = fleets.parts_of(healthy, fleet.after, healthy)
     kinds = ("Node", "StorageClass", "Namespace", "CiliumLoadBalancerIPPool")
-    shared = [it for it in ward.after if it["kind"] in kinds]
+    shared = [it for it in fleet.after if it["kind"] in kinds]
     shared = [it for it in shared if "site" not in it["metadata"]["name"]]
-    shared += [it for it in ward.after if it["metadata"]["name"].endswith("-placeholder")]
-    sites = {name: ward.sites[name,] for name, fault in FAULTS.items() if not fault.settings}
+    shared += [it for it in fleet.after if it["metadata"]["name"].endswith("-placeholder")]
+    sites = {name: fleet.sites[name,] for name, fault in FAULTS.items() if not fault.settings}
     changed = {
-        name: wards.changes(
-            *(wards.parts_of(site, it, healthy) for it in (ward.before, ward.after))
+        name: fleets.changes(
+            *(fleets.parts_of(site, it, healthy) for it in (fleet.before, fleet.after))
         )
         for name, site in sites.items()
     }
@@ -148,30 +148,30 @@ def test_every_pair_of_faults_that_touch_different_objects_gives_both_causes(war
         parts = base | changed[one] | changed[other]
         objects = [*shared, *itertools.chain(*parts.values())]
         containers = sites[one].containers | sites[other].containers
-        findings = examine(Snapshot(healthy.rendering), wards.Recorded(objects, containers).ask)
+        findings = examine(Snapshot(healthy.rendering), fleets.Recorded(objects, containers).ask)
         composed += 1
-        if verdicts(findings, healthy) != expected([one, other]):
+        if summaries(findings, healthy) != expected([one, other]):
             wrong[one, other] = as_text(findings)
     assert not wrong, "\n".join(f"{pair}\n{text}" for pair, text in wrong.items())
     assert composed > 500
 
 
-def test_no_report_holds_a_secret_value_or_a_control_character(ward):
+def test_no_report_holds_a_secret_value_or_a_control_character(fleet):
     values = {
         base64.b64decode(value).decode()
-        for obj in ward.before + ward.after
+        for obj in fleet.before + fleet.after
         if obj["kind"] == "Secret"
         for value in obj.get("data", {}).values()
         if len(value) > 12
     }
-    reports = "".join(as_text(it) + as_json(it) for it in ward.findings.values())
+    reports = "".join(as_text(it) + as_json(it) for it in fleet.findings.values())
     assert values
     assert [value for value in values if value in reports] == []
     assert reports.replace("\n", "").isprintable()
 
 
-def test_every_setting_that_a_fix_changes_is_one_that_the_stack_takes(ward):
-    fixes = "\n".join(it.fix for found in ward.findings.values() for it in found)
+def test_every_setting_that_a_fix_changes_is_one_that_the_stack_takes(fleet):
+    fixes = "\n".join(it.fix for found in fleet.findings.values() for it in found)
     changes = set(re.findall(r"config set --path agent-stack:(\S+) (\S+)", fixes))
     assert len(changes) > 4
     for path, value in changes:
@@ -183,8 +183,8 @@ def test_every_setting_that_a_fix_changes_is_one_that_the_stack_takes(ward):
         )
 
 
-def test_every_fix_is_valid_shell_and_names_the_stack_or_its_context(ward):
-    fixes = {it.fix for found in ward.findings.values() for it in found if it.status != "ok"}
+def test_every_fix_is_valid_shell_and_names_the_stack_or_its_context(fleet):
+    fixes = {it.fix for found in fleet.findings.values() for it in found if it.status != "ok"}
     assert "" not in fixes
     subprocess.run(["sh", "-n"], input="\n".join(fixes), text=True, check=True)
     for line in "\n".join(fixes).splitlines():
@@ -192,19 +192,19 @@ def test_every_fix_is_valid_shell_and_names_the_stack_or_its_context(ward):
         assert not words or words[:3] == ["kubectl", "--context", "sandbox"] or "--stack" in words
 
 
-def test_deleting_an_outdated_pod_brings_the_database_back(ward):
+def test_deleting_an_outdated_pod_brings_the_database_back(fleet):
     names = ("database_setting_corrected",)
-    subprocess.run(["sh", "-ec", ward.findings[names][0].fix], env=ward.sandbox.env, check=True)
-    wait_for(lambda: is_ready(ward.sites[names].pod(DATABASE)))
+    subprocess.run(["sh", "-ec", fleet.findings[names][0].fix], env=fleet.sandbox.env, check=True)
+    wait_for(lambda: is_ready(fleet.sites[names].pod(DATABASE)))
 
 
 @pytest.mark.parametrize(
     "name", ["rolling_update_across_nodes", "s6_not_pid_1", "ssh_keys_rotated"]
 )
-def test_a_pasted_fix_cures_the_fault(ward, name):
-    site = ward.sites[name,]
-    subprocess.run(["sh", "-ec", ward.findings[name,][0].fix], env=ward.sandbox.env, check=True)
-    assert verdicts(settled((), site, time.monotonic() + 30), site) == []
+def test_a_pasted_fix_cures_the_fault(fleet, name):
+    site = fleet.sites[name,]
+    subprocess.run(["sh", "-ec", fleet.findings[name,][0].fix], env=fleet.sandbox.env, check=True)
+    assert summaries(settled((), site, time.monotonic() + 30), site) == []
 
 
 @pytest.mark.parametrize(
@@ -216,51 +216,53 @@ def test_a_pasted_fix_cures_the_fault(ward, name):
         (cgroup(oom=0, oom_kill=2), "its limit of 4Gi was not reached. Kills: 2."),
     ],
 )
-def test_a_kill_is_put_down_to_the_limit_only_on_evidence(ward, monkeypatch, files, cause):
-    monkeypatch.setitem(ward.healthy.containers.cgroups, "ruflo-shell", files)
-    findings = diagnose(ward.healthy.rendering, ward.cluster)
+def test_a_kill_is_put_down_to_the_limit_only_on_evidence(fleet, monkeypatch, files, cause):
+    monkeypatch.setitem(fleet.healthy.containers.cgroups, "ruflo-shell", files)
+    findings = diagnose(fleet.healthy.rendering, fleet.cluster)
     about = [it for it in findings if it.id == "oom-killed" and it.object.endswith("ruflo-shell")]
     assert [cause in it.cause for it in about if it.status != "ok"] == [True] * bool(cause)
     assert not any("no process" in it.cause for it in about)
 
 
-def test_both_faults_of_hermes_are_named_together(ward, monkeypatch):
+def test_both_faults_of_hermes_are_named_together(fleet, monkeypatch):
     names = ("hermes_missing", "hermes_rows_poisoned")
-    site, other = (ward.sites[name,] for name in names)
+    site, other = (fleet.sites[name,] for name in names)
     monkeypatch.setattr(site, "containers", site.containers | other.containers)
-    assert verdicts(diagnose(site.rendering, ward.cluster), site) == expected(names)
+    assert summaries(diagnose(site.rendering, fleet.cluster), site) == expected(names)
 
 
-def test_ruflo_restarting_itself_for_the_model_list_is_no_crash(ward):
-    site = ward.sites["liveness_kill",]
+def test_ruflo_restarting_itself_for_the_model_list_is_no_crash(fleet):
+    site = fleet.sites["liveness_kill",]
     said = "LiteLLM lists models, but this server failed to load them earlier. Restarting."
     site.crash("ruflo", "ruflo", said, code=0, reason="Completed")
     site.set_container(
         "ruflo", "ruflo", ready=True, state={"running": {"startedAt": ago(seconds=0)}}
     )
-    assert verdicts(settled((), site, time.monotonic() + 30), site) == []
+    assert summaries(settled((), site, time.monotonic() + 30), site) == []
 
 
-def test_a_backup_that_succeeded_since_is_fine(ward):
-    site = ward.sites["backup_failed_once",]
+def test_a_backup_that_succeeded_since_is_fine(fleet):
+    site = fleet.sites["backup_failed_once",]
     site.set_status(site.rendered("CronJob/ruflo-backup"), lastSuccessfulTime=ago(seconds=0))
-    assert [it.status for it in diagnose(site.rendering, ward.cluster) if it.id == "backup"] == [
+    assert [it.status for it in diagnose(site.rendering, fleet.cluster) if it.id == "backup"] == [
         "ok"
     ]
 
 
-def test_more_pods_cost_no_more_calls(ward):
+def test_more_pods_cost_no_more_calls(fleet):
     def calls():
         cluster = Cluster("sandbox")
         diagnose(site.rendering, cluster)
         return cluster.requests
 
-    site = ward.sites["readiness_fails",]
+    site = fleet.sites["readiness_fails",]
     few, pod = calls(), site.pod("ruflo")
     metadata = {"generateName": "more-", "namespace": pod["metadata"]["namespace"]}
     spec = {"containers": [{"name": "ruflo", "image": "other"}]}
     for _ in range(20):
-        ward.cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+        fleet.cluster.create(
+            {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+        )
     assert calls() == few
 
 
@@ -271,44 +273,44 @@ def deploy_one(site, cluster):
     site.cluster = cluster
 
 
-def test_a_suspended_application_is_fine(ward, tmp_path):
+def test_a_suspended_application_is_fine(fleet, tmp_path):
     site = Site(
         202, tmp_path, APPLICATIONS, {name: {"suspend": True} for name in APPLICATIONS} | BACKUP
     )
-    deploy_one(site, ward.cluster)
+    deploy_one(site, fleet.cluster)
     assert site.live("Deployment/ruflo")["spec"]["replicas"] == 0
-    assert verdicts(settled((), site, time.monotonic() + 30), site) == []
+    assert summaries(settled((), site, time.monotonic() + 30), site) == []
 
 
-def reader(ward, tmp_path, monkeypatch, name, withheld=()):
+def reader(fleet, tmp_path, monkeypatch, name, withheld=()):
     """Signs in as an account with the documented permissions, less some."""
     page = (PROJECT / "docs" / "doctor.md").read_text()
     role = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     role["metadata"]["name"] = name
     for rule in role["rules"]:
         rule["resources"] = [it for it in rule["resources"] if it not in withheld] or ["none"]
-    kubectl = ward.sandbox.kubectl
-    ward.sandbox.apply(role)
+    kubectl = fleet.sandbox.kubectl
+    fleet.sandbox.apply(role)
     kubectl("create", "serviceaccount", name)
     binding = (f"--clusterrole={name}", f"--serviceaccount=default:{name}")
     kubectl("create", "clusterrolebinding", name, *binding)
-    config = yaml.safe_load(ward.sandbox.sandbox.kubeconfig.read_text())
+    config = yaml.safe_load(fleet.sandbox.sandbox.kubeconfig.read_text())
     config["users"][0]["user"] = {"token": kubectl("create", "token", name).stdout.strip()}
     (tmp_path / "config").write_text(yaml.safe_dump(config))
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
     return Cluster("sandbox")
 
 
-def test_the_documented_role_is_enough(ward, tmp_path, monkeypatch):
-    cluster = reader(ward, tmp_path, monkeypatch, "reader")
+def test_the_documented_role_is_enough(fleet, tmp_path, monkeypatch):
+    cluster = reader(fleet, tmp_path, monkeypatch, "reader")
     for names in (), ("address_taken",), ("node_oom",), ("crash_on_401",):
-        site = ward.sites[names]
-        assert verdicts(diagnose(site.rendering, cluster), site) == expected(names)
+        site = fleet.sites[names]
+        assert summaries(diagnose(site.rendering, cluster), site) == expected(names)
 
 
-def test_a_check_that_lacks_permission_says_so_and_the_rest_go_on(ward, tmp_path, monkeypatch):
-    cluster = reader(ward, tmp_path, monkeypatch, "limited", ["secrets", "pods/exec", "events"])
-    findings = diagnose(ward.sites["crash_that_logs_a_secret",].rendering, cluster)
+def test_a_check_that_lacks_permission_says_so_and_the_rest_go_on(fleet, tmp_path, monkeypatch):
+    cluster = reader(fleet, tmp_path, monkeypatch, "limited", ["secrets", "pods/exec", "events"])
+    findings = diagnose(fleet.sites["crash_that_logs_a_secret",].rendering, cluster)
     (failed,) = [it for it in findings if it.status == "failed"]
     assert failed.id == "crash-loop"
     assert "bad key" not in failed.cause
@@ -324,13 +326,13 @@ def test_a_check_that_lacks_permission_says_so_and_the_rest_go_on(ward, tmp_path
 
 
 @pytest.mark.parametrize(("name", "status"), [("volume_filling", 0), ("backup_stale", 1)])
-def test_only_a_failure_sets_the_exit_status(ward, capsys, name, status):
-    assert main(["doctor", "--config", str(ward.sites[name,].file)]) == status
+def test_only_a_failure_sets_the_exit_status(fleet, capsys, name, status):
+    assert main(["doctor", "--config", str(fleet.sites[name,].file)]) == status
     assert capsys.readouterr().out.endswith(f"Failed: {status}. Warnings: {1 - status}.\n")
 
 
 @pytest.mark.parametrize(
-    ("changes", "verdict", "evidence"),
+    ("changes", "summary", "evidence"),
     [
         ({}, None, "Nothing is deployed"),
         ({"cluster": {"storageClass": "gold"}}, "StorageClass gold", "It has: local-path"),
@@ -377,38 +379,38 @@ def test_only_a_failure_sets_the_exit_status(ward, capsys, name, status):
     ],
 )
 def test_before_a_first_deploy_only_prerequisites_are_checked(
-    ward, tmp_path, changes, verdict, evidence
+    fleet, tmp_path, changes, summary, evidence
 ):
     site = Site(200, tmp_path, APPLICATIONS, changes)
-    findings = diagnose(site.rendering, ward.cluster)
-    failures = [it for it in verdicts(findings, site) if it.startswith("failed")]
-    assert failures == [f"failed prerequisites {verdict}"] * bool(verdict)
+    findings = diagnose(site.rendering, fleet.cluster)
+    failures = [it for it in summaries(findings, site) if it.startswith("failed")]
+    assert failures == [f"failed prerequisites {summary}"] * bool(summary)
     assert {it.id for it in findings} == {"prerequisites", "missing-secret", "not-deployed"}
     assert evidence in as_text(findings)
 
 
-def test_a_deployed_stack_with_no_node_and_no_class_has_those_two_causes(ward, tmp_path):
+def test_a_deployed_stack_with_no_node_and_no_class_has_those_two_causes(fleet, tmp_path):
     changes = {"cluster": {"storageClass": "gold"}, "ruflo": {"nodeSelector": {"zone": "moon"}}}
     site = Site(201, tmp_path, APPLICATIONS, changes)
-    deploy_one(site, ward.cluster)
+    deploy_one(site, fleet.cluster)
     causes = ["failed prerequisites Deployment ruflo", "failed prerequisites StorageClass gold"]
-    wait_for(lambda: verdicts(diagnose(site.rendering, ward.cluster), site) == causes)
+    wait_for(lambda: summaries(diagnose(site.rendering, fleet.cluster), site) == causes)
 
 
-def test_a_missing_api_is_named_once(ward, tmp_path):
+def test_a_missing_api_is_named_once(fleet, tmp_path):
     def failures(site):
-        findings = diagnose(site.rendering, ward.cluster)
+        findings = diagnose(site.rendering, fleet.cluster)
         return [(it.id, it.object) for it in findings if it.status == "failed"]
 
     def serve(is_served):
         patch = [{"op": "replace", "path": "/spec/versions/0/served", "value": is_served}]
         crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-        ward.cluster.patch(crd | {"metadata": {"name": "ingressroutes.traefik.io"}}, patch)
-        wait_for(lambda: bool(failures(ward.healthy)) != is_served)
+        fleet.cluster.patch(crd | {"metadata": {"name": "ingressroutes.traefik.io"}}, patch)
+        wait_for(lambda: bool(failures(fleet.healthy)) != is_served)
 
     try:
         serve(False)
-        for site in ward.healthy, Site(200, tmp_path):
+        for site in fleet.healthy, Site(200, tmp_path):
             assert failures(site) == [("prerequisites", "API traefik.io/v1alpha1")]
     finally:
         serve(True)

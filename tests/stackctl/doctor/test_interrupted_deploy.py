@@ -8,7 +8,7 @@ from stackctl.project.rendering import render
 from stackctl.project.stack_files import find_stack
 from stackctl.project.state import State, read_state
 from stackctl.sandbox import fixtures
-from tests.support.doctor.ward import Recorded
+from tests.support.doctor.fleet import Recorded
 from tests.support.stacks import ROOT
 
 DEV = find_stack(None, ROOT / "Pulumi.dev.yaml")
@@ -36,7 +36,7 @@ def state_with(*resources, pending=0):
     ],
 )
 def test_reclaim_is_named_for_what_pulumi_began_or_forgot(manager, state, status):
-    metadata = {"name": NAMESPACE[2], "managedFields": [{"manager": manager}]}
+    metadata = {"name": NAMESPACE[2], "managedFields": [{"manager": manager, "fieldsV1": {}}]}
     cluster = Recorded([*fixtures.objects(0), {"kind": "Namespace", "metadata": metadata}], None)
     findings = examine(Snapshot(render(DEV), state=state), cluster.ask)
     assert [it.status for it in findings if it.id == "interrupted-deploy"] == [status] * bool(

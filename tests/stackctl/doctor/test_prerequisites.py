@@ -1,4 +1,4 @@
-"""What a first deploy needs, judged on the sandbox's own objects with some changed."""
+"""What a first deploy needs, checked against the sandbox's own objects with some changed."""
 
 import json
 import tempfile
@@ -13,7 +13,7 @@ from stackctl.doctor.snapshot import Snapshot
 from stackctl.project.rendering import render
 from stackctl.project.stack_files import find_stack
 from stackctl.sandbox import fixtures
-from tests.support.doctor.ward import Recorded
+from tests.support.doctor.fleet import Recorded
 from tests.support.stacks import settings_of, write_stack
 
 HOST = {"route": {"host": "paperclip.example.test"}}
@@ -35,7 +35,7 @@ def controller(image, *args, kind="Deployment", name="main", labels=None):
     pod = {"containers": [{"name": name, "image": image, "args": list(args)}]}
     workload = named(kind, "controller", "system", spec={"template": {"spec": pod}})
     workload["metadata"]["labels"] = labels or {}
-    return workload
+    return workload | {"apiVersion": "apps/v1"}
 
 
 def diagnosis(rendering, *added, without=()):

@@ -21,7 +21,7 @@ FAULTS = {}
 @dataclass(frozen=True)
 class Fault:
     plant: Callable
-    verdict: str
+    summary: str
     """`status id Kind name`, with the container if there is one."""
     says: tuple[str, ...]
     """Parts of the cause or the fix."""
@@ -29,10 +29,10 @@ class Fault:
     settings: dict | None
 
 
-def fault(verdict, *says, on=None, settings=None):
+def fault(summary, *says, on=None, settings=None):
     def register(plant):
-        applications = on or tuple(name for name in APPLICATIONS if name in verdict)
-        FAULTS[plant.__name__] = Fault(plant, verdict, says, applications, settings)
+        applications = on or tuple(name for name in APPLICATIONS if name in summary)
+        FAULTS[plant.__name__] = Fault(plant, summary, says, applications, settings)
         return plant
 
     return register

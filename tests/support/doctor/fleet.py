@@ -1,4 +1,4 @@
-"""Deploys many sites at once, and records what each fault changes, to compose them in pairs."""
+"""Deploys many copies of a stack, and records what each fault changes, to combine faults."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +17,7 @@ def in_parallel(action, items):
 
 
 def deploy(sites, cluster):
-    """Workloads come last, as they do under the engine."""
+    """Applies every site's objects. Workloads come last, as they do under the engine."""
 
     def apply(is_due):
         objects = [obj for site in sites for obj in site.rendering.objects if is_due(obj)]
@@ -42,7 +42,7 @@ def deploy(sites, cluster):
 
 
 def add_private_nodes(site):
-    """Two, in the zone that has the site's tag for a name."""
+    """Adds two tainted nodes, in a zone that is named after the site's tag."""
     model = site.node("mini-1")
     for name in f"a-{site.tag}", f"b-{site.tag}":
         labels = model["metadata"]["labels"] | {"kubernetes.io/hostname": name, "zone": site.tag}
@@ -62,14 +62,14 @@ def serve(kubelet, sites):
 
 
 def everything(cluster, site):
-    """Every object in the cluster of a kind that the doctor reads."""
+    """Returns every object in the cluster of a kind that the doctor reads."""
     kinds = {Kind.of(obj) for obj in site.rendering.objects}
     kinds |= {POD, SECRET, EVENT, ENDPOINT_SLICE, NODE, NAMESPACE, STORAGE_CLASS}
     return [obj for listed in in_parallel(cluster.list, kinds) for obj in listed]
 
 
 def parts_of(site, objects, like):
-    """A site's objects under the names of another, grouped into what a fault replaces whole."""
+    """Returns a site's objects renamed as another's, in the groups that a fault replaces."""
     own = [
         it
         for it in objects
@@ -123,7 +123,7 @@ class Recorded:
         self._objects, self._containers = objects, containers
 
     def ask(self, questions):
-        return {question: question.put(self) for question in questions}
+        return {question: question.send(self) for question in questions}
 
     def list(self, kind, namespace=None):
         return [
@@ -137,8 +137,8 @@ class Recorded:
             (it for it in self.list(kind, namespace) if it["metadata"]["name"] == name), None
         )
 
-    def read(self, path, parameters=None):
-        return self._containers.log(parameters["container"], parameters["previous"] == "true")
+    def log(self, pod, container, previous, **limits):
+        return self._containers.log(container, previous)
 
     def execute(self, pod, container, command, timeout):
         return Executed(*self._containers.execute(container, command))
