@@ -22,6 +22,10 @@ _MOVED = Effect(
 _OTHER_CLUSTER = Effect(
     Impact.NONE, "Its provider names another cluster, so it is deleted here and created there."
 )
+_HIDDEN_CHANGE = Effect(
+    Impact.NONE,
+    "A secret value or an input of another provider changes, and its effect was not checked.",
+)
 
 
 def plan(
@@ -60,8 +64,9 @@ def _pair(
     for now in new:
         if queue := next(filter(None, map(waiting.get, keys(now))), None):
             pairs.append((queue.popleft(), now))
-    paired = {declared for pair in pairs for declared in pair}
-    return pairs, [it for it in old if it not in paired], [it for it in new if it not in paired]
+    paired = {id(resource) for pair in pairs for resource in pair}
+    old, new = ([it for it in side if id(it) not in paired] for side in (old, new))
+    return pairs, old, new
 
 
 def _remove(was: PulumiResource) -> Step:
@@ -81,8 +86,11 @@ def _follow(was: PulumiResource, now: PulumiResource, default_namespace: str) ->
     forcing = replacing_fields(Resource(old, default_namespace), now.provider)
     paths = tuple(it for it in (*forcing, *now.replace_on_changes) if differ_at(old, new, it))
     moves = _is_other_cluster(was.provider, now.provider)
+    if changes_unseen := _hidden_inputs(was) != _hidden_inputs(now):
+        notes.append(_HIDDEN_CHANGE)
     if not (paths or moves):
-        return Step(old, new, Action.SAME if old == new else Action.UPDATE, notes=tuple(notes))
+        is_same = old == new and not changes_unseen
+        return Step(old, new, Action.SAME if is_same else Action.UPDATE, notes=tuple(notes))
     notes += [_OTHER_CLUSTER] if moves and not is_provider(new) else []
     # Dropping the flag in the same change lets a replacement through.
     return Step(old, new, Action.REPLACE, paths, was.protect and now.protect, tuple(notes))
@@ -106,6 +114,12 @@ def _follow_name(was: PulumiResource, now: PulumiResource, default_namespace: st
     if not paths:
         return Step(old, new, Action.UPDATE)
     return Step(old, new, Action.REPLACE, paths, notes=(refusal_to_change(paths),))
+
+
+def _hidden_inputs(resource: PulumiResource) -> object:
+    """Returns the inputs that the resource's manifest does not show."""
+    has_manifest = resource.is_kubernetes_object or resource.is_provider
+    return list(resource.secrets) if has_manifest else resource.inputs
 
 
 def _is_other_cluster(old: Manifest, new: Manifest) -> bool:

@@ -72,6 +72,8 @@ class Report:
     """How many findings were there before the change, and still are."""
     failures: list[str] = field(default_factory=list)
     """Why the engine's preview did not finish. No token lets these through."""
+    unread: list[str] = field(default_factory=list)
+    """The parts of the program that an offline review could not look into, such as charts."""
 
     @property
     def impact(self) -> Impact:

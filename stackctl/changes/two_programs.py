@@ -7,10 +7,10 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
+from typing import Any
 
-from ..errors import BadInput, BrokenOldSide, Failure
+from ..errors import BadInput, BrokenOldSide
 from ..project.rendering import Rendering, render
-from ..project.resources import PulumiResource
 from ..project.stack_files import StackFile
 
 _COSTLY_IMPORTS = ("pulumi_kubernetes.core.v1", "pydantic.main")
@@ -29,14 +29,14 @@ def render_both(
         pending = child.submit(_render_apart, old, moved)
         rendered = render(new) if new else None
         try:
-            return Rendering(old, pending.result(), {}), rendered
+            return Rendering(old, *pending.result()), rendered
         except BrokenProcessPool:
             raise BrokenOldSide(f"{old.path}: the old program ended its process") from None
         except BadInput as error:
             raise BrokenOldSide(str(error)) from None
 
 
-def _render_apart(stack_file: StackFile, moved: tuple[Path, Path] | None) -> list[PulumiResource]:
+def _render_apart(stack_file: StackFile, moved: tuple[Path, Path] | None) -> tuple[Any, ...]:
     folders = [stack_file.project_folder] if stack_file.project_folder else []
     if moved:
         # An editable install puts today's code on the path.
@@ -46,13 +46,8 @@ def _render_apart(stack_file: StackFile, moved: tuple[Path, Path] | None) -> lis
             tree / it.relative_to(repository) for it in entries if it.is_relative_to(repository)
         ]
     _import_from([str(folder) for folder in folders])
-    try:
-        return render(stack_file).resources
-    except Failure:
-        raise
-    except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise BadInput(f"{stack_file.path}: the old program fails with {cause}") from None
+    rendering = render(stack_file)
+    return rendering.resources, rendering.outputs, rendering.unread
 
 
 def _import_from(folders: list[str]) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,6 @@ from agent_stack.policies.kube.resources import Resource
 
 from ..errors import BadInput
 from ..manifests import Manifests
-from ..project.checking import mark_unknowns
 from ..project.history import Commit
 from ..project.pulumi_yaml import MAX_BYTES
 from ..project.resources import PulumiResource
@@ -56,7 +55,8 @@ def compare(old: Version, new: Version, config: Config, accepted: Collection[str
     if any(it.urn for it in new.declared):
         config = config.for_pulumi()
     steps = plan(old.declared, new.declared, config.default_namespace)
-    return review(steps, config, accepted=accepted, held=old.held | new.held, place=new.place)
+    report = review(steps, config, accepted=accepted, held=old.held | new.held, place=new.place)
+    return replace(report, unread=sorted({*old.manifests.unread, *new.manifests.unread}))
 
 
 def read_paths(old: str, new: str, exclude: Sequence[str] = ()) -> tuple[Version, Version]:
@@ -96,14 +96,14 @@ def read_current(stack: str) -> Version:
 
 
 def version_of(rendering: "Rendering") -> Version:
-    declared = [it for it in rendering.resources if it.is_kubernetes_object or it.is_provider]
-    mark_unknowns([it.manifest for it in declared])
+    declared = [it for it in rendering.resources if not it.is_local_component]
     return Version(declared, manifests_of(rendering), held_addresses(rendering.stack_file))
 
 
 def held_addresses(stack_file: StackFile) -> dict[str, str]:
     pool = stack_file.settings.get("ipPool")
-    return dict(pool.get("heldByOthers") or {}) if isinstance(pool, dict) else {}
+    held = pool.get("heldByOthers") if isinstance(pool, dict) else None
+    return held if isinstance(held, dict) else {}
 
 
 def _render(

@@ -7,7 +7,7 @@ from agent_stack.policies import check
 
 from ..errors import BadInput
 from ..findings import FORMATS, locate
-from ..project.checking import add_policy_argument, load_policy, mark_unknowns, uncollected
+from ..project.checking import add_policy_argument, load_policy, uncollected
 from ..project.sources import add_source_arguments, describe_problems, load_source
 
 
@@ -23,7 +23,6 @@ def run(args: argparse.Namespace) -> int:
     with uncollected():
         manifests = load_source(args)
         if not args.paths:
-            mark_unknowns(manifests.objects)
             config = config.for_pulumi()
         results = locate(check(manifests.objects, config), manifests)
     sys.stdout.write(FORMATS[args.format](results))

@@ -6,6 +6,7 @@ import sys
 from ..errors import BadInput
 from ..manifests.writing import to_yaml
 from ..project.sources import add_source_arguments, describe_problems, load_source
+from ..terminal import printable, progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,4 +19,6 @@ def run(args: argparse.Namespace) -> int:
     if manifests.problems:  # Half a render would look whole to the next command in a pipe.
         raise BadInput(describe_problems(manifests))
     sys.stdout.write(to_yaml(manifests.objects))
+    if manifests.unread:
+        progress(printable(f"Only a deploy can expand {', '.join(manifests.unread)}."))
     return 0

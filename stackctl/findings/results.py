@@ -1,6 +1,6 @@
 """The result of a check, with the file and line of each finding."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agent_stack.policies import Finding, Report
@@ -18,6 +18,7 @@ class Results(NamedTuple):
     objects: int
     files: int
     skipped: list[str]
+    unread: Sequence[str] = ()
 
     @property
     def errors(self) -> int:
@@ -37,6 +38,7 @@ def locate(report: Report, manifests: Manifests) -> Results:
         objects=len(manifests.objects),
         files=len(manifests.files),
         skipped=manifests.skipped,
+        unread=manifests.unread,
     )
 
 

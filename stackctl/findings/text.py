@@ -34,4 +34,6 @@ def summary(results: Results) -> str:
     sentence = f"Checked {checked}: {', '.join(verdicts)}."
     if results.skipped:
         sentence += f" Skipped {count(len(results.skipped), 'file')} with no manifest."
+    if results.unread:
+        sentence += f" Could not look into {', '.join(results.unread)}."
     return sentence

@@ -52,7 +52,7 @@ class Fixes:
     rendering: Rendering
 
     def kubectl(self, *arguments: str) -> str:
-        return kubectl_line(self.rendering.stack_file.context, *arguments)
+        return kubectl_line(self.rendering.context, *arguments)
 
     def on(self, obj: Manifest, verb: str, *options: str) -> str:
         """Returns a kubectl command that acts on one object."""

@@ -14,10 +14,11 @@ from functools import partial
 from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube.objects import ObjectName, name_of, namespace_of
 
 from ..errors import Failure
 from ..project.engine.process import Pulumi
+from ..project.values import has_unknowns
 from ..terminal import count, progress
 from .cluster import Cluster, Forbidden, Refused, wait_for
 from .stack import LiveStack
@@ -118,11 +119,10 @@ def union(sets: Iterable[FieldSet]) -> FieldSet:
 
 
 def is_named(manifest: Manifest) -> bool:
-    """False if only a deploy can tell which object it is."""
-    metadata = manifest["metadata"]
-    if not isinstance(metadata, dict):
+    """Whether the object's name and namespace are known before a deploy."""
+    if not isinstance(manifest.get("metadata"), dict):
         return False
-    return all(isinstance(it, str) for it in (metadata.get("name"), metadata.get("namespace", "")))
+    return bool(name_of(manifest)) and not has_unknowns([name_of(manifest), namespace_of(manifest)])
 
 
 def _if_readable(cluster: Cluster, manifest: Manifest) -> Manifest | None:

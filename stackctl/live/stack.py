@@ -28,7 +28,7 @@ class LiveStack:
 
     @classmethod
     def of(cls, rendering: Rendering) -> "LiveStack":
-        return cls(rendering, Cluster(rendering.stack_file.context))
+        return cls(rendering, Cluster(rendering.context))
 
     @property
     def name(self) -> str:

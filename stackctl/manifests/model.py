@@ -51,6 +51,8 @@ class Manifests:
         self.problems: list[Problem] = []
         self.files = list(files)
         self.skipped: list[str] = []
+        self.unread: list[str] = []
+        """The parts of a program whose objects only the engine can produce, such as charts."""
         self._origins: dict[int, Origin] = {}
 
     def add(self, obj: Manifest, origin: Origin) -> None:

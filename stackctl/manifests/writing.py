@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.fields import Manifest, Unknown
 
 from . import scalars
 
@@ -28,6 +28,7 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
 
 
 _Dumper.add_representer(str, _represent_text)
+_Dumper.add_representer(Unknown, lambda dumper, _: _represent_text(dumper, "(unknown)"))
 
 
 def to_yaml(objects: Iterable[Manifest]) -> str:

@@ -5,14 +5,10 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from agent_stack.policies import UNKNOWN
 from agent_stack.policies.config import CONFIG_NAME, Config, ConfigError, load_config
 
 from ..errors import BadInput
-
-_UNKNOWN_TO_PULUMI = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 
 
 def add_policy_argument(parser: argparse.ArgumentParser) -> None:
@@ -30,16 +26,6 @@ def load_policy(args: argparse.Namespace) -> Config:
         return load_config(args.policy_config)
     except ConfigError as error:
         raise BadInput(str(error)) from None
-
-
-def mark_unknowns(container: list[Any] | dict[str, Any]) -> None:
-    """Turns a program's values that only a deploy can give into what the rules know them as."""
-    entries: Any = container.items() if isinstance(container, dict) else enumerate(container)
-    for key, value in entries:
-        if value == _UNKNOWN_TO_PULUMI:
-            container[key] = UNKNOWN
-        elif isinstance(value, list | dict):
-            mark_unknowns(value)
 
 
 @contextmanager

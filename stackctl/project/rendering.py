@@ -1,235 +1,98 @@
-"""Runs the real Pulumi program with no engine, and keeps what it registers."""
+"""Renders a stack: runs its real Pulumi program with no engine, and keeps what it registers."""
 
-import asyncio
-import contextlib
-import contextvars
-import logging
-import runpy
-import sys
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import pulumi
-from google.protobuf import empty_pb2
-from pulumi.runtime import Settings, configure, run_in_stack, set_all_config
-from pulumi.runtime.mocks import MockEngine, MockMonitor
-from pulumi.runtime.proto import resource_pb2
-from pulumi.runtime.rpc import is_rpc_secret
-
 from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import name_of, namespace_of
 
 from ..errors import BadInput
+from .kube_context import kube_context
+from .mock_engine import RecordingMonitor
+from .program import describe_failure, find_program, inside_program_folder, run_program
 from .resources import PulumiResource, with_provider_settings
-from .stack_files import StackFile
-from .urns import STACK_TYPE, Urn, provider_urn
+from .stack_files import DEFAULT_PROJECT, StackFile
+from .values import mark_unknowns
 
 _SECTIONS = {"IpPool": "ipPool", "SecretStore": "secretStore"}
 
 
 @dataclass(frozen=True)
 class Rendering:
+    """What a stack's program declares.
+
+    In an object, a value that is secret or that only a deploy can give is `UNKNOWN`. An object
+    that Pulumi names has a `generateName` in place of a name.
+    """
+
     stack_file: StackFile
     resources: list[PulumiResource]
     outputs: dict[str, Any]
+    unread: Sequence[str] = ()
+    """Names each part of the program whose objects are missing here, such as a Helm chart."""
 
     @property
     def objects(self) -> list[Manifest]:
-        return [each.inputs for each in self.resources if each.is_kubernetes_object]
+        return [each.manifest for each in self.resources if each.is_kubernetes_object]
+
+    @cached_property
+    def context(self) -> str:
+        """The kube context that the stack deploys to. Raises `BadInput` unless there is one."""
+        return kube_context(self.stack_file, self.resources)
 
     def resource_of(self, obj: Manifest) -> PulumiResource:
-        return next(each for each in self.resources if each.inputs is obj)
+        """Returns the resource of one of `objects`, which must not be a copy."""
+        return next(each for each in self.resources if each.manifest is obj)
 
     def line_of(self, obj: Manifest) -> int:
-        """The line of the object's patch, else of the section that it comes from."""
-        target = f"{obj['kind']}/{obj['metadata'].get('name')}"
-        if target in (self.stack_file.settings.get("patches") or ()):
+        """Returns the stack file's line for the object's patch, else for the object's section."""
+        target, patches = f"{obj['kind']}/{name_of(obj)}", self.stack_file.settings.get("patches")
+        if isinstance(patches, dict) and target in patches:
             return self.stack_file.line_of(["patches", target])
         component = self.resource_of(obj).components[0]
         return self.stack_file.line_of([_SECTIONS.get(component, component.lower())])
 
 
 def render(stack_file: StackFile) -> Rendering:
-    """Bad settings raise `BadInput`, with the line of each."""
+    """Runs the stack's program. Bad settings, or a program that fails, raise `BadInput`."""
+    program = find_program(stack_file)
     config, encrypted = stack_file.engine_config()
     # The program checks how values are spelt in the file, and this one may be anywhere.
     config["stackctl:stackFile"] = str(stack_file.path.absolute())
+    monitor = RecordingMonitor(stack_file.project, stack_file.name)
     try:
-        resources, outputs = run_offline(
-            lambda: _run_program(stack_file.project_folder),
-            project=stack_file.project,
-            stack=stack_file.name,
-            config=config,
-            encrypted=encrypted,
-        )
-    except pulumi.RunError as error:
-        raise BadInput(describe_settings_error(error, stack_file)) from None
-    return Rendering(stack_file, resources, outputs)
-
-
-def describe_settings_error(error: Exception, stack_file: StackFile) -> str:
-    # By attribute, since the program may have vendored the components under another name.
-    problems = getattr(error, "problems", None)
-    if not problems:
-        return f"{stack_file.shown}: {error}"
-    ordered = sorted(problems, key=lambda it: (stack_file.line_of(it.path), str(it)))
-    lines = [f"{stack_file.place_of(problem.path)}: {problem}" for problem in ordered]
-    return "\n  ".join(["invalid settings:", *lines])
+        with inside_program_folder(program):
+            monitor.run(lambda: run_program(program), config, encrypted)
+    except (Exception, SystemExit) as error:
+        raise BadInput(describe_failure(error, stack_file, monitor.invoked)) from error
+    resources = [
+        replace(it, secrets=mark_unknowns(it.manifest)) if it.is_kubernetes_object else it
+        for it in _resources_of(monitor)
+    ]
+    return Rendering(stack_file, resources, monitor.outputs, sorted(monitor.unread))
 
 
 def run_offline(
-    program: Any,
+    program: Callable[[], Any],
     *,
-    project: str = "agent-stack",
+    project: str = DEFAULT_PROJECT,
     stack: str = "offline",
     config: dict[str, str] | None = None,
     encrypted: list[str] | None = None,
 ) -> tuple[list[PulumiResource], dict[str, Any]]:
     """Calls `program()` as Pulumi would. Returns its resources in stable order, and its outputs."""
-    monitor = _Recorder()
-
-    def run() -> None:
-        set_all_config(config or {}, encrypted or [])
-        settings = Settings(project=project, stack=stack, dry_run=True)
-        settings.monitor, settings.engine = monitor, MockEngine(logging.getLogger("pulumi"))
-        configure(settings)
-        # A program's own prints must not end up inside a rendered manifest.
-        with contextlib.redirect_stdout(sys.stderr), asyncio.Runner() as runner:
-            runner.get_loop().set_exception_handler(_unless_already_raised)
-            runner.run(run_in_stack(program))
-
-    # Pulumi's runtime state lives in context variables, so each run starts clean.
-    contextvars.Context().run(run)
-    return with_provider_settings(
-        sorted(monitor.recorded, key=_stable_order)
-    ), monitor.stack_outputs
+    monitor = RecordingMonitor(project, stack)
+    monitor.run(program, config or {}, encrypted or [])
+    return _resources_of(monitor), monitor.outputs
 
 
-def _unless_already_raised(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """Each resource that waited for a failed one holds its error, and would log it when freed."""
-    if not isinstance(context.get("exception"), pulumi.RunError):
-        loop.default_exception_handler(context)
-
-
-def _run_program(folder: Path | None) -> None:
-    if folder is None:
-        from agent_stack.components import deploy, read_settings
-
-        for name, value in deploy(read_settings()).items():
-            pulumi.export(name, value)
-        return
-    if not (folder / "__main__.py").is_file():
-        raise BadInput(f"{folder} has a Pulumi.yaml, but no __main__.py to run")
-    with contextlib.chdir(folder):
-        runpy.run_path(str(Path.cwd()), run_name="__main__")
+def _resources_of(monitor: RecordingMonitor) -> list[PulumiResource]:
+    return with_provider_settings(sorted(monitor.registered.values(), key=_stable_order))
 
 
 def _stable_order(resource: PulumiResource) -> tuple[Any, ...]:
-    """Cluster-wide objects come first, so that the output can be applied as it is."""
-    metadata = resource.inputs.get("metadata") if resource.is_kubernetes_object else None
-    return (
-        str((metadata or {}).get("namespace", "")),
-        resource.inputs.get("kind", ""),
-        resource.name,
-        resource.urn,
-    )
-
-
-class _Recorder(MockMonitor):
-    def __init__(self) -> None:
-        super().__init__(mocks=None)  # type: ignore[arg-type]
-        self.recorded: list[PulumiResource] = []
-        self.stack_outputs: dict[str, Any] = {}
-        self._by_urn: dict[str, PulumiResource] = {}
-
-    def make_urn(self, parent: str, type_: str, name: str) -> str:
-        """With the whole chain of parents, as the engine builds it. The SDK's mock keeps one."""
-        return str(Urn.under(parent, pulumi.get_stack(), pulumi.get_project(), type_, name))
-
-    def RegisterResource(self, request: Any) -> Any:
-        urn = self.make_urn(request.parent, request.type, request.name)
-        parent = self._by_urn.get(request.parent)
-        inherits_protection = bool(parent and parent.protect and not request.HasField("protect"))
-        resource = PulumiResource.of(
-            urn,
-            _inputs(request),
-            protect=request.protect or inherits_protection,
-            retain_on_delete=request.retainOnDelete,
-            ignore_changes=tuple(request.ignoreChanges),
-            dependencies=tuple(sorted(request.dependencies)),
-            aliases=_aliases(request, Urn.parse(urn), parent),
-            replace_on_changes=tuple(request.replaceOnChanges),
-            provider_urn=provider_urn(request.provider),
-            parent=request.parent,
-        )
-        if self._by_urn.setdefault(urn, resource) is not resource:
-            kind = request.type.rpartition(":")[2]
-            raise pulumi.RunError(f"two {kind} resources are named {request.name}")
-        self.recorded.append(resource)
-        return resource_pb2.RegisterResourceResponse(
-            urn=urn, id=request.name, object=request.object
-        )
-
-    def RegisterResourceOutputs(self, request: Any) -> Any:
-        if Urn.parse(request.urn).type == STACK_TYPE:
-            self.stack_outputs = _plain_mapping(request.outputs)
-        return empty_pb2.Empty()
-
-
-def _aliases(request: Any, urn: Urn, parent: PulumiResource | None) -> tuple[str, ...]:
-    """Returns the aliases that a registration names, and those it inherits from its parent."""
-    own = [
-        Urn.parse(alias.urn)
-        if alias.urn
-        else Urn.under(
-            "" if alias.spec.noParent else alias.spec.parentUrn or request.parent,
-            alias.spec.stack or urn.stack,
-            alias.spec.project or urn.project,
-            alias.spec.type or urn.type,
-            alias.spec.name or urn.name,
-        )
-        for alias in request.aliases
-    ]
-    inherited = [
-        each.inherited_alias(Urn.parse(request.parent), Urn.parse(parent_alias))
-        for parent_alias in (parent.aliases if parent else ())
-        for each in (urn, *own)
-    ]
-    return tuple(dict.fromkeys(map(str, own + inherited)))
-
-
-def _inputs(request: Any) -> dict[str, Any]:
-    inputs = _plain_mapping(request.object)
-    if request.type == "kubernetes:core/v1:Secret":
-        # Its kind keeps these out of every output, and the mark would pass for a key.
-        inputs |= {key: _unmarked(inputs[key]) for key in inputs.keys() & {"data", "stringData"}}
-    return inputs
-
-
-def _unmarked(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    if is_rpc_secret(value):
-        return _unmarked(value["value"])
-    return {key: _unmarked(item) for key, item in value.items()}
-
-
-def _plain_mapping(struct: Any) -> dict[str, Any]:
-    return {key: _plain(struct.fields[key]) for key in sorted(struct.fields)}
-
-
-def _plain(value: Any) -> Any:
-    match value.WhichOneof("kind"):
-        case "string_value":
-            return value.string_value
-        case "struct_value":
-            return _plain_mapping(value.struct_value)
-        case "list_value":
-            return [_plain(item) for item in value.list_value.values]
-        case "number_value":
-            number = value.number_value
-            return int(number) if number.is_integer() else number
-        case "bool_value":
-            return value.bool_value
-        case _:
-            return None
+    """Puts cluster-wide objects first, so that the output can be applied as it is."""
+    kind = resource.manifest["kind"] if resource.is_kubernetes_object else ""
+    return str(namespace_of(resource.manifest)), kind, resource.name, resource.urn

@@ -16,7 +16,7 @@ FIELD_MANAGER = "__fieldManager"
 """The output in which the Kubernetes provider records an object's field manager."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class PulumiResource:
     """A resource with its Pulumi options. A manifest read from a file is one with no URN."""
 
@@ -36,10 +36,17 @@ class PulumiResource:
     provider_urn: str = ""
     parent: str = ""
     dependencies: Sequence[str] = ()
+    is_local_component: bool = False
+    """Whether it only groups resources that the program itself registers."""
+    secrets: Sequence[Any] = field(default=(), repr=False)
+    """The secret values that were taken out of the manifest, kept to tell when they change."""
     id: str = ""
     """The provider's id for the resource, such as `namespace/name`. Only the state has it."""
     field_manager: str = ""
     """The field manager under which the provider updates the object. Only the state has it."""
+
+    def __hash__(self) -> int:
+        return hash(self.urn)
 
     @classmethod
     def of(cls, urn: str, inputs: dict[str, Any], **options: Any) -> "PulumiResource":

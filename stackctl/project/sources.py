@@ -66,6 +66,7 @@ def load_stack(stack_file: StackFile) -> Manifests:
 def manifests_of(rendering: "Rendering") -> Manifests:
     file = _as_typed(rendering.stack_file.path)
     manifests = Manifests(files=[file])
+    manifests.unread = list(rendering.unread)
     for obj in rendering.objects:
         manifests.add(obj, Origin(file, functools.partial(_whole_object, rendering.line_of, obj)))
     return manifests

@@ -48,13 +48,20 @@ class StackFile:
     @property
     def settings(self) -> dict[str, Any]:
         """The project's own keys, without their prefix."""
-        prefix = f"{self.project}:"
+        return self.config_of(self.project)
+
+    def config_of(self, namespace: str) -> dict[str, Any]:
+        """Returns the keys with this prefix, such as `kubernetes`, with the prefix taken off."""
+        prefix = f"{namespace}:"
         return {k.removeprefix(prefix): v for k, v in self.config.items() if k.startswith(prefix)}
 
     @property
     def context(self) -> str:
-        """The kube context."""
-        return str(self.settings["cluster"]["context"])
+        """The `cluster.context` of an agent-stack file. `Rendering.context` suits any program."""
+        match self.settings:
+            case {"cluster": {"context": context}}:
+                return str(context)
+        raise BadInput(f"{self.shown}: cluster.context is not set")
 
     @property
     def is_in_usual_place(self) -> bool:
@@ -120,7 +127,7 @@ def find_stack(stack: str | None, config: Path | None) -> StackFile:
         import difflib  # Every check imports this module.
 
         nearest = difflib.get_close_matches(name, stacks, n=1)
-        known = f"its stacks: {', '.join(stacks)}" if stacks else "it has no stack file"
+        known = f"its stacks: {', '.join(stacks)}" if stacks else "create it, even if it is empty"
         hint = f"did you mean {nearest[0]}?" if nearest else known
         raise BadInput(f"no Pulumi.{name}.yaml in {folder}; {hint}")
     return stacks[name]

@@ -31,6 +31,8 @@ def verdict(report: Report) -> str:
         clauses.append(count(drifted, "drifted object"))
     if unchecked := sum(change.is_unchecked for change in report.changes):
         clauses.append(f"{count(unchecked, 'object')} not checked against the cluster")
+    if report.unread:
+        clauses.append(f"{count(len(report.unread), 'part')} of the program not read")
     clauses += [count(number, label) for label, number in findings.items()]
     outcome = "Blocked" if report.blocks else "Accepted" if report.blockers else "OK"
     worst = f", {report.impact}" if report.changes and report.impact != "none" else ""

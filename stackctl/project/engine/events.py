@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from agent_stack.policies.kube.fields import Manifest
 
-from ..checking import mark_unknowns
 from ..resources import PulumiResource, is_managed
+from ..values import mark_unknowns
 
 _COLOUR = re.compile(r"<\{%.*?%\}>")
 _REMOVING = ("delete", "discard")
@@ -75,8 +75,9 @@ def read_events(lines: Iterable[str]) -> Transcript:
 def _resource(entry: dict[str, Any] | None) -> PulumiResource | None:
     if not (entry and is_managed(entry)):
         return None
-    mark_unknowns(entry)
-    return PulumiResource.from_engine(entry)
+    resource = PulumiResource.from_engine(entry)
+    mark_unknowns(resource.manifest)
+    return resource
 
 
 def _operation(step: dict[str, Any]) -> Operation:

@@ -217,7 +217,7 @@ def test_what_is_wrong_with_the_base_is_named(repository):
     status, message = repository.diff(base="HEAD")
     commit = repository.git("rev-parse", "HEAD")[:10]
     assert status == 2
-    assert f"{commit}:infra/Pulumi.dev.yaml: the old program fails with ModuleNotFound" in message
+    assert f"{commit}:infra/Pulumi.dev.yaml: the program fails with ModuleNotFound" in message
 
 
 @pytest.mark.slow

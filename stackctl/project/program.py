@@ -1,0 +1,107 @@
+"""Finds a project's Python program, runs it in this process, and explains why it failed."""
+
+import contextlib
+import runpy
+import sys
+import traceback
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import pulumi
+
+from ..errors import BadInput
+from ..terminal import printable
+from .stack_files import PROJECT_FILE, StackFile
+
+
+def find_program(stack_file: StackFile) -> Path | None:
+    """Returns the file that Pulumi would run, or None for a stack file outside any project."""
+    if (folder := stack_file.project_folder) is None:
+        return None
+    runtime = stack_file.project_settings.get("runtime", "python")
+    if (language := runtime.get("name") if isinstance(runtime, dict) else runtime) != "python":
+        raise BadInput(
+            f"{folder / PROJECT_FILE}: stackctl can run only a Python program, and the runtime is"
+            f" {printable(str(language))}. To apply the policies, write a pack with"
+            " `stackctl pack DIR`, and run `pulumi preview --policy-pack DIR`"
+        )
+    main = (folder / str(stack_file.project_settings.get("main") or "")).absolute()
+    program = main if main.is_file() or main.suffix == ".py" else main / "__main__.py"
+    if not program.is_file():
+        raise BadInput(f"{folder} has a {PROJECT_FILE}, but there is no {program} to run")
+    return program
+
+
+@contextlib.contextmanager
+def inside_program_folder(program: Path | None) -> Iterator[None]:
+    """Makes the program's folder the working folder, and the first place to import from.
+
+    Afterwards the project's own modules are forgotten. One that declares resources when it is
+    imported would otherwise declare none for the next stack.
+    """
+    if program is None:
+        yield
+        return
+    loaded, folder = set(sys.modules), program.parent.resolve()
+    sys.path.insert(0, str(folder))
+    try:
+        with contextlib.chdir(folder):
+            yield
+    finally:
+        for name in [it for it in sys.modules.keys() - loaded if _is_projects_module(it, folder)]:
+            del sys.modules[name]
+        sys.path.remove(str(folder))
+
+
+def run_program(program: Path | None) -> None:
+    """Runs the file as `__main__`. Outside a project, it runs agent-stack's own program."""
+    if program is None:
+        from agent_stack.components import deploy, read_settings
+
+        for name, value in deploy(read_settings()).items():
+            pulumi.export(name, value)
+        return
+    try:
+        runpy.run_path(str(program), run_name="__main__")
+    except SystemExit as stop:
+        if stop.code:  # An ordinary exception, since asyncio does not hand this one to its caller.
+            raise pulumi.RunError(f"the program exits with {stop.code!r}") from None
+
+
+def describe_failure(error: BaseException, stack_file: StackFile, invoked: Collection[str]) -> str:
+    """Returns the message for a failed run. `invoked` lists the provider functions it called."""
+    # By attribute, since the program may have vendored the components under another name.
+    if isinstance(error, pulumi.RunError) and (problems := getattr(error, "problems", None)):
+        ordered = sorted(problems, key=lambda it: (stack_file.line_of(it.path), str(it)))
+        lines = [f"{stack_file.place_of(problem.path)}: {problem}" for problem in ordered]
+        return "\n  ".join(["invalid settings:", *lines])
+    if isinstance(error, pulumi.RunError):
+        return f"{stack_file.shown}: {error}"
+    cause = printable(f"{type(error).__name__}: {error}")
+    lines = [f"{stack_file.shown}: the program fails with {cause}"]
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    if own := next(
+        (it for it in frames if _is_inside(it.filename, stack_file.project_folder)), None
+    ):
+        lines.append(f"It was raised from {own.filename}:{own.lineno}.")
+    if isinstance(error, ModuleNotFoundError):
+        lines.append(f"stackctl runs it with {sys.executable}, so install its packages there.")
+    elif invoked:
+        lines.append(
+            f"stackctl runs no provider, so {', '.join(sorted(invoked))} returned nothing."
+            " Call the `_output` form of such a function, whose result may be unknown."
+        )
+    return "\n  ".join(lines)
+
+
+def _is_projects_module(name: str, folder: Path) -> bool:
+    spec = getattr(sys.modules[name], "__spec__", None)
+    if not spec or spec.name.startswith(("agent_stack.", "stackctl.")):
+        return False
+    places = [spec.origin] if spec.has_location else spec.submodule_search_locations or ()
+    return any(_is_inside(place, folder) for place in places)
+
+
+def _is_inside(file: str, folder: Path | None) -> bool:
+    """Whether the file is the project's own, and not a package in a virtualenv inside it."""
+    return bool(folder and file.startswith(f"{folder.resolve()}/")) and "site-packages" not in file
