@@ -1,23 +1,20 @@
 import gc
-import json
 import os
 from contextlib import contextmanager
 
 import pytest
-import yaml
 from hypothesis import settings
 
 from stackctl.sandbox import kubeconfig, lifecycle
 from stackctl.sandbox.folder import AMBIENT_PREFIXES, Sandbox, path_without_sandboxes
 from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.sources import Unavailable
+from tests.support.crds import strict_crds
 from tests.support.sandbox import POLICY_PACK, PROJECT, Cluster
 from tests.support.tools import CURRENT_PULUMI
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
-
-UPSTREAM_CRDS = PROJECT.parent / "shared" / "crds"
 
 
 def pytest_addoption(parser):
@@ -45,7 +42,7 @@ def pytest_runtest_setup():
     try:
         return (yield)
     except Unavailable as reason:
-        pytest.skip(f"A PROGRAM IS MISSING: {reason}")
+        pytest.skip(f"A TOOL IS MISSING: {reason}")
 
 
 pytest_runtest_call = pytest.hookimpl(wrapper=True)(pytest_runtest_setup)
@@ -91,26 +88,12 @@ def no_ambient_access(tmp_path_factory):
         yield
 
 
-def copy_without_descriptions(crds, folder):
-    """Descriptions are most of a CRD, and an API server starts sooner without them."""
-
-    def bare(fields):
-        return {k: v for k, v in fields.items() if k != "description" or not isinstance(v, str)}
-
-    for file in crds.glob("*.yaml"):
-        text = json.dumps(yaml.load(file.read_bytes(), yaml.CSafeLoader))
-        (folder / file.name).write_text(json.dumps(json.loads(text, object_hook=bare)))
-    return folder
-
-
 @pytest.fixture(scope="session")
 def start_sandbox(tmp_path_factory):
-    """A context manager that gives a new cluster, with upstream's CRDs where they are at hand."""
+    """A context manager that starts a cluster. It validates the components' custom kinds."""
     current = ensure(CURRENT_PULUMI) / "pulumi"
     lifecycle.install_tools(current)
-    crds = None
-    if UPSTREAM_CRDS.is_dir():
-        crds = copy_without_descriptions(UPSTREAM_CRDS, tmp_path_factory.mktemp("crds"))
+    crds = strict_crds()
 
     @contextmanager
     def started(pulumi=current, applications=False):

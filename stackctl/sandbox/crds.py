@@ -1,4 +1,4 @@
-"""Small definitions of the custom kinds that frank's cluster serves. They accept any spec."""
+"""The sandbox's CRDs: those from `--crds`, and placeholders that accept any spec for the rest."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +9,8 @@ from ..errors import BadInput
 
 
 class CustomKind(NamedTuple):
+    """A custom kind that the sandbox always serves. `name` is the name of its CRD."""
+
     kind: str
     name: str
     versions: tuple[str, ...]
@@ -72,10 +74,15 @@ KINDS = (
 )
 
 
-def definitions(upstream: Path | None) -> list[dict[str, Any]]:
-    """Those in the upstream folder, and a small one for each kind that it lacks."""
-    found = [_small(kind) for kind in KINDS] + (_read(upstream) if upstream else [])
+def definitions(folder: Path | None) -> list[dict[str, Any]]:
+    """Returns the CRDs in the given folder, and a placeholder for each kind that it lacks."""
+    found = [_placeholder(kind) for kind in KINDS] + (_read(folder) if folder else [])
     return list({crd["metadata"]["name"]: crd for crd in found}.values())
+
+
+def unvalidated_kinds(installed: list[dict[str, Any]]) -> list[str]:
+    """Returns the kinds for which the placeholder definition is installed."""
+    return sorted(custom.kind for custom in KINDS if _placeholder(custom) in installed)
 
 
 def _read(folder: Path) -> list[dict[str, Any]]:
@@ -94,7 +101,7 @@ def _read(folder: Path) -> list[dict[str, Any]]:
     return found
 
 
-def _small(custom: CustomKind) -> dict[str, Any]:
+def _placeholder(custom: CustomKind) -> dict[str, Any]:
     plural, group = custom.name.split(".", 1)
     anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     schema = {"type": "object", "properties": {"spec": anything, "status": anything}}

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import BadInput, Failure
+from ..terminal import progress
 from ..toolchain import pulumi_programs, tools
 from ..toolchain.cache import ensure, locked, long_step, side_by_side
 from ..toolchain.files import write_whole
@@ -45,7 +46,7 @@ def is_running(sandbox: Sandbox) -> bool:
 
 def start(
     sandbox: Sandbox,
-    upstream_crds: Path | None = None,
+    crd_folder: Path | None = None,
     owner: int | None = None,
     *,
     pulumi: Path | None = None,
@@ -56,7 +57,7 @@ def start(
     Given an owner, it ends when that process does. `pulumi` is the engine to use, in place of the
     one on PATH or in the cache. With `applications`, Paperclip, PostgreSQL and restic really run.
     """
-    definitions = crds.definitions(upstream_crds)
+    definitions = crds.definitions(crd_folder)
     _claim(sandbox)
     with locked(sandbox.marker, "starting or stopping this sandbox"):
         if is_running(sandbox):
@@ -71,6 +72,11 @@ def start(
         except BaseException:
             _discard(sandbox)
             raise
+    if kinds := crds.unvalidated_kinds(definitions):
+        progress(
+            f"These custom kinds accept any spec, even a misspelt one: {', '.join(kinds)}. "
+            "To validate them, start with `--crds DIR`, a folder of their real definitions."
+        )
     return True
 
 

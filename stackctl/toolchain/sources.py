@@ -20,6 +20,7 @@ from ..errors import Failure
 PULUMI_MIRROR = "AGENT_STACK_PULUMI_MIRROR"
 PULUMI_DOWNLOADS = "https://get.pulumi.com/releases"
 SILENCE_SECONDS = 5
+GO_SETTINGS = {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local", "GOGC": "400"}
 INTERRUPTED = threading.Event()
 """Set after Ctrl-C, which only the main thread sees, so that other threads start nothing more."""
 
@@ -80,7 +81,7 @@ class Npm:
     def install(self, prefix: Path) -> None:
         self.node.install(prefix)
         quiet = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
-        _run(
+        run_command(
             ["npm", "install", "--prefix", str(prefix), *quiet, self.package],
             prefix,
             {"PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"},
@@ -126,11 +127,11 @@ def go(arguments: Sequence[str], module: Path) -> str:
     """Runs a `go` command in the module's folder, and returns its output."""
     if not shutil.which("go"):
         raise Unavailable("Go is not on PATH: install it, and this can be built from source")
-    settings = {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local", "GOGC": "400"}
-    return _run(["go", *arguments], module, settings)
+    return run_command(["go", *arguments], module, GO_SETTINGS)
 
 
-def _run(command: Sequence[str], folder: Path, env: dict[str, str]) -> str:
+def run_command(command: Sequence[str], folder: Path, env: dict[str, str]) -> str:
+    """Runs one step of an install, and returns its output. Raises `Unavailable` if it fails."""
     if INTERRUPTED.is_set():
         raise KeyboardInterrupt
     result = subprocess.run(

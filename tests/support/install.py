@@ -1,10 +1,11 @@
-"""Installs the programs that tests run, with progress, which a test's worker cannot show."""
+"""Installs the tests' tools before the tests start, since a pytest worker shows no progress."""
 
 import sys
 
 from stackctl.toolchain import pulumi_programs, tools
 from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.sources import Unavailable
+from tests.support.crds import CRDS
 from tests.support.external_secrets import EXTERNAL_SECRETS
 from tests.support.ruflo_build import RUFLO
 from tests.support.tools import (
@@ -22,6 +23,7 @@ SANDBOX = [
     tools.RESTIC,
     tools.CONTROL_PLANE,
     CURRENT_PULUMI,
+    CRDS,
 ]
 OTHERS = [
     OLDEST_PULUMI,

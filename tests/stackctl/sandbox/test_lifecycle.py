@@ -30,6 +30,7 @@ def project(tmp_path, monkeypatch):
 def test_a_sandbox_with_its_own_crds_starts_once_and_ends_with_its_folder(project, capsys):
     sandbox = Sandbox.of_project(project)
     assert main(["sandbox", "start", "--stack", "a"]) == 0
+    assert "accept any spec, even a misspelt one: Application, " in capsys.readouterr().err
     records = processes.recorded(sandbox)
     assert main(["sandbox", "start"]) == 0
     assert "already running" in capsys.readouterr().err

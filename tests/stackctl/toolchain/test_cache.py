@@ -89,7 +89,7 @@ def test_after_ctrl_c_an_install_that_was_waiting_starts_no_command(tmp_path):
     def waiting():
         both_begun.wait(5)
         sources.INTERRUPTED.wait(5)
-        sources._run(["touch", "started"], tmp_path, {})
+        sources.run_command(["touch", "started"], tmp_path, {})
 
     with pytest.raises(KeyboardInterrupt):
         side_by_side(interrupted, waiting)
