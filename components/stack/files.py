@@ -1,5 +1,8 @@
-"""Reads stack files from inside the program, for what Pulumi's configuration does not show: the
-other stacks, and how a value was spelt."""
+"""Reads stack files from inside the program, to see the other stacks and how values are spelt.
+
+Pulumi's configuration shows neither. stackctl has a reader of its own, which this package cannot
+import, and a test holds the two to the same cases.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -21,7 +24,7 @@ class Unquoted(str):
 
 
 def stack_files(project_folder: Path) -> dict[str, Path]:
-    """The project's stack files, by the names of their stacks."""
+    """Returns the project's stack files, by the names of their stacks."""
     try:
         project = _load(project_folder / "Pulumi.yaml")
     except UNREADABLE:
@@ -32,7 +35,7 @@ def stack_files(project_folder: Path) -> dict[str, Path]:
 
 
 def written_settings(file: Path, project_folder: Path) -> dict[str, Any]:
-    """A stack's settings with every scalar as text, and the project's values where it has none."""
+    """Returns a stack's settings with each scalar as text, and the project's values filled in."""
     settings = _own_keys(_load(file))
     if not settings:
         return {}
@@ -45,11 +48,14 @@ def written_settings(file: Path, project_folder: Path) -> dict[str, Any]:
 
 
 def _own_keys(document: dict[str, Any]) -> dict[str, Any]:
+    """Returns the keys of a file's `config` that belong to this project, without the prefix."""
     config = document.get("config") or {}
     if isinstance(config, str):  # The old spelling of `stackConfigDir`.
         return {}
     prefix = f"{pulumi.get_project()}:"
-    by_key = {str(key).removeprefix(prefix): value for key, value in config.items()}
+    by_key = {
+        str(key).replace(":config:", ":", 1).removeprefix(prefix): it for key, it in config.items()
+    }
     return {key: value for key, value in by_key.items() if ":" not in key}
 
 
@@ -62,7 +68,7 @@ def _load(file: Path) -> dict[str, Any]:
 
 
 class _Loader(Composer, yaml.CSafeLoader):
-    """PyYAML would resolve scalars by other rules than Pulumi's, so this leaves them as text."""
+    """Loads YAML with its scalars left as text, since PyYAML's rules for them are not Pulumi's."""
 
     def __init__(self, stream: bytes) -> None:
         # libyaml parses, since it accepts the tabs that Pulumi does. Python composes, since in C
@@ -71,7 +77,7 @@ class _Loader(Composer, yaml.CSafeLoader):
         Composer.__init__(self)
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        """Leaves the tag of text to the scalars that are written with `!!str`."""
+        """Returns a node's tag. Only a scalar written with `!!str` keeps the tag for text."""
         tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
         return "!untagged" if tag == _TEXT else tag
 

@@ -1,4 +1,4 @@
-"""Keys of Pulumi.yaml that are paths, such as `paperclip.nodeSelector["kubernetes.io/os"]`."""
+"""Reads the keys of Pulumi.yaml that are paths, such as `paperclip.env["A.B"]`."""
 
 import json
 import re
@@ -10,7 +10,7 @@ _STEP = re.compile(r'(?:^|\.)([^.\[\]]+)|\[(0|[1-9][0-9]{0,3})\]|\[("(?:[^"\\]|\
 
 
 def parse_path(name: str) -> KeyPath:
-    """`name` is a key without its prefix. The first step is always text."""
+    """Splits a key, given without its prefix, into its steps. The first step is always text."""
     steps = list(_STEP.finditer(name))
     if not steps or not steps[0][1] or "".join(step[0] for step in steps) != name:
         raise ValueError("expected a key, or a path such as paperclip.volume.size")
@@ -27,7 +27,7 @@ def with_default(config: dict[str, Any], path: KeyPath, value: Any) -> dict[str,
 
 
 def _with(container: Any, path: KeyPath, value: Any) -> Any:
-    """A copy with the value put in, since a YAML alias shares one mapping between places."""
+    """Returns a copy with the value put in, since a YAML alias may share the container."""
     key, rest = path[0], path[1:]
     if isinstance(key, str) and isinstance(container, dict | None):
         given = container or {}

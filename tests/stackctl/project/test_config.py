@@ -7,9 +7,12 @@ import sys
 
 import pytest
 
+from agent_stack.components.stack import files
 from stackctl.cli import main
 from stackctl.errors import BadInput
-from stackctl.project.stack_files import find_stack
+from stackctl.project.config import as_text
+from stackctl.project.rendering import run_offline
+from stackctl.project.stack_files import find_stack, stacks_in
 from stackctl.toolchain.cache import ensure
 from tests.support.sandbox import run
 from tests.support.stacks import ROOT
@@ -83,6 +86,46 @@ def expected():
 
 def test_a_projects_value_is_used_only_where_the_stack_has_none(tmp_path):
     assert decoded(write_accepted(tmp_path).engine_config()[0]) == expected()
+
+
+def as_written(value):
+    """What the components' reader gives for a value, since it leaves every scalar as text."""
+    if isinstance(value, dict):
+        return {key: as_written(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(as_written, value))
+    return None if value is None else as_text(value)
+
+
+def assert_both_readers_agree(stack_file):
+    folder, read = stack_file.project_folder, {}
+    run_offline(lambda: read.update(files.written_settings(stack_file.path, folder)), project="p")
+    assert read
+    assert as_written(stack_file.settings) == as_written(read)
+    assert files.stack_files(folder) == {it.name: it.path for it in stacks_in(folder)}
+
+
+@pytest.mark.parametrize(("project_line", "stack_line"), [row[:2] for row in ACCEPTED])
+def test_the_components_apply_the_projects_config_alike(tmp_path, project_line, stack_line):
+    # They keep a number's spelling, which is the purpose of their reader.
+    project_line = project_line.replace("1.50", "1.5")
+    assert_both_readers_agree(write(tmp_path, [project_line], [stack_line, "own: x"]))
+
+
+@pytest.mark.parametrize("folder_key", ["stackConfigDir", "config"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeffconfig:\r\n  a: {word: no, date: 2026-01-01, time: 12:30, nothing: ~}\r\n",
+        "base: &base {a: x, b: x}\nconfig:\n  p:merged: {a: y, <<: *base}\n  aws:region: x\n",
+        "config:\n  a:\t[!!str 3, '~', 8080: x]\n  b: |\n    text\n---\nconfig: {c: second}\n",
+    ],
+)
+def test_the_components_find_and_load_a_stack_file_alike(tmp_path, folder_key, content):
+    (tmp_path / "Pulumi.yaml").write_text(f"{HEADER}{folder_key}: stacks\n")
+    (tmp_path / "stacks").mkdir()
+    (tmp_path / "stacks/Pulumi.s.yaml").write_bytes(content.encode())
+    assert_both_readers_agree(find_stack(None, tmp_path / "stacks/Pulumi.s.yaml"))
 
 
 @pytest.mark.parametrize(("project_line", "stack_line", "cause"), REFUSED)
