@@ -10,10 +10,8 @@ All judge the inputs remembered from the first. The outputs that stack policies 
 still hold a field that the program has just removed, which would block a fix.
 """
 
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from pulumi_policy import (
     EnforcementLevel,
@@ -25,13 +23,12 @@ from pulumi_policy import (
     StackValidationArgs,
     StackValidationPolicy,
 )
-from pulumi_policy.proxy import UnknownValueError
 
 from .arrivals import Arrivals, Verdict, blocks
 from .config import Config, ConfigError, find_config, load_config
 from .findings import Finding
-from .kube.fields import UNKNOWN
 from .rules import RULES
+from .sdk_internals import SkippingPolicies, plain, plain_item
 
 PACK_NAME = "agent-stack"
 
@@ -60,35 +57,23 @@ def _refusal(error: ConfigError) -> Policy:
     return ResourceValidationPolicy("invalid-config", "The policy config is wrong.", validate)
 
 
-class Policies(list[Policy]):
-    """The pack's policies, which share one evaluation of each request from the engine.
-
-    The SDK walks this list for every request and decodes the whole request again for each policy,
-    which costs far more than the rules do. So the first policy runs all the rules, and the walk
-    then skips those with nothing to report.
-    """
+class Policies(SkippingPolicies[list[Verdict]]):
+    """The pack's policies, three for each rule."""
 
     def __init__(self, config: Config) -> None:
+        super().__init__()
         self._config = config.for_pulumi()
         self._clusters: dict[str, Arrivals] = {}
-        self._lock = threading.Lock()
-        self._request = threading.local()
         for rule in RULES.values():
             self.append(self._resource_policy(rule.id, rule.summary))
             self.append(self._stack_policy(f"{rule.id}-stack", rule.summary, None))
             advisory = EnforcementLevel.ADVISORY
             self.append(self._stack_policy(f"{rule.id}-warning", rule.summary, advisory))
 
-    def __iter__(self) -> Iterator[Policy]:
-        request = self._request
-        request.subject = None
-        for policy in super().__iter__():
-            if request.subject is None or policy.name in request.pending:
-                yield policy
-
     def _resource_policy(self, name: str, summary: str) -> Policy:
         def validate(args: ResourceValidationArgs, report: ReportViolation) -> None:
-            for source, finding in self._once(args.urn, lambda: self._admit(args)).get(name, ()):
+            pending = self.evaluate_once(args.urn, lambda: self._admit(args))
+            for source, finding in pending.get(name, ()):
                 cause = "" if source == args.urn else "With this resource, "
                 report(cause + _describe(finding), None)
 
@@ -96,23 +81,15 @@ class Policies(list[Policy]):
 
     def _stack_policy(self, name: str, summary: str, level: EnforcementLevel | None) -> Policy:
         def validate(args: StackValidationArgs, report: ReportViolation) -> None:
-            for source, finding in self._once("stack", self._conclude).get(name, ()):
+            for source, finding in self.evaluate_once("stack", self._conclude).get(name, ()):
                 report(_describe(finding), source)
 
         return StackValidationPolicy(name, summary, validate, level)
 
-    def _once(self, subject: str, evaluate: Callable[[], Pending]) -> Pending:
-        request = self._request
-        if getattr(request, "subject", None) != subject:
-            with self._lock:
-                request.pending, request.subject = evaluate(), subject
-        pending: Pending = request.pending
-        return pending
-
     def _admit(self, args: ResourceValidationArgs) -> Pending:
         if not args.resource_type.startswith("kubernetes:"):
             return {}
-        manifest = _plain(args.props)
+        manifest = plain(args.props)
         if "kind" not in manifest:  # a chart or a group, whose objects arrive on their own
             return {}
         cluster = _cluster(args)
@@ -137,28 +114,10 @@ def _by_policy(verdicts: list[Verdict], name: Callable[[Finding], str]) -> Pendi
 def _cluster(args: ResourceValidationArgs) -> str:
     """Two providers with the same address are one cluster; names may repeat across clusters."""
     props = args.provider.props if args.provider else {}
-    return repr([_item(props, key) for key in ("kubeconfig", "context", "cluster")])
+    return repr([plain_item(props, key) for key in ("kubeconfig", "context", "cluster")])
 
 
 def _describe(finding: Finding) -> str:
     if finding.reason is not None:
         return f"Waived: {finding.reason}\n{finding.message}"
     return f"{finding.message}\nFix: {finding.fix}"
-
-
-def _plain(value: Any) -> Any:
-    """Turn the SDK's proxies into what the same manifest would be if read from a file."""
-    if isinstance(value, Mapping):
-        return {key: _item(value, key) for key in value}
-    if isinstance(value, Sequence) and not isinstance(value, str):
-        return [_item(value, position) for position in range(len(value))]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _item(container: Any, key: str | int) -> Any:
-    try:
-        return _plain(container[key])
-    except UnknownValueError:
-        return UNKNOWN
-    except KeyError:
-        return None
