@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 from hypothesis import settings
 
-from stackctl.sandbox import kubeconfig, lifecycle
+from stackctl.sandbox import kubeconfig, lifecycle, project_files
 from stackctl.sandbox.folder import AMBIENT_PREFIXES, Sandbox, path_without_sandboxes
 from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.sources import Unavailable
@@ -100,7 +100,7 @@ def start_sandbox(tmp_path_factory):
         sandbox = Sandbox(tmp_path_factory.mktemp("sandbox"))
         lifecycle.start(sandbox, crds, os.getpid(), pulumi=pulumi, applications=applications)
         try:
-            kubeconfig.add_contexts(sandbox.kubeconfig, PROJECT.glob("Pulumi.*.yaml"))
+            kubeconfig.add_contexts(sandbox.kubeconfig, project_files.all_contexts(PROJECT))
             yield Cluster(sandbox)
         finally:
             lifecycle.stop(sandbox)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stackctl.sandbox import kubeconfig, lifecycle
+from stackctl.sandbox import kubeconfig, lifecycle, project_files
 from stackctl.sandbox.folder import Sandbox
 
 from .programs import PROJECT
@@ -17,7 +17,7 @@ def running_sandbox(folder: Path) -> Iterator[dict[str, str]]:
     sandbox = Sandbox(folder / "sandbox")
     lifecycle.start(sandbox, owner=os.getpid())
     try:
-        kubeconfig.add_contexts(sandbox.kubeconfig, PROJECT.glob("Pulumi.*.yaml"))
+        kubeconfig.add_contexts(sandbox.kubeconfig, project_files.all_contexts(PROJECT))
         yield sandbox.environment(os.environ)
     finally:
         lifecycle.stop(sandbox)

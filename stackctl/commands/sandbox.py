@@ -5,9 +5,10 @@ import os
 import shlex
 from pathlib import Path
 
-from ..errors import BadInput, Failure
-from ..sandbox import kubeconfig, lifecycle
-from ..sandbox.folder import Sandbox, project_root
+from ..errors import Failure
+from ..project.stack_files import current_folder, find_stack
+from ..sandbox import kubeconfig, lifecycle, project_files
+from ..sandbox.folder import Sandbox
 from ..terminal import progress
 from . import add_action
 
@@ -38,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    project = project_root(Path.cwd()) or Path.cwd()
+    project = current_folder()
     sandbox = Sandbox.of_project(project)
     actions = {"start": _start, "stop": _stop, "env": _env, "url": _url}
     actions[args.action](args, project, sandbox)
@@ -46,21 +47,26 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _start(args: argparse.Namespace, project: Path, sandbox: Sandbox) -> None:
-    stack_file = project / f"Pulumi.{args.stack}.yaml"
-    if args.stack is not None and not stack_file.is_file():
-        raise BadInput(f"there is no {stack_file.name} in {project}")
+    stack = find_stack(args.stack, None) if args.stack is not None else None
     if not lifecycle.start(sandbox, args.crds, applications=args.applications):
         if args.crds:
             raise Failure("the sandbox is already running: stop it first, to change its CRDs")
         if args.applications and not sandbox.runs_applications.exists():
             raise Failure(
                 "the sandbox is already running, without the applications. "
-                "Discard it first, with `make down` or `stackctl sandbox stop`."
+                "Discard it first, with `stackctl sandbox stop`."
             )
         progress("The sandbox is already running.")
-    kubeconfig.add_contexts(sandbox.kubeconfig, project.glob("Pulumi.*.yaml"))
-    if args.stack and (contexts := kubeconfig.contexts_named_in(stack_file)):
-        lifecycle.stand_in_for(sandbox, contexts[0])
+    if contexts := project_files.all_contexts(project):
+        kubeconfig.add_contexts(sandbox.kubeconfig, contexts)
+    else:
+        progress(
+            "No stack file names a kube context. If the program names one in code, add it:\n"
+            f"  {shlex.quote(str(sandbox.bin / 'kubectl'))} config set-context NAME "
+            f"--cluster=sandbox --user=sandbox --kubeconfig={shlex.quote(str(sandbox.kubeconfig))}"
+        )
+    if stack and (own := project_files.stack_contexts(project, stack.path)):
+        lifecycle.stand_in_for(sandbox, own[0])
 
 
 def _stop(args: argparse.Namespace, project: Path, sandbox: Sandbox) -> None:
@@ -73,13 +79,16 @@ def _env(args: argparse.Namespace, project: Path, sandbox: Sandbox) -> None:
         # `eval` of nothing succeeds, and `&& pulumi up` would then meet the real cluster.
         print("false")
         raise Failure("no sandbox is running: start one with `stackctl sandbox start`")
-    kubeconfig.add_contexts(sandbox.kubeconfig, project.glob("Pulumi.*.yaml"))
+    kubeconfig.add_contexts(sandbox.kubeconfig, project_files.all_contexts(project))
     print(_shell_settings(sandbox))
 
 
 def _url(args: argparse.Namespace, project: Path, sandbox: Sandbox) -> None:
     if not (lifecycle.is_running(sandbox) and sandbox.runs_applications.exists()):
-        raise Failure("no sandbox runs the applications: start one with `make up`")
+        raise Failure(
+            "no sandbox runs the applications: "
+            "start one with `stackctl sandbox start --applications`, and deploy to it"
+        )
     if not (urls := sandbox.urls.exists() and sandbox.urls.read_text()):
         raise Failure("no Paperclip is ready in the sandbox: `stackctl doctor` says why")
     print(urls, end="")

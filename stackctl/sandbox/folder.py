@@ -10,12 +10,6 @@ AMBIENT_PREFIXES = ("PULUMI_", "KUBE", "HELM_KUBE")
 MARKER = ".agent-stack-sandbox"
 
 
-def project_root(start: Path) -> Path | None:
-    """The nearest folder with a `Pulumi.yaml`, as Pulumi looks for it."""
-    folders = (start, *start.parents)
-    return next((folder for folder in folders if (folder / "Pulumi.yaml").is_file()), None)
-
-
 def path_without_sandboxes(search_path: str) -> str:
     folders = search_path.split(os.pathsep)
     return os.pathsep.join(f for f in folders if not os.access(Path(f).parent / MARKER, os.F_OK))

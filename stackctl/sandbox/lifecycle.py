@@ -98,7 +98,7 @@ def stand_in_for(sandbox: Sandbox, context: str) -> None:
     if (current := record.read_text(encoding="utf-8")) != context:
         raise Failure(
             f"the sandbox stands in for the cluster {current}, and this stack is for {context}. "
-            "Discard it first, with `make down` or `stackctl sandbox stop`."
+            "Discard it first, with `stackctl sandbox stop`."
         )
 
 

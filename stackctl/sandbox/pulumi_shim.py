@@ -19,8 +19,8 @@ import yaml
 
 from ..errors import BadInput, Failure
 from ..toolchain.files import write_whole
-from . import kubeconfig
-from .folder import Sandbox, project_root
+from . import kubeconfig, project_files
+from .folder import Sandbox
 
 READ_THE_STACK_FILE = {"up", "update", "preview", "pre", "destroy", "down", "dn"}
 READ_THE_STACK_FILE |= {"refresh", "import", "watch"}
@@ -30,7 +30,7 @@ SECRETS_SETTINGS = re.compile(rb"^(encryptionsalt|secretsprovider|encryptedkey):
 def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> list[str]:
     """Create the stack if it is new, and return the options to add to these arguments."""
     options, words = _parse(arguments)
-    project = project_root(Path(options.cwd).resolve())
+    project = project_files.find_project(Path(options.cwd).resolve())
     backend = os.environ.get("PULUMI_BACKEND_URL", "")
     if not project or not words or options.help or not backend.startswith(sandbox.data.as_uri()):
         return []
@@ -40,10 +40,14 @@ def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> list[str]:
         return []
 
     stack = options.stack or _selected_stack(pulumi, project)
-    stack_file = Path(options.cwd, options.config_file or project / _file_name(stack))
-    if "kubernetes:kubeconfig" in kubeconfig.stack_config(stack_file):
-        raise BadInput(f"{stack_file} sets kubernetes:kubeconfig, which leads out of the sandbox")
-    kubeconfig.add_contexts(sandbox.kubeconfig, [stack_file])
+    usual_file = project_files.stack_folder(project) / f"Pulumi.{_short_name(stack)}.yaml"
+    stack_file = Path(options.cwd, options.config_file or usual_file)
+    if "kubernetes:kubeconfig" in project_files.stack_config(project, stack_file):
+        raise BadInput(
+            f"{stack_file} or Pulumi.yaml sets kubernetes:kubeconfig, "
+            "which leads out of the sandbox"
+        )
+    kubeconfig.add_contexts(sandbox.kubeconfig, project_files.stack_contexts(project, stack_file))
     if options.config_file:
         _create_if_missing(pulumi, project, stack)
         return []
@@ -71,8 +75,9 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
     return options, [word for word in rest if not word.startswith("-")]
 
 
-def _file_name(stack: str) -> str:
-    return f"Pulumi.{stack.rpartition('/')[2]}.yaml"
+def _short_name(stack: str) -> str:
+    """Returns the last part of a stack's name, which may be `organization/project/stack`."""
+    return stack.rpartition("/")[2]
 
 
 def _selected_stack(pulumi: str, project: Path) -> str:
@@ -84,12 +89,10 @@ def _selected_stack(pulumi: str, project: Path) -> str:
 
 
 def _create_if_missing(pulumi: str, project: Path, stack: str) -> None:
-    try:
-        name = str(yaml.safe_load((project / "Pulumi.yaml").read_bytes())["name"])
-    except (yaml.YAMLError, KeyError, TypeError):
+    if not (name := str(project_files.project_settings(project).get("name", ""))):
         return  # Pulumi explains a broken project file.
     backend = Path(unquote(os.environ["PULUMI_BACKEND_URL"].removeprefix("file://")))
-    if (backend / ".pulumi" / "stacks" / name / f"{stack.rpartition('/')[2]}.json").exists():
+    if (backend / ".pulumi" / "stacks" / name / f"{_short_name(stack)}.json").exists():
         return
     # `stack init` writes the salt too, so it runs elsewhere. The state keeps the salt.
     with tempfile.TemporaryDirectory() as elsewhere:

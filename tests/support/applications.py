@@ -31,6 +31,8 @@ class Node:
     its loopback form.
     """
 
+    namespace = "default"
+
     def __init__(self, folder, rendered, secrets, programs):
         self.folder, self.rendered, self.secrets = folder, rendered, secrets
         self.search_path = os.pathsep.join([*map(str, programs), os.defpath])

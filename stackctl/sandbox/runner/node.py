@@ -1,6 +1,7 @@
 """What a pod needs from the machine and the cluster that it runs in."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -8,6 +9,8 @@ if TYPE_CHECKING:
     from .images import Image
 
 Object = dict[str, Any]
+SOURCE_KINDS = {"configMap": "ConfigMap", "secret": "Secret"}
+"""The kinds that variables and volumes are filled from, by the field that refers to each."""
 
 
 class CannotStart(Exception):
@@ -17,6 +20,7 @@ class CannotStart(Exception):
 class Node(Protocol):
     """This machine, as the pods of one namespace find it."""
 
+    namespace: str
     search_path: str
     """The PATH on which containers find the programs of their images."""
     images: Mapping[str, "Image"]
@@ -37,10 +41,24 @@ class Node(Protocol):
         """A loopback port that is kept free for one of the pod's container ports."""
 
 
-def read_source(node: Node, kind: str, reference: Object) -> Mapping[str, bytes]:
-    """The content of the Secret or ConfigMap that a pod refers to."""
+def read_source(
+    node: Node, kind: str, reference: Object, keys: Iterable[str] = ()
+) -> Mapping[str, bytes]:
+    """Returns the content of the Secret or ConfigMap that a pod refers to.
+
+    Unless the reference is optional, raises `CannotStart` if the object or one of `keys` is absent.
+    """
     name = reference.get("secretName") or reference["name"]
     data = node.data(kind, name)
-    if data is None and not reference.get("optional"):
+    if reference.get("optional"):
+        return data or {}
+    if data is None:
         raise CannotStart(f'{kind.lower()} "{name}" not found')
-    return data or {}
+    if missing := next((key for key in keys if key not in data), None):
+        raise CannotStart(f"couldn't find key {missing} in {kind} {node.namespace}/{name}")
+    return data
+
+
+def now() -> str:
+    """Returns the current time as Kubernetes writes it."""
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

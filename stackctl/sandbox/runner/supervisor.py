@@ -6,12 +6,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 from . import probes
 from .containers import Container
-from .node import CannotStart, Object
+from .node import CannotStart, Object, now
 
 _POLL_SECONDS = 0.5
 _BACK_OFF_SECONDS = (0, 10, 20, 40, 80, 160, 300)
@@ -90,7 +89,7 @@ class Supervisor:
 
     def _run_once(self, run: int) -> Object:
         """Returns the state in which the run ended."""
-        began, file = _now(), self._log_file(run)
+        began, file = now(), self._log_file(run)
         try:
             self.container.discard_layer()
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -98,7 +97,7 @@ class Supervisor:
                 process = self.container.start(stdout=log, stderr=log)
         except (CannotStart, OSError, ValueError) as error:
             ended = {"exitCode": 128, "reason": "StartError", "message": str(error)}
-            return ended | {"startedAt": began, "finishedAt": _now()}
+            return ended | {"startedAt": began, "finishedAt": now()}
         self._report(state={"running": {"startedAt": began}}, restartCount=run)
         threading.Thread(target=self._wake_after, args=(process,), daemon=True).start()
         self._probe_while_healthy(process)
@@ -109,7 +108,7 @@ class Supervisor:
         ended = {"exitCode": code, "reason": "Error" if code else "Completed"}
         if code and self.container.spec.get("terminationMessagePolicy") == "FallbackToLogsOnError":
             ended["message"] = file.read_bytes()[-_MESSAGE_BYTES:].decode(errors="replace")
-        return ended | {"startedAt": began, "finishedAt": _now()}
+        return ended | {"startedAt": began, "finishedAt": now()}
 
     def _wake_after(self, process: subprocess.Popen[bytes]) -> None:
         process.wait()
@@ -147,7 +146,3 @@ class Supervisor:
         process.send_signal(self.container.image.stop_signal)
         with suppress(subprocess.TimeoutExpired):
             process.wait(deadline - time.monotonic())
-
-
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 
 from lightkube.utils.quantity import parse_quantity
 
-from .node import CannotStart, Node, Object, read_source
+from .node import SOURCE_KINDS, Node, Object, read_source
 
 _REFERENCE = re.compile(r"\$\$|\$\((\w+)\)")
-_KINDS = {"configMap": "ConfigMap", "secret": "Secret"}
 _FIELD = re.compile(r"(\w+)\.(\w+)(?:\['(.+)'\])?")
 
 
@@ -22,7 +21,7 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
 def resolve(node: Node, pod: Object, container: Object) -> dict[str, str]:
     found: dict[str, str] = {}
     for source in container.get("envFrom", []):
-        for field, kind in _KINDS.items():
+        for field, kind in SOURCE_KINDS.items():
             if reference := source.get(f"{field}Ref"):
                 for key, value in read_source(node, kind, reference).items():
                     found[source.get("prefix", "") + key] = os.fsdecode(value)
@@ -36,11 +35,10 @@ def resolve(node: Node, pod: Object, container: Object) -> dict[str, str]:
 
 def _look_up(node: Node, pod: Object, container: Object, source: Object) -> str | None:
     """The value that a `valueFrom` names, or None if it is absent and may be."""
-    for field, kind in _KINDS.items():
+    for field, kind in SOURCE_KINDS.items():
         if reference := source.get(f"{field}KeyRef"):
-            data, key = read_source(node, kind, reference), reference["key"]
-            if key not in data and not reference.get("optional"):
-                raise CannotStart(f"couldn't find key {key} in {kind} {reference['name']}")
+            key = reference["key"]
+            data = read_source(node, kind, reference, [key])
             return os.fsdecode(data[key]) if key in data else None
     if reference := source.get("resourceFieldRef"):
         section, resource = reference["resource"].split(".", 1)

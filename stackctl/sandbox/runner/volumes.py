@@ -7,7 +7,7 @@ import stat
 import threading
 from pathlib import Path, PurePosixPath
 
-from .node import Node, Object, read_source
+from .node import SOURCE_KINDS, Node, Object, read_source
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 _MOVING = threading.Lock()
@@ -43,8 +43,11 @@ class Volumes:
         self.remove()
         for name, volume in self._volumes.items():
             self._folder(name).mkdir(parents=True, exist_ok=True)
-            for source in (volume, *volume.get("projected", {}).get("sources", [])):
-                self._write_files(self._folder(name), source)
+            for path, content, mode in volume_files(self._node, volume):
+                file = self._folder(name) / path
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+                file.chmod(mode)
 
     def attach(self, container: Object) -> None:
         """Make ready what a container is about to use."""
@@ -74,16 +77,21 @@ class Volumes:
     def _folder(self, name: str) -> Path:
         return self._claim(name) or self._fixed.get(name) or self._root / "volumes" / name
 
-    def _write_files(self, folder: Path, source: Object) -> None:
-        for field, kind in (("configMap", "ConfigMap"), ("secret", "Secret")):
+
+def volume_files(node: Node, volume: Object) -> list[tuple[str, bytes, int]]:
+    """Returns the path, content and mode of each file that a Secret or ConfigMap gives a volume."""
+    files = []
+    for source in (volume, *volume.get("projected", {}).get("sources", [])):
+        for field, kind in SOURCE_KINDS.items():
             if reference := source.get(field):
-                data = read_source(self._node, kind, reference)
-                for item in reference.get("items") or [{"key": it, "path": it} for it in data]:
-                    if item["key"] in data:
-                        file = folder / item["path"]
-                        file.parent.mkdir(parents=True, exist_ok=True)
-                        file.write_bytes(data[item["key"]])
-                        file.chmod(int(item.get("mode", reference.get("defaultMode", 0o644))))
+                items, mode = reference.get("items", []), reference.get("defaultMode", 0o644)
+                data = read_source(node, kind, reference, [item["key"] for item in items])
+                files += [
+                    (item["path"], data[item["key"]], int(item.get("mode", mode)))
+                    for item in items or [{"key": key, "path": key} for key in data]
+                    if item["key"] in data
+                ]
+    return files
 
 
 def _move(claim: Path, place: Path | None) -> None:

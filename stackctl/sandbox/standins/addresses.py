@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from ipaddress import IPv4Address, IPv4Network
 
 from ..control_plane import LOOPBACK
-from .cluster import Cluster, Object, annotations, conditions
+from ..runner.node import Object
+from .cluster import Cluster, annotations, conditions
 
 POOL = "CiliumLoadBalancerIPPool"
 REQUESTS = ("lbipam.cilium.io/ips", "io.cilium/lb-ipam-ips")

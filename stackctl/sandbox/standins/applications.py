@@ -15,10 +15,11 @@ from ..folder import Sandbox, path_without_sandboxes
 from ..runner import images
 from ..runner.containers import Pod
 from ..runner.kubelet_api import Call, KubeletApi
+from ..runner.node import Node, Object
 from ..runner.supervisor import Supervisor
 from ..runner.volumes import delete_folder
 from . import pods
-from .cluster import Cluster, Object
+from .cluster import Cluster
 
 _SERVICE = re.compile(r"\b([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?:\.cluster\.local)?:(\d+)")
 
@@ -42,6 +43,9 @@ class Applications:
     def has_program(self, container: Object) -> bool:
         return images.image_name(container["image"]) in self.images
 
+    def node_for(self, pod: Object) -> Node:
+        return _NodeInCluster(self, pod["metadata"]["namespace"])
+
     def supervisors(self, pod: Object) -> dict[str, Supervisor]:
         """By the name of each container that has been started."""
         return self._supervisors.get(pod["metadata"]["uid"], {})
@@ -49,8 +53,7 @@ class Applications:
     def start(self, pod: Object, container: str, restart: str) -> Supervisor:
         uid = pod["metadata"]["uid"]
         if uid not in self._pods:
-            node = _Node(self, pod["metadata"]["namespace"])
-            self._pods[uid] = Pod(node, pod, self.sandbox.data / "pods" / uid)
+            self._pods[uid] = Pod(self.node_for(pod), pod, self.sandbox.data / "pods" / uid)
         started = Supervisor(
             self._pods[uid].container(container), restart, self.cluster.changed.set
         )
@@ -146,18 +149,18 @@ class Applications:
         return None
 
 
-class _Node:
+class _NodeInCluster:
     """What the runner asks of a node, answered from the API server's objects."""
 
     def __init__(self, applications: Applications, namespace: str) -> None:
-        self._applications, self._namespace = applications, namespace
+        self._applications, self.namespace = applications, namespace
         self.search_path = applications.search_path
         self.images: Mapping[str, images.Image] = applications.images
         self.buckets = applications.sandbox.data / "buckets"
         self._volumes: dict[str, str] = {}
 
     def data(self, kind: str, name: str) -> Mapping[str, bytes] | None:
-        if not (source := self._applications.cluster.get(kind, name, self._namespace)):
+        if not (source := self._applications.cluster.get(kind, name, self.namespace)):
             return None
         encoded = source.get("data" if kind == "Secret" else "binaryData", {})
         text = {} if kind == "Secret" else source.get("data", {})
@@ -166,7 +169,7 @@ class _Node:
 
     def claim_folder(self, name: str) -> Path:
         # Remembered, since the claim may be gone by the time that its pod is tidied up.
-        if claim := self._applications.cluster.get("PersistentVolumeClaim", name, self._namespace):
+        if claim := self._applications.cluster.get("PersistentVolumeClaim", name, self.namespace):
             self._volumes.setdefault(name, claim["spec"]["volumeName"])
         return self._applications.sandbox.volumes / self._volumes[name]
 

@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,9 @@ from lightkube import ApiError, Client, KubeConfig
 from lightkube.generic_resource import create_global_resource, create_namespaced_resource
 from lightkube.types import PatchType
 
+from ..runner.node import Object, now
 from . import LEAVE_ALONE
 
-Object = dict[str, Any]
 log = logging.getLogger(__name__)
 
 _NAMESPACED = {
@@ -173,10 +172,6 @@ class Cluster:
 
 def annotations(item: Object) -> dict[str, str]:
     return dict(item["metadata"].get("annotations", {}))
-
-
-def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def conditions(item: Object, *wanted: Object) -> list[Object]:

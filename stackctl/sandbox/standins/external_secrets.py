@@ -6,8 +6,9 @@ import hmac
 import json
 import secrets
 
+from ..runner.node import Object, now
 from . import MISSING_KEYS, STORE_DOWN, STORE_REVISION, secret_values
-from .cluster import Cluster, Object, annotations, conditions, now
+from .cluster import Cluster, annotations, conditions
 from .secret_values import SyncError
 
 _SEED = secrets.token_bytes(32)

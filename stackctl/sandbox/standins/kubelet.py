@@ -3,14 +3,15 @@
 A container that does not run counts as ready once a real kubelet could have started it.
 """
 
-from collections.abc import Iterable
 from ipaddress import ip_network
 
 from ..control_plane import LOOPBACK
-from ..runner.node import CannotStart
+from ..runner import variables
+from ..runner.node import CannotStart, Node, Object, now
+from ..runner.volumes import volume_files
 from . import pods, storage
 from .applications import Applications
-from .cluster import Cluster, Object, conditions, now
+from .cluster import Cluster, conditions
 
 POD_NETWORK = ip_network("10.244.0.0/16")
 
@@ -37,7 +38,7 @@ def _sync_pod(cluster: Cluster, applications: Applications, pod: Object) -> None
 
 def _run(cluster: Cluster, applications: Applications, pod: Object) -> None:
     """Start the containers whose turn it is, and report the state of them all."""
-    mounted = _mount(cluster, pod)
+    mounted = _mount(cluster, applications.node_for(pod), pod)
     address = pod["status"].get("podIP") or (_free_address(cluster) if mounted else None)
     addressed = pod | {"status": pod["status"] | {"podIP": address}}
     initializers = pod["spec"].get("initContainers", [])
@@ -92,7 +93,7 @@ def _launch(
             if earlier["name"] == name and "waiting" not in earlier["state"]:
                 return dict(earlier)
         try:
-            _check_config(cluster, pod, container)
+            _check_config(applications.node_for(pod), pod, container)
             if not applications.has_program(container):
                 return _container_status(container, _pretended_state(runs_once))
             supervisor = applications.start(pod, name, restart)
@@ -145,19 +146,21 @@ def _container_status(container: Object, state: Object) -> Object:
     }
 
 
-def _mount(cluster: Cluster, pod: Object) -> bool:
+def _mount(cluster: Cluster, node: Node, pod: Object) -> bool:
+    """Returns whether all of the pod's volumes can be mounted, and records an event if not."""
     if "podIP" in pod["status"]:
         return True
-    node = cluster.get("Node", pod["spec"]["nodeName"]) or {"status": {}}
-    attached = {volume["name"] for volume in node["status"].get("volumesAttached", [])}
+    status = (cluster.get("Node", pod["spec"]["nodeName"]) or {}).get("status", {})
+    attached = {volume["name"] for volume in status.get("volumesAttached", [])}
     claims = pods.claims(pod)
     mounted = True
     for volume in pod["spec"].get("volumes", []):
-        problem = _missing(cluster, pod, pods.required_by_volume(volume))
-        if claim := claims.get(volume["name"]):
-            problem = storage.mount_problem(cluster, pod, claim)
-            mounted &= storage.attachment_name(cluster, pod, claim) in attached
-        if problem:
+        try:
+            volume_files(node, volume)
+            if claim := claims.get(volume["name"]):
+                storage.refuse_second_mount(cluster, pod, claim)
+                mounted &= storage.attachment_name(cluster, pod, claim) in attached
+        except CannotStart as problem:
             mounted = False
             # A new namespace gets this ConfigMap a moment after its first pod may arrive.
             if not volume["name"].startswith("kube-api-access-"):
@@ -166,24 +169,12 @@ def _mount(cluster: Cluster, pod: Object) -> bool:
     return mounted
 
 
-def _check_config(cluster: Cluster, pod: Object, container: Object) -> None:
+def _check_config(node: Node, pod: Object, container: Object) -> None:
+    """Raises `CannotStart` where a kubelet would report CreateContainerConfigError."""
     security = pod["spec"].get("securityContext", {}) | container.get("securityContext", {})
     if security.get("runAsNonRoot") and security.get("runAsUser") == 0:
         raise CannotStart("container's runAsUser breaks non-root policy")
-    if problem := _missing(cluster, pod, pods.required_by_container(container)):
-        raise CannotStart(problem)
-
-
-def _missing(cluster: Cluster, pod: Object, references: Iterable[pods.Reference]) -> str | None:
-    namespace = pod["metadata"]["namespace"]
-    for kind, name, keys in references:
-        source = cluster.get(kind, name, namespace)
-        if source is None:
-            return f'{kind.lower()} "{name}" not found'
-        for key in keys:
-            if key not in source.get("data", {}) | source.get("binaryData", {}):
-                return f"couldn't find key {key} in {kind} {namespace}/{name}"
-    return None
+    variables.resolve(node, pod, container)
 
 
 def _free_address(cluster: Cluster) -> str:

@@ -9,8 +9,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from ..control_plane import LOOPBACK
+from ..runner.node import Object
 from . import pods, storage
-from .cluster import Cluster, Object
+from .cluster import Cluster
 
 BEST, WORST = 10, 0
 

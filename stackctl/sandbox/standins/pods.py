@@ -1,15 +1,6 @@
 """What a pod asks for: claims, Secrets and ConfigMaps."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
-from .cluster import Object
-
-
-class Reference(NamedTuple):
-    kind: str
-    name: str
-    keys: tuple[str, ...] = ()
+from ..runner.node import Object
 
 
 def finished(pod: Object) -> bool:
@@ -39,25 +30,3 @@ def claims(pod: Object) -> dict[str, str]:
         elif "ephemeral" in volume:
             found[volume["name"]] = f"{pod['metadata']['name']}-{volume['name']}"
     return found
-
-
-def required_by_volume(volume: Object) -> Iterator[Reference]:
-    for source in (volume, *volume.get("projected", {}).get("sources", [])):
-        for field, kind in (("secret", "Secret"), ("configMap", "ConfigMap")):
-            if (ref := source.get(field)) and not ref.get("optional"):
-                keys = tuple(item["key"] for item in ref.get("items", []))
-                yield Reference(kind, ref.get("secretName") or ref["name"], keys)
-
-
-def required_by_container(container: Object) -> Iterator[Reference]:
-    kinds = {
-        "secretRef": "Secret",
-        "secretKeyRef": "Secret",
-        "configMapRef": "ConfigMap",
-        "configMapKeyRef": "ConfigMap",
-    }
-    values = (variable.get("valueFrom", {}) for variable in container.get("env", []))
-    for source in (*container.get("envFrom", []), *values):
-        for field, kind in kinds.items():
-            if (ref := source.get(field)) and not ref.get("optional"):
-                yield Reference(kind, ref["name"], (ref["key"],) if "key" in ref else ())

@@ -6,7 +6,7 @@ import re
 import string
 from collections.abc import Callable
 
-from .cluster import Object
+from ..runner.node import Object
 
 SYMBOLS = '~!@#$%^&*()_+`-={}|[]\\:"<>?,./'
 ENCODINGS: dict[str, Callable[[bytes], bytes]] = {

@@ -1,8 +1,9 @@
 """A CSI driver. Binding and attach decisions are Kubernetes' own."""
 
 from ..fixtures import STORAGE_DRIVER
+from ..runner.node import CannotStart, Object
 from . import pods
-from .cluster import Cluster, Object, annotations
+from .cluster import Cluster, annotations
 
 
 def reconcile(cluster: Cluster) -> None:
@@ -93,12 +94,11 @@ def rivals(cluster: Cluster, pod: Object, claim: str) -> list[Object]:
     ]
 
 
-def mount_problem(cluster: Cluster, pod: Object, claim: str) -> str | None:
+def refuse_second_mount(cluster: Cluster, pod: Object, claim: str) -> None:
     """Refuse a workload's second mount on one node, where Kubernetes itself would allow it.
 
     Some drivers refuse it; with the others the new pod dies on the old one's lock files.
     """
     for other in rivals(cluster, pod, claim):
         if other["spec"]["nodeName"] == pod["spec"]["nodeName"] and "podIP" in other["status"]:
-            return f"device already mounted by pod {other['metadata']['name']}"
-    return None
+            raise CannotStart(f"device already mounted by pod {other['metadata']['name']}")

@@ -1,6 +1,6 @@
 import yaml
 
-from stackctl.sandbox import kubeconfig
+from stackctl.sandbox import kubeconfig, project_files
 
 
 def test_every_context_that_a_stack_names_leads_to_the_one_cluster(tmp_path):
@@ -16,7 +16,7 @@ def test_every_context_that_a_stack_names_leads_to_the_one_cluster(tmp_path):
     path = tmp_path / "kubeconfig"
     kubeconfig.write(path, "https://127.0.0.1:1", tmp_path / "ca", "token")
     for _ in range(2):
-        kubeconfig.add_contexts(path, tmp_path.glob("Pulumi.*.yaml"))
+        kubeconfig.add_contexts(path, project_files.all_contexts(tmp_path))
 
     config = yaml.safe_load(path.read_text())
     clusters = [(entry["name"], entry["context"]["cluster"]) for entry in config["contexts"]]

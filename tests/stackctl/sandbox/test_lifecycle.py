@@ -49,6 +49,30 @@ def test_a_sandbox_with_its_own_crds_starts_once_and_ends_with_its_folder(projec
     wait_for(lambda: not any(record.process() for record in records))
 
 
+OWN_PROVIDER = """
+import pulumi
+import pulumi_kubernetes as k8s
+
+provider = k8s.Provider("theirs", context="their-cluster")
+options = pulumi.ResourceOptions(provider=provider)
+k8s.core.v1.ConfigMap("settings", metadata={"name": "settings"}, opts=options)
+"""
+
+
+@pytest.mark.usefixtures("start_sandbox")
+def test_another_project_is_told_how_to_add_the_context_that_its_program_names(project, capsys):
+    (project / "Pulumi.a.yaml").unlink()
+    assert main(["sandbox", "start"]) == 0
+    command = capsys.readouterr().err.splitlines()[-1].replace(" NAME ", " their-cluster ")
+    run(["sh", "-c", command], os.environ)
+
+    cluster = Cluster(Sandbox.of_project(project))
+    cluster.program(OWN_PROVIDER).up()
+    assert cluster.get("configmap", "settings")
+    assert main(["sandbox", "url"]) == 1
+    assert "`stackctl sandbox start --applications`" in capsys.readouterr().err
+
+
 def test_everything_listens_on_loopback_only(sandbox):
     addresses = {
         connection.laddr.ip

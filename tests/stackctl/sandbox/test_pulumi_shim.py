@@ -22,6 +22,15 @@ def test_the_key_of_a_real_stack_is_not_used(sandbox):
     assert '"hello"' in program.preview().stdout
 
 
+def test_a_stack_file_is_read_from_the_folder_that_the_project_names(sandbox):
+    program = sandbox.program(ECHO)
+    with (program.folder / "Pulumi.yaml").open("a") as project:
+        project.write("stackConfigDir: stacks\n")
+    (program.folder / "stacks").mkdir()
+    (program.folder / "stacks" / program.stack_file.name).write_text(STACK_FILE)
+    assert '"hello"' in program.preview().stdout
+
+
 def test_a_stack_with_a_kubeconfig_of_its_own_is_refused(sandbox):
     program = sandbox.program("")
     program.edit(lambda config: config.update({"kubernetes:kubeconfig": "elsewhere.yaml"}))
