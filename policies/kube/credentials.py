@@ -20,15 +20,12 @@ VARIABLE_NAME = re.compile(rf"{_WORDS}|{_SHORT_WORDS}", re.IGNORECASE)
 """Finds a hint of a credential in a name that a person chose, such as `SMTP_PASS`."""
 FIELD_NAME = re.compile(rf"(?:{_WORDS}|secret_?key)s?$|^kubeconfig$", re.IGNORECASE)
 """Finds a schema's field that holds a credential, such as `adminPassword` but not `secretName`."""
-RANDOM_TEXT = re.compile(
-    r"(?<![A-Za-z0-9+])(?=[A-Za-z+]*[0-9])[A-Za-z0-9+]{24,}=*"
-    r"|(?<![A-Za-z0-9])(?=[A-Za-z]*[0-9])[A-Za-z0-9]{20,}"
-)
+RANDOM_TEXT = re.compile(r"(?<![A-Za-z0-9+])(?=[A-Za-z+]*[0-9])[A-Za-z0-9+]{20,}=*")
 """Finds a long run of letters and digits, which may be a key but may also be a checksum."""
 
 
 class _Form(NamedTuple):
-    """One way in which a credential is written, as regular expressions."""
+    """One way in which a credential is written, as regular expressions in lower case."""
 
     before: str
     secret: str
@@ -54,19 +51,17 @@ _FORMS = (
     # -----BEGIN RSA PRIVATE KEY-----
     _Form(r"private key", r"(?:(?: block)?-----[\s\S]*)?"),
     # The prefixes of OpenAI, GitHub, GitLab, Slack, AWS, JSON Web Tokens and Resend.
-    _Form(r"\b", r"(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|eyJ)[-\w.*]{4,}"),
-    _Form(r"\b", r"ASIA[-\w]{12,}|re_[0-9a-z]{8}_\w{16,}"),
+    _Form(r"\b", r"(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|akia|eyj)[-\w.*]{4,}"),
+    _Form(r"\b", r"asia[-\w]{12,}|re_[0-9a-z]{8}_\w{16,}"),
     # A Telegram bot's token
     _Form(r"", r"[0-9]{8,10}:[-\w]{35,}"),
 )
-_LITERAL = re.compile(
-    "|".join(f"{it.before}(?!{it.reference})(?:{it.secret})" for it in _FORMS), re.IGNORECASE
-)
+_LITERAL = re.compile("|".join(f"{it.before}(?!{it.reference})(?:{it.secret})" for it in _FORMS))
 
 
 def holds_credential(text: str) -> bool:
     """Returns whether a manifest's value holds a credential. `$(PASSWORD)` only refers to one."""
-    return bool(_LITERAL.search(text))
+    return bool(_LITERAL.search(text.casefold()))  # Twice as fast as `re.IGNORECASE`.
 
 
 def credential_spans(line: str) -> set[tuple[int, int]]:

@@ -66,6 +66,18 @@ def verdicts(text):
     return dict(re.findall(r"^Stack (.+?): ([^:]+):", text, re.MULTILINE))
 
 
+def test_a_project_may_have_its_own_components_and_policies(review):
+    program = "from components import EDIT\nfrom policies.config import KEY\n" + PROGRAM.replace(
+        'require_object("objects")', "require_object(KEY)[EDIT]"
+    )
+    own = {"components/__init__.py": "EDIT = slice(1)", "policies/config.py": "KEY = 'objects'"}
+    write(Path(), {"__main__.py": program, **own})
+    branch(live=CLAIM)
+    write(Path(), {"components/__init__.py": "EDIT = slice(0)  # Drops the claim."})
+    status, out, _ = review()
+    assert (status, verdicts(out)) == (1, {"live": "Blocked, data-loss"})
+
+
 def test_kept_added_and_removed_stacks_are_compared_with_the_merge_base(review, runner):
     branch(kept=CLAIM, removed=CLAIM)
     commit(added=CLAIM, removed=None)
