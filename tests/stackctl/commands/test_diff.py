@@ -1,3 +1,4 @@
+import importlib
 import json
 import shutil
 import subprocess
@@ -176,7 +177,7 @@ def test_the_old_side_is_rendered_by_the_old_code_and_nothing_is_touched(reposit
 def test_code_that_is_already_imported_does_not_stand_in_for_the_old(
     repository, monkeypatch, capsys
 ):
-    assert "components" in sys.modules
+    importlib.import_module("components")
     repository.keep_only_a_claim("before")
     (repository.project / "Pulumi.dev.yaml").unlink()
     monkeypatch.chdir(repository.project)
