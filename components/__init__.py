@@ -1,4 +1,4 @@
-"""Pulumi components for Paperclip, Ruflo and what they stand on. Each can be used alone."""
+"""Pulumi components for Paperclip, Ruflo and the services that they need. Each works alone too."""
 
 from .backup import Backup, BackupSettings, Keys, Retention
 from .component import Component

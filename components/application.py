@@ -1,4 +1,4 @@
-"""What Paperclip and Ruflo have in common: a namespace, one pod, feature secrets and a route."""
+"""What Paperclip and Ruflo have in common: a namespace, one pod, secrets and a route."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Generic, Literal, TypeVar
@@ -43,31 +43,34 @@ BACKUPS_OWN = (
 
 
 class ApplicationSettings(Placement):
+    """The settings that Paperclip and Ruflo share."""
+
     reserved_variables: ClassVar[dict[str, str]] = {}
-    """Variables that `env` may not set, each with the reason."""
+    """The variables that `env` may not set, each with the reason."""
     reserved_secrets: ClassVar[tuple[str, ...]] = ()
-    """Names that `secrets` may not use, because the component has a Secret of that name."""
+    """The names that `secrets` may not use, because the component has a Secret of that name."""
 
     suspend: bool = False
-    """Stops its pod and keeps its data. The database and the backups keep running."""
+    """Scales the application to zero and keeps its data. Its database and backups keep running."""
     namespace: Label | None = None
-    """Defaults to `<application>-system`."""
+    """The namespace that the application runs in. Defaults to `<application>-system`."""
     create_namespace: bool = True
-    """False when the namespace exists and something else owns it."""
+    """Whether the namespace is created. Set it to false if something else owns the namespace."""
     pod_security: Literal["restricted", "baseline"] = "restricted"
     """The namespace's Pod Security level. Under `baseline`, the server keeps its image's user."""
     route: RouteSettings | None = None
-    """A host name for the web UI."""
+    """Routes a host name to the web UI."""
     env: Mapping[EnvName, OrOutput[Text]] = Field(default_factory=dict)
-    """More variables for the server. Secret ones go in `secrets`."""
+    """More environment variables for the server. Secret ones go in `secrets`."""
     secrets: dict[Label, SecretVariables] = Field(default_factory=dict)
-    """Feature secrets by name, optional unless they say otherwise. Each is a Secret of its own,
-    `<application>-<name>`, so that a key missing from the store switches off one feature only."""
+    """Groups of secret environment variables, such as the API keys of one feature. Each group is a
+    Secret of its own, `<application>-<name>`, so that a key that is missing from the store switches
+    off one feature only. A group is optional unless it sets `required`."""
     network: Access | None = None
-    """More clients and destinations, under `networkPolicies`."""
+    """More clients and destinations for the application. It needs `networkPolicies`."""
 
     def seen_by_agents(self) -> Iterator[tuple[KeyPath, SecretLocation]]:
-        """The secrets that agents can read, each with the setting that names it."""
+        """Yields each secret that agents can read, with the path of the setting that names it."""
         for name, source in self.secrets.items():
             yield from ((("secrets", name), origin) for origin in source.origins())
 
@@ -94,6 +97,9 @@ SettingsT = TypeVar("SettingsT", bound=ApplicationSettings)
 
 
 class Application(Component, Generic[SettingsT]):
+    """The base class of Paperclip and Ruflo. It creates the namespace, and declares the parts that
+    both have."""
+
     service: DeclaredObject
     route: Route | None
     shell: Shell | None
@@ -130,6 +136,7 @@ class Application(Component, Generic[SettingsT]):
             )
             self.precede_children(namespace.resource)
         self.namespace_output = self.once_deployed(self.namespace)
+        """The namespace's name, as an Output that waits only for the Namespace."""
 
     def _server_security(self) -> Manifest | None:
         return unprivileged(APPLICATION_UID) if self.settings.pod_security != "baseline" else None
@@ -181,7 +188,8 @@ class Application(Component, Generic[SettingsT]):
         json_file: TextInput | None = None,
         state: Sequence[str] = (),
     ) -> Backup | None:
-        """It follows the pod as patched, so it comes after the Deployment."""
+        """Declares the backups. They follow the pod as patched, so call this after the
+        Deployment."""
         if not self.site.backup:
             return None
         return Backup(
@@ -226,7 +234,7 @@ class Application(Component, Generic[SettingsT]):
         )
 
     def _complete(self, pod: Pod, deployment: Manifest) -> Manifest:
-        """Adds to the patched Deployment what depends on the patches."""
+        """Returns the patched Deployment with the parts that depend on what the patches did."""
         deployment = without_false_limits(deployment)
         pod.follow(deployment)
         if self.site.backup:

@@ -1,4 +1,4 @@
-"""A place in S3 or a compatible store, and the keys that open it."""
+"""The settings of a bucket in S3 or a compatible store."""
 
 from typing import Annotated
 
@@ -24,29 +24,33 @@ Region = Annotated[str, TextPattern(r"[-a-z0-9]{1,64}", "a region, such as eu-we
 
 
 class Bucket(Settings):
+    """A bucket in S3 or a compatible store, and the credentials for it."""
+
     bucket: OrOutput[BucketName]
-    """It must exist already."""
+    """The name of the bucket, which must exist already."""
     prefix: OrOutput[Prefix] | None = None
-    """A folder in the bucket."""
+    """The folder in the bucket to use. Defaults to the bucket's root."""
     endpoint: OrOutput[Url] | None = None
-    """For a store other than AWS."""
+    """The URL of the store, if it is not AWS."""
     region: OrOutput[Region] = "us-east-1"
-    """Cloudflare R2 takes `auto`."""
+    """The bucket's region. Cloudflare R2 takes `auto`."""
     access_key_id: IssuedSecret
-    """Its usual key is `AWS_ACCESS_KEY_ID`."""
+    """The access key id for the bucket. In an existing Secret it is read from the key
+    `AWS_ACCESS_KEY_ID`."""
     secret_access_key: IssuedSecret
-    """Its usual key is `AWS_SECRET_ACCESS_KEY`."""
+    """The secret access key for the bucket. In an existing Secret it is read from the key
+    `AWS_SECRET_ACCESS_KEY`."""
 
     @property
     def url(self) -> TextResult:
-        """The store's address."""
+        """The store's URL: the endpoint, or else AWS's for the region."""
         if self.endpoint:
             return derive(str.rstrip, self.endpoint, "/")
         return concat("https://s3.", self.region, ".amazonaws.com")
 
     @property
     def credentials(self) -> dict[str, IssuedSecret]:
-        """By the variables that S3 clients read."""
+        """The two credentials, by the names of the variables that S3 clients read."""
         return {
             "AWS_ACCESS_KEY_ID": self.access_key_id,
             "AWS_SECRET_ACCESS_KEY": self.secret_access_key,

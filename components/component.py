@@ -31,6 +31,7 @@ class DeclaredObject:
 
     @property
     def name(self) -> str:
+        """The object's `metadata.name`."""
         return name_of(self.manifest)
 
 

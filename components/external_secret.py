@@ -27,16 +27,19 @@ _PASSWORD = {"length": 48, "digits": 12, "symbols": 0, "noUpper": False, "allowR
 
 
 class ExternalSecretSettings(Settings):
+    """What one Secret holds, and how External Secrets keeps it up to date."""
+
     data: Mapping[DataKey, OrOutput[StoreKey]] = Field(default_factory=dict)
-    """The Secret's keys, each with its key in the store."""
+    """The Secret's keys, each with the key in the store that it is read from."""
     generate: tuple[DataKey, ...] = ()
-    """Keys that get a random value. Implies `writeOnce`."""
+    """The Secret's keys that get a random value. Any such key implies `writeOnce`."""
     template: Mapping[DataKey, OrOutput[str]] = Field(default_factory=dict)
     """When set, the Secret holds only these keys, with `{{ .KEY }}` filled in."""
     required: bool = True
-    """A required Secret is awaited. An optional one never holds up a deploy."""
+    """Whether a deploy waits for the Secret. An optional one never holds up a deploy."""
     write_once: bool = False
-    """Never overwritten and never deleted, for values that stored data depends on."""
+    """Whether the Secret is never overwritten or deleted, for values that stored data depends
+    on."""
     refresh_interval: Duration = "5m"
     """How often the store is read."""
 
@@ -50,6 +53,14 @@ class ExternalSecretSettings(Settings):
 
 
 class ExternalSecret(Component):
+    """A Secret that External Secrets reads from `site.secret_store`, or generates.
+
+    Example:
+        settings = ExternalSecretSettings(generate=("password",))
+        secret = ExternalSecret("wiki-admin", settings, namespace="wiki")
+        pulumi.export("secret", secret.secret_name_output)
+    """
+
     def __init__(
         self,
         name: str,

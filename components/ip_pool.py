@@ -22,6 +22,8 @@ from .site import Site, SitePool
 
 
 class AddressBlock(Settings):
+    """A range of addresses in a pool: a whole network, or everything from `start` to `stop`."""
+
     cidr: Network | None = None
     """A whole network, in place of `start` and `stop`."""
     start: Address | None = None
@@ -44,6 +46,7 @@ class AddressBlock(Settings):
         return candidate.version == first.version and int(first) <= int(candidate) <= int(last)
 
     def overlaps(self, other: Self) -> bool:
+        """Returns whether the two blocks have an address in common."""
         return self._first in other or other._first in self
 
     @property
@@ -55,21 +58,25 @@ class AddressBlock(Settings):
 
 
 class L2Policy(Settings):
+    """Which nodes answer ARP requests for LoadBalancer addresses, and on which interfaces."""
+
     name: KubernetesName = "default-l2-policy"
     """The CiliumL2AnnouncementPolicy's name."""
     interfaces: tuple[str, ...] = ()
-    """Regular expressions for the interfaces that announce. Empty means all."""
+    """Regular expressions for the interfaces that announce the addresses. Defaults to all."""
     node_selector: Labels = Field(default_factory=dict)
-    """Labels of the nodes that announce. Empty means all."""
+    """The labels of the nodes that announce the addresses. Defaults to all nodes."""
 
 
 class IpPoolSettings(Settings):
+    """A Cilium pool of LoadBalancer addresses."""
+
     name: KubernetesName = "default-pool"
     """The CiliumLoadBalancerIPPool's name."""
     manage: bool = True
-    """False when something else owns the pool: requests are still checked, nothing is created."""
+    """Whether the pool is created. With false, requested addresses are still checked against it."""
     api_version: Literal["cilium.io/v2", "cilium.io/v2alpha1"] = "cilium.io/v2"
-    """Cilium 1.17 and older serve only `cilium.io/v2alpha1`."""
+    """The pool's API version. Cilium 1.17 and older serve only `cilium.io/v2alpha1`."""
     blocks: tuple[AddressBlock, ...] = Field(min_length=1)
     """The addresses in the pool."""
     held_by_others: dict[Address, str] = Field(default_factory=dict)
@@ -86,7 +93,10 @@ class IpPoolSettings(Settings):
         return blocks
 
     def refusal(self, address: str, taken: Mapping[str, str]) -> str | None:
-        """Why a request for this address would stay pending, if it would."""
+        """Returns why a Service that requests this address would stay pending, or None.
+
+        `taken` holds the addresses that this stack has already requested, with their holders.
+        """
         if not any(address in block for block in self.blocks):
             return f"{address} is outside the pool {self.name} ({', '.join(map(str, self.blocks))})"
         holders = {**self.held_by_others, **taken}
@@ -96,6 +106,15 @@ class IpPoolSettings(Settings):
 
 
 class IpPool(Component, SitePool):
+    """Cilium's pool of LoadBalancer addresses. As `site.ip_pool`, it checks each requested address.
+
+    Example:
+        settings = IpPoolSettings(blocks=(AddressBlock(cidr="192.0.2.0/28"),))
+        site = Site(ip_pool=IpPool("pool", settings))
+        service = ServiceSettings(address="192.0.2.2")
+        Paperclip("paperclip", PaperclipSettings(service=service), site=site)
+    """
+
     def __init__(
         self,
         name: str,
@@ -117,6 +136,8 @@ class IpPool(Component, SitePool):
         self.register_outputs({"poolName": settings.name})
 
     def reserve(self, address: str, holder: str) -> None:
+        """Records that `holder` requests the address, or raises `SettingsError` if it cannot get
+        it."""
         if refusal := self.settings.refusal(address, self._reserved):
             raise SettingsError([InvalidSetting((holder, "address"), refusal)])
         self._reserved[address] = holder

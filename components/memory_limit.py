@@ -1,4 +1,5 @@
-"""Tells a container's processes its memory limit, so that exit 137 is no riddle."""
+"""Tells a container's processes its memory limit, so that they can explain an exit status of
+137."""
 
 from .core.manifests import Manifest
 from .core.outputs import replaced
@@ -10,13 +11,17 @@ MEMORY_LIMIT_FOR_ACP = f"LC_{MEMORY_LIMIT}"
 
 
 def limit_variable(name: str = MEMORY_LIMIT) -> Manifest:
-    """The kubelet fills it in, so it follows whatever changes the limit."""
+    """Returns the `env` entry with the limit in MiB. The kubelet fills it in, so it follows
+    patches."""
     source = {"resourceFieldRef": {"resource": "limits.memory", "divisor": "1Mi"}}
     return {"name": name, "valueFrom": source}
 
 
 def without_false_limits(deployment: Manifest) -> Manifest:
-    """For a container with no limit, the kubelet would fill in the node's memory."""
+    """Returns a copy of the Deployment without that variable in containers that have no limit.
+
+    The kubelet would fill in the node's memory there.
+    """
     ours = [limit_variable(), limit_variable(MEMORY_LIMIT_FOR_ACP)]
     deployment = replaced(deployment, {})
     for container in deployment["spec"].get("template", {}).get("spec", {}).get("containers", []):

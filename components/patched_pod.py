@@ -1,4 +1,4 @@
-"""A pod as it is deployed. Backups, network policies and alerts are derived from this."""
+"""Reads a pod as it is deployed, after patches. Backups, network policies and alerts follow it."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,19 +20,22 @@ class PatchedPod:
     original: Manifest
     template: Manifest
     place: KeyPath = ()
-    """The patch's place in the settings, for messages."""
+    """The path of the patch in the settings, for messages."""
 
     @property
     def spec(self) -> Manifest:
+        """The patched pod's spec."""
         spec: Manifest = self.template["spec"]
         return spec
 
     @property
     def unpatched(self) -> "PatchedPod":
+        """The same pod as it would be with no patch."""
         return PatchedPod(self.original, self.original)
 
     @property
     def containers(self) -> list[Manifest]:
+        """The patched pod's containers, followed by its init containers."""
         return containers_of(self.template)
 
     @property
@@ -50,7 +53,8 @@ class PatchedPod:
         return dict(labels if labels.items() <= now.items() else now)
 
     def ports_behind(self, service: Manifest) -> list[Manifest]:
-        """The pod's ports that a Service sends to, as a NetworkPolicy lists them."""
+        """Returns the pod's ports that a Service sends to, in the form that a NetworkPolicy
+        takes."""
         numbers = {
             port.get("name"): port["containerPort"]
             for container in self.containers
@@ -63,11 +67,14 @@ class PatchedPod:
         ]
 
     def variable(self, name: str) -> Manifest | None:
-        """The server's `env` entry of this name."""
+        """Returns the server's `env` entry of this name, if it has one."""
         return next((each for each in self.server.get("env", ()) if each["name"] == name), None)
 
     def variable_with_sources(self, name: str) -> list[Manifest] | None:
-        """The server's `env` entry, after the entries that it expands. None if one is missing."""
+        """Returns the server's `env` entry, preceded by those that its `$(NAME)`s refer to.
+
+        Returns None if one of them is missing.
+        """
         wanted, found = {name}, []
         for entry in reversed(self.server.get("env", ())):
             if entry["name"] in wanted:
@@ -87,11 +94,12 @@ class PatchedPod:
         ]
 
     def problem(self, cause: str) -> InvalidSetting:
+        """Returns an error about this pod's patch."""
         return InvalidSetting(self.place, cause)
 
 
 def containers_of(template: Manifest) -> list[Manifest]:
-    """A pod template's containers, then its init containers."""
+    """Returns a pod template's containers, followed by its init containers."""
     return [*template["spec"]["containers"], *template["spec"].get("initContainers", ())]
 
 

@@ -26,7 +26,7 @@ _FILE_ACCESS = ("fsGroup", "supplementalGroups", "seLinuxOptions")
 
 
 def unprivileged(uid: int, gid: int | None = None) -> Manifest:
-    """A container's security context that meets the restricted Pod Security level."""
+    """Returns a container's security context that meets the restricted Pod Security level."""
     return {
         "runAsUser": uid,
         "runAsGroup": uid if gid is None else gid,
@@ -38,6 +38,12 @@ def unprivileged(uid: int, gid: int | None = None) -> Manifest:
 
 
 class Pod:
+    """Builds a pod template, and keeps track of the volumes, ConfigMaps and Secrets that it uses.
+
+    Append containers to `containers`, with mounts and variables from the methods here. Then declare
+    `deployment()` with `needs=pod.needs`.
+    """
+
     def __init__(
         self,
         labels: Mapping[str, str],
@@ -48,15 +54,16 @@ class Pod:
         service_account: DeclaredObject | None = None,
     ) -> None:
         self.labels = dict(labels)
-        """Its selector."""
+        """The pod's labels, which are its selector too."""
         self.fs_group = fs_group
         self.volumes: dict[str, Volume] = {}
         self.annotations: dict[str, str] = {}
         self.containers: list[Manifest] = []
         self.init_containers: list[Manifest] = []
         self.needs: list[pulumi.Resource] = [service_account.resource] if service_account else []
+        """The resources that must exist before the pod can start."""
         self.init_seconds = 0
-        """How long the init containers may take."""
+        """How long the init containers may take, which Pulumi adds to its wait for the rollout."""
         self._volumes: dict[str, Manifest] = {}
         self._read_at_start: dict[str, Manifest] = {}
         self._affinity: Manifest = {}
@@ -79,6 +86,7 @@ class Pod:
         return present(name=name, mountPath=path, **options)
 
     def mount_volume(self, name: str, volume: Volume, path: str) -> Manifest:
+        """Adds a `Volume`, and returns the entry for a container's `volumeMounts`."""
         self.needs.append(volume)
         self.volumes[name] = volume
         return self.mount(name, {"persistentVolumeClaim": {"claimName": volume.claim_name}}, path)
@@ -93,39 +101,45 @@ class Pod:
         mode: int | None = None,
         restart_on_change: bool = True,
     ) -> Manifest:
-        """With `file`, only that key is mounted, and the folder's other files stay visible."""
+        """Adds a ConfigMap as a volume, and returns the entry for a container's `volumeMounts`.
+
+        With `file`, only that key is mounted, and the folder's other files stay visible.
+        """
         self._use_config(config, restart_on_change)
         path = f"{path}/{file}" if file else path
         source = {"configMap": present(name=config.name, defaultMode=mode)}
         return self.mount(name, source, path, subPath=file, readOnly=True)
 
     def config_variables(self, config: DeclaredObject) -> Manifest:
-        """The entry for a container's `envFrom`."""
+        """Returns the `envFrom` entry for a ConfigMap. A change to its data restarts the pod."""
         self._use_config(config, restart_on_change=True)
         return {"configMapRef": {"name": config.name}}
 
     def secret_variables(self, source: SecretEnvironment) -> Manifest:
-        """The entry for a container's `envFrom`."""
+        """Returns the `envFrom` entry for a Secret, and makes the pod wait for the Secret."""
         self.needs += source.needs
         return {"secretRef": present(name=source.secret, optional=not source.required or None)}
 
     def secret_variable(self, name: str, source: SecretKey, *, optional: bool = False) -> Manifest:
-        """The entry for a container's `env`."""
+        """Returns the `env` entry for one key of a Secret, and makes the pod wait for the
+        Secret."""
         self.needs += source.needs
         return source.variable(name, optional=optional)
 
     def require_architecture(self, architecture: str) -> None:
+        """Keeps the pod to nodes of this architecture, such as `amd64`."""
         match = {"key": "kubernetes.io/arch", "operator": "In", "values": [architecture]}
         terms = {"nodeSelectorTerms": [{"matchExpressions": [match]}]}
         self._affinity["nodeAffinity"] = {_REQUIRED: terms}
 
     @property
     def holds_exclusive_volume(self) -> bool:
+        """Whether the pod mounts a `Volume` that only one node can attach."""
         return any(volume.exclusive for volume in self.volumes.values())
 
     @property
     def patched(self) -> PatchedPod:
-        """The pod as `follow` last saw it, or as it is now if that was never called."""
+        """The pod before and after its patches. Until `follow` is called, the two are the same."""
         return self._patched or PatchedPod(self.template(), self.template())
 
     def follow(self, workload: Manifest) -> None:
@@ -134,7 +148,8 @@ class Pod:
         self._patched = PatchedPod(self.template(), workload["spec"]["template"], place)
 
     def companion(self, labels: Mapping[str, str]) -> "Pod":
-        """An empty pod that may run wherever this one may, and that sees its files as it does."""
+        """Returns an empty pod with this one's node placement, pull secrets, DNS and file
+        groups."""
         pod, spec = Pod(labels, fs_group=self.fs_group), self.patched.spec
         pod._fields |= {field: spec[field] for field in _INHERITED if field in spec}
         # Another fsGroup would make the kubelet change the group of every file.
@@ -150,7 +165,10 @@ class Pod:
         return pod
 
     def share_volumes_with(self, owner: "Pod", *, group: str, one_node: bool | None = None) -> None:
-        """Lets this pod, one at a time, mount the owner's volumes while the owner runs."""
+        """Lets this pod mount the owner's volumes while the owner runs.
+
+        Only one such pod runs at a time. With `one_node`, it runs on the owner's node.
+        """
         one_node = owner.holds_exclusive_volume if one_node is None else one_node
         owner._sharing = self._sharing = (group, one_node)
         # Every node has the same value of this label, so the scheduler is a lock.
@@ -158,6 +176,7 @@ class Pod:
         self._affinity["podAntiAffinity"] = {_REQUIRED: [alone]}
 
     def template(self) -> Manifest:
+        """Returns the pod template as it is now."""
         annotations: Manifest = dict(self.annotations)
         if self._read_at_start:
             annotations["checksum/config"] = derive(checksum, self._read_at_start)
@@ -174,7 +193,7 @@ class Pod:
         return sharing_volumes(template, *self._sharing) if self._sharing else template
 
     def steps(self, *containers: Manifest) -> Manifest:
-        """The template of a Job that runs these in turn, and stops at the first that fails."""
+        """Returns the template of a Job that runs these containers in turn, until one fails."""
         *self.init_containers, last = containers
         self.containers = [last]
         self._fields["restartPolicy"] = "Never"
@@ -183,7 +202,11 @@ class Pod:
     def deployment(
         self, name: str, namespace: str, *, run_alone: bool = False, suspend: bool = False
     ) -> Manifest:
-        """One replica, or none. `run_alone` is for programs that break when two copies overlap."""
+        """Returns a Deployment with one replica of this pod, or none with `suspend`.
+
+        Its strategy is `Recreate` if the pod mounts an exclusive volume, or with `run_alone`, which
+        is for programs that break when two copies overlap.
+        """
         recreate = run_alone or self.holds_exclusive_volume
         deployment = manifest(
             "apps/v1",
@@ -201,7 +224,7 @@ class Pod:
         return awaited(deployment, self.init_seconds)
 
     def rollout_seconds(self) -> int:
-        """How long Pulumi waits for this pod, unless a patch changes it."""
+        """Returns how long Pulumi waits for this pod, unless a patch changes that."""
         return rollout_seconds(self.template(), self.init_seconds)
 
     def _use_config(self, config: DeclaredObject, restart_on_change: bool) -> None:
@@ -211,7 +234,10 @@ class Pod:
 
 
 def sharing_volumes(template: Manifest, group: str, one_node: bool) -> Manifest:
-    """Returns the pod template as a member of a group of pods that mount the same volumes."""
+    """Returns the pod template with the label of a group of pods that mount the same volumes.
+
+    With `one_node`, it also gets the affinity that keeps the group on one node.
+    """
     metadata, spec = template.get("metadata", {}), template["spec"]
     labels = metadata.get("labels", {}) | {_VOLUMES_OF: group}
     if one_node:

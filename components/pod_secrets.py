@@ -16,13 +16,14 @@ from .secret_references import SecretSource, SecretVariables
 
 @dataclass(frozen=True)
 class SecretKey:
-    """One key of a Secret, and what must exist before a pod can read it."""
+    """One key of a Secret, and the resources that must exist before a pod can read it."""
 
     secret: TextInput
     key: str
     needs: tuple[pulumi.Resource, ...] = ()
 
     def variable(self, name: str, *, optional: bool = False) -> Manifest:
+        """Returns the `env` entry that gives a variable this key's value."""
         reference = present(name=self.secret, key=self.key, optional=optional or None)
         return {"name": name, "valueFrom": {"secretKeyRef": reference}}
 
@@ -36,7 +37,10 @@ def declare_secret(
     required: bool = True,
     write_once: bool = False,
 ) -> dict[str, SecretKey]:
-    """Gathers the keys that do not exist yet in one Secret, and says where each key is."""
+    """Declares one ExternalSecret for the keys that are in no existing Secret, if there are any.
+
+    Returns where each key of `sources` is found.
+    """
     data = {key: source.store for key, source in sources.items() if source.store}
     generate = tuple(key for key, source in sources.items() if source.generate)
     needs: tuple[pulumi.Resource, ...] = ()
@@ -55,7 +59,7 @@ def declare_secret(
 
 @dataclass(frozen=True)
 class SecretEnvironment:
-    """A whole Secret as variables."""
+    """A Secret whose every key becomes a variable, and the resources that create it."""
 
     secret: TextInput
     required: bool
@@ -65,6 +69,7 @@ class SecretEnvironment:
 def declare_variables(
     owner: Component, name: str, source: SecretVariables, *, namespace: str
 ) -> SecretEnvironment:
+    """Declares the ExternalSecret for a group of variables, unless their Secret exists already."""
     if source.existing:
         return SecretEnvironment(source.existing, source.required)
     settings = ExternalSecretSettings(data=source.store, required=source.required)
@@ -75,6 +80,7 @@ def declare_variables(
 def declare_external_secret(
     owner: Component, name: str, settings: ExternalSecretSettings, namespace: str
 ) -> ExternalSecret:
+    """Declares an ExternalSecret as a child of `owner`."""
     return ExternalSecret(
         name, settings, namespace=namespace, site=owner.site, opts=owner.child_options()
     )

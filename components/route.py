@@ -25,14 +25,16 @@ RouteName = Annotated[KubernetesName, Field(max_length=249)]
 
 
 class RouteSettings(Settings):
+    """A host name for an application's web UI."""
+
     host: OrOutput[Hostname]
-    """The name that browsers use."""
+    """The host name that browsers use."""
     name: RouteName | None = None
     """The route object's name. Set it when two stacks put their routes in one namespace."""
     via: Routing | None = None
     """Replaces the stack's `routing` for this route."""
     manage: bool = True
-    """False when something else owns the route: its host is still used, nothing is created."""
+    """Whether the route object is created. With false, the application still uses the host."""
 
     @field_validator("host")
     @classmethod
@@ -44,12 +46,22 @@ class RouteSettings(Settings):
 
 @dataclass(frozen=True)
 class Backend:
+    """The Service that a route sends requests to: its name, its namespace and its port."""
+
     service: str
     namespace: str
     port: int
 
 
 class Route(Component):
+    """Routes one host name to one Service, in the way that `site.routing` says.
+
+    Example:
+        backend = Backend(service="wiki", namespace="wiki", port=80)
+        route = Route("wiki", RouteSettings(host="wiki.example.com"), backend=backend)
+        pulumi.export("url", route.url_output)
+    """
+
     def __init__(
         self,
         name: str,
@@ -112,7 +124,8 @@ def _ingress_route(
 
 
 def _in_other_namespaces(route: Manifest) -> Iterator[str]:
-    """The references of an IngressRoute that Traefik refuses by default."""
+    """Yields each reference of an IngressRoute that Traefik refuses without
+    `allowCrossNamespace`."""
     home = route["metadata"]["namespace"]
     for rule in route["spec"].get("routes", ()):
         for kind in ("service", "middleware"):

@@ -41,10 +41,13 @@ _SCRIPTS = ("start.sh", "check-state.cjs", "keep-state.cjs", "retry-models.cjs")
 
 
 class RufloLlm(Settings):
+    """The keys with which Ruflo calls language models."""
+
     key: IssuedSecret
-    """A LiteLLM virtual key, which becomes `OPENAI_API_KEY`. A provider's own key gets 401."""
+    """A LiteLLM virtual key, which becomes `OPENAI_API_KEY`. LiteLLM answers 401 to a model
+    provider's own key."""
     extra_keys: Mapping[EnvName, OrOutput[StoreKey]] = Field(default_factory=dict)
-    """More variables for both containers, each with its key in the secret store."""
+    """More secret variables for the server and the shell, each with its key in the secret store."""
     required: bool = True
     """Whether the pod must wait for the key. Without it the shell works, and the UI answers
     500."""
@@ -59,6 +62,8 @@ class RufloLlm(Settings):
 
 
 class RufloSettings(ApplicationSettings):
+    """The settings of Ruflo. Only `llm` is required."""
+
     reserved_variables: ClassVar[dict[str, str]] = {
         "DATABASE_URL": "is ignored: Ruflo keeps its state in a file on its volume",
         "PORT": "is fixed",
@@ -68,18 +73,19 @@ class RufloSettings(ApplicationSettings):
     reserved_secrets = ("backup", "llm", "shell-alerts", "shell-ssh-keys")
 
     image: OrOutput[Image] = f"ghcr.io/derio-net/ruflo-server:{AGENT_IMAGES_TAG}"
-    """It must have upstream's `/app/entrypoint.sh`. Uploads need a build from 2026-06-04 or
-    later."""
+    """The server's image. It must have upstream's `/app/entrypoint.sh`. Uploads need a build from
+    2026-06-04 or later."""
     llm: RufloLlm
-    """How it signs in to LiteLLM."""
+    """The keys with which Ruflo signs in to LiteLLM."""
     service: ServiceSettings = ServiceSettings()
-    """The Service `ruflo-web`. The UI asks for no login, so keep it behind one."""
+    """How the web UI's Service, `ruflo-web`, is exposed. The UI asks for no login, so keep it
+    behind one."""
     volume: VolumeSettings = VolumeSettings(size="5Gi")
-    """`/app/db`: all of the UI's state, in one file."""
+    """The volume at `/app/db`, which holds all of the UI's state in one file."""
     workspace: VolumeSettings = VolumeSettings(size="20Gi")
-    """`/workspace`, in both containers."""
+    """The volume at `/workspace`, which the server and the shell share."""
     resources: Resources = Resources.of(("1", "2Gi"), ("4", "8Gi"))
-    """For the server's container."""
+    """The CPU and memory of the server's container."""
     shell: ShellSettings | None = ShellSettings()
     """The SSH sidecar. `null` leaves it out."""
 
@@ -93,7 +99,14 @@ class RufloSettings(ApplicationSettings):
 class Ruflo(Application[RufloSettings]):
     """Ruflo's chat UI and its shell, in one pod. It needs `site.litellm_url`.
 
-    The server starts through `scripts/ruflo/start.sh`, which guards its state file.
+    The server starts through `scripts/ruflo/start.sh`, which guards its state file. Its children
+    are `deployment`, `service`, `volume` and `workspace` and, when they are asked for, `route`,
+    `shell`, `backup`, `network_policies` and `monitoring`.
+
+    Example:
+        settings = RufloSettings(llm=RufloLlm(key=IssuedSecret(existing="litellm-key")))
+        app = Ruflo("ruflo", settings, site=Site(litellm_url="http://litellm.litellm.svc:4000"))
+        pulumi.export("url", app.url_output)
     """
 
     def __init__(
@@ -156,7 +169,7 @@ class Ruflo(Application[RufloSettings]):
         return deployment
 
     def _declare_llm(self, pod: Pod) -> tuple[list[Manifest], list[Manifest]]:
-        """The `env` and `envFrom` entries that point an OpenAI client at LiteLLM."""
+        """Returns the `env` and `envFrom` entries that point an OpenAI client at LiteLLM."""
         llm = self.settings.llm
         # In the pod template, not the Secret, so that a new address restarts the pod.
         env = variables({"OPENAI_BASE_URL": self._litellm_url})
@@ -209,14 +222,17 @@ class Ruflo(Application[RufloSettings]):
         )
 
     def _cookie_variables(self) -> dict[str, str]:
-        """A browser drops the default cookie over plain HTTP, and its user then gets 403."""
+        """Returns the variables that let the session cookie work where plain HTTP reaches the UI.
+
+        A browser drops the default cookie there, and its user then gets 403.
+        """
         if self.route and self.route.routing.https and not self.settings.service.is_load_balancer:
             return {}
         return {"COOKIE_SECURE": "false", "COOKIE_SAMESITE": "lax"}
 
 
 def _state_file(pod: PatchedPod) -> TextInput | None:
-    """Its path in the server's container, or None if only the running pod knows it."""
+    """Returns the state file's path in the server's container, or None if only the pod knows it."""
     folder = literal_variables(pod.server).get("RVF_DB_PATH")
     if folder is None or "$(" in if_plain(folder).replace("$$", ""):
         cause = "RVF_DB_PATH is not spelt out, so backups cannot check that the state file is whole"

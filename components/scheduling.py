@@ -1,4 +1,4 @@
-"""What a container may use, and where its pod may run."""
+"""The settings for a container's CPU and memory, and for the nodes that its pod may run on."""
 
 from typing import Literal, Self
 
@@ -18,21 +18,24 @@ from .core.settings import Settings
 
 
 class Amounts(Settings):
+    """An amount of CPU and of memory, as a request or as a limit."""
+
     cpu: Cpu | None = None
-    """Cores, such as `2` or `250m`."""
+    """A number of cores, such as `2` or `250m`."""
     memory: Size | None = None
-    """Such as `512Mi`."""
+    """An amount of memory, such as `512Mi`."""
 
 
 class Resources(Settings):
-    """What is left out keeps its default, and `null` removes a default."""
+    """A container's requests and limits. What is left out keeps its default, and `null` removes a
+    default."""
 
     extends_default = True
 
     requests: Amounts = Amounts()
-    """What the scheduler sets aside."""
+    """What the scheduler sets aside for the container."""
     limits: Amounts = Amounts()
-    """Past the memory limit, the kernel kills the container."""
+    """The most that the container may use. Past the memory limit, the kernel kills it."""
 
     @model_validator(mode="after")
     def _requests_fit_limits(self) -> Self:
@@ -44,21 +47,25 @@ class Resources(Settings):
 
     @classmethod
     def of(cls, requests: tuple[str, str], limits: tuple[str | None, str]) -> Self:
-        """Each pair is CPU, then memory."""
+        """Builds the settings from two pairs of CPU and memory."""
         return cls(
             requests=Amounts(cpu=requests[0], memory=requests[1]),
             limits=Amounts(cpu=limits[0], memory=limits[1]),
         )
 
     def manifest(self) -> Manifest:
+        """Returns a container's `resources`."""
         return present(**self.model_dump(exclude_none=True))
 
 
 class Toleration(Settings):
+    """A node taint that a pod tolerates."""
+
     key: LabelKey
     """The taint's key."""
     operator: Literal["Exists", "Equal"] | None = None
-    """Follows from `value`. It is accepted so that a toleration can be pasted from a manifest."""
+    """The operator follows from `value`. It is accepted so that a toleration can be pasted from a
+    manifest."""
     value: LabelValue | None = None
     """The taint's value. Left out, any value is tolerated."""
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
@@ -71,17 +78,21 @@ class Toleration(Settings):
         return self
 
     def manifest(self) -> Manifest:
+        """Returns the entry for a pod's `tolerations`."""
         operator = self.operator or ("Exists" if self.value is None else "Equal")
         return present(key=self.key, operator=operator, value=self.value, effect=self.effect)
 
 
 class Placement(Settings):
+    """The nodes that a pod may run on."""
+
     node_selector: Labels = Field(default_factory=dict)
-    """Labels that the node must have. `kubernetes.io/hostname` pins the pod to one node."""
+    """The labels that the node must have. `kubernetes.io/hostname` pins the pod to one node."""
     tolerations: tuple[Toleration, ...] = ()
-    """Taints that the pod may ignore."""
+    """The node taints that the pod tolerates."""
 
     def pod_fields(self) -> Manifest:
+        """Returns the `nodeSelector` and `tolerations` of a pod's spec."""
         return present(
             nodeSelector=self.node_selector,
             tolerations=[toleration.manifest() for toleration in self.tolerations],

@@ -15,19 +15,23 @@ EXTERNAL_SECRETS_API = "external-secrets.io/v1"
 
 
 class InfisicalCredentials(Settings):
+    """The existing Secret with which External Secrets signs in to Infisical."""
+
     secret: OrOutput[KubernetesName]
     """An existing Secret with a machine identity's universal-auth credentials."""
     namespace: Label
     """That Secret's namespace."""
     client_id_key: DataKey = "clientId"
-    """Its key for the client id."""
+    """The key in that Secret that holds the client id."""
     client_secret_key: DataKey = "clientSecret"
-    """Its key for the client secret."""
+    """The key in that Secret that holds the client secret."""
 
 
 class Infisical(Settings):
+    """The Infisical project and environment that a store reads from."""
+
     host_api: OrOutput[Url] = "https://app.infisical.com/api"
-    """The API's address."""
+    """The URL of Infisical's API."""
     project: str
     """The project's slug."""
     environment: str
@@ -39,12 +43,14 @@ class Infisical(Settings):
 
 
 class SecretStoreSettings(Settings):
+    """An External Secrets store: one to create, or one that exists already."""
+
     name: KubernetesName
     """The store's name. With neither `infisical` nor `provider`, it must exist already."""
     kind: Literal["ClusterSecretStore", "SecretStore"] = "ClusterSecretStore"
-    """An existing `SecretStore` must be in each application's namespace."""
+    """The store's kind. A `SecretStore` must exist already, in each application's namespace."""
     manage: bool = True
-    """False when something else owns the store."""
+    """Whether the store is created. Set it to false if something else owns the store."""
     infisical: Infisical | None = None
     """Creates a store backed by Infisical."""
     provider: dict[str, dict[str, Any]] | None = None
@@ -52,6 +58,7 @@ class SecretStoreSettings(Settings):
 
     @property
     def is_managed(self) -> bool:
+        """Whether the store is created here."""
         return self.manage and bool(self.infisical or self.provider)
 
     @model_validator(mode="after")
@@ -64,6 +71,14 @@ class SecretStoreSettings(Settings):
 
 
 class SecretStore(Component, SiteStore):
+    """A ClusterSecretStore, or a reference to an existing store, for `site.secret_store`.
+
+    Example:
+        site = Site(secret_store=SecretStore("store", SecretStoreSettings(name="vault")))
+        settings = PaperclipSettings(auth_secret=SecretSource(store="PAPERCLIP_AUTH_SECRET"))
+        Paperclip("paperclip", settings, site=site)
+    """
+
     def __init__(
         self,
         name: str,

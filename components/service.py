@@ -16,19 +16,23 @@ _REQUEST_ADDRESS_OLD = "io.cilium/lb-ipam-ips"
 
 
 class ServiceSettings(Settings):
+    """How a Service is exposed."""
+
     type: Literal["ClusterIP", "LoadBalancer"] | None = None
-    """Defaults to `LoadBalancer` with an address, else to `ClusterIP`."""
+    """The Service's type. Defaults to `LoadBalancer` with an address, else to `ClusterIP`."""
     address: Address | None = None
-    """The address to request from Cilium. It is checked against `ipPool`."""
+    """A fixed LoadBalancer address to request from Cilium. It is checked against `ipPool`."""
     external_traffic_policy: Literal["Cluster", "Local"] | None = None
-    """`Local` keeps clients' own addresses, but only the pod's node answers."""
+    """The Service's `externalTrafficPolicy`. `Local` keeps clients' own addresses, but only the
+    pod's node answers."""
     source_ranges: tuple[Network, ...] = ()
     """The networks that the load balancer lets in. Defaults to all."""
     annotations: Annotations = Field(default_factory=dict)
-    """For a load balancer other than Cilium's."""
+    """Annotations for the Service, such as those of a load balancer other than Cilium's."""
 
     @property
     def is_load_balancer(self) -> bool:
+        """Whether the Service's type is LoadBalancer."""
         return self.type == "LoadBalancer" or self.address is not None
 
     @field_validator("annotations")
@@ -52,17 +56,21 @@ class ServiceSettings(Settings):
         return self
 
     def unawaited(self) -> Self:
-        """For a Service with no pod, to which some load balancers give no address."""
+        """Returns the settings for a Service whose address Pulumi does not wait for.
+
+        Some load balancers give no address to a Service that has no pod.
+        """
         return self.model_copy(update={"annotations": SKIP_AWAIT | self.annotations})
 
 
 def service_port(name: str, port: int, protocol: str = "TCP") -> Manifest:
-    """It targets the container port of the same name."""
+    """Returns a Service's port that targets the container port of the same name."""
     return {"name": name, "port": port, "targetPort": name, "protocol": protocol}
 
 
 def main_port(service: Manifest, name: str) -> Manifest:
-    """A Service's port of this name, or its first port if a patch has renamed that one."""
+    """Returns the Service's port of this name, or its first port if a patch has renamed that
+    one."""
     ports = service["spec"].get("ports") or [{}]
     port: Manifest = next((each for each in ports if each.get("name") == name), ports[0])
     return port
@@ -79,6 +87,7 @@ def declare_service(
     labels: Mapping[str, str] | None = None,
     **extra_spec: Any,
 ) -> DeclaredObject:
+    """Declares a Service as a child of `owner`, and reserves its address in the site's pool."""
     # The workload's own wait covers readiness. The provider's would add ten seconds a Service.
     annotations = dict(SKIP_AWAIT)
     pool = owner.site.ip_pool if settings.is_load_balancer else None
@@ -106,4 +115,5 @@ def declare_service(
 
 
 def url_host(address: str) -> str:
+    """Returns an IP address as a URL's host, which puts an IPv6 address in brackets."""
     return f"[{address}]" if ":" in address else address

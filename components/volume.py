@@ -12,17 +12,27 @@ from .site import Site
 
 
 class VolumeSettings(Settings):
+    """The size and the class of a PersistentVolumeClaim. What is left out keeps its default."""
+
     extends_default = True
 
     size: Size = "10Gi"
-    """It can grow in place, and never shrink."""
+    """The claim's size. It can grow in place, and never shrink."""
     storage_class: KubernetesName | None = None
-    """Defaults to `cluster.storageClass`. Fixed once the claim exists."""
+    """The claim's storage class, which cannot be changed later. Defaults to
+    `cluster.storageClass`."""
     access_mode: Literal["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"] = "ReadWriteOnce"
-    """Fixed once the claim exists."""
+    """The claim's access mode, which cannot be changed later."""
 
 
 class Volume(Component):
+    """A PersistentVolumeClaim that Pulumi refuses to delete or replace.
+
+    Example:
+        pages = Volume("wiki-pages", VolumeSettings(size="1Gi"), namespace="wiki")
+        pulumi.export("claim", pages.claim_name_output)
+    """
+
     def __init__(
         self,
         name: str,
@@ -47,5 +57,6 @@ class Volume(Component):
         )
         self.claim_name = name
         self.exclusive = "ReadWriteMany" not in self.claim.manifest["spec"].get("accessModes", ())
+        """Whether only one node can attach the claim, as patched."""
         self.claim_name_output = self.once_deployed(name)
         self.register_outputs({"claimName": name})

@@ -1,3 +1,5 @@
+"""The CronJob that backs up an application, and the pod templates that restore it."""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,21 +36,37 @@ _CACHES = (".cache", ".npm/_cacache")
 
 @dataclass(frozen=True)
 class Keys:
-    """Keys that a restore point holds though they are not on a volume."""
+    """The application's secret keys that each restore point holds beside its volumes."""
 
     secrets: Mapping[str, SecretKey] = field(default_factory=dict)
-    """By the file name they are saved under. `MASTER_KEY` must match for a restore to start."""
+    """The keys to save, by file name. A restore starts only if `MASTER_KEY` is the same as in the
+    restore point."""
     master_key_file: str | None = None
-    """Where the application keeps its master key when no Secret gives one: volume, then path."""
+    """The file, as `volume/path`, where the application keeps its master key when no Secret gives
+    it one."""
 
 
 class Backup(Component):
-    """Backs up every claim that `pod` writes, and its database.
+    """Backs up every claim that `pod` writes, and its database, with restic.
 
-    Declare it after the pod's mounts and before its Deployment, to which it adds an affinity.
-    It is a CronJob, and the PodTemplates `<name>-list`, `-verify` and `-restore`, from which
-    `stackctl` makes Jobs. `json_file` is not saved unless it is whole JSON. It and `state`
-    are paths in the server's container, which no volume but a claim may cover.
+    It declares a CronJob, and the PodTemplates `<name>-list`, `-verify` and `-restore`, from which
+    `stackctl` makes Jobs. Declare it after the pod's mounts and before its Deployment, to which it
+    adds an affinity.
+
+    `exclude` lists paths to leave out. A backup fails unless `json_file` is complete JSON. That
+    file and `state` are paths in the server's container, and it is an error if a patch moves one to
+    a volume that is not a claim.
+
+    Example:
+        pod = Pod({"app": "wiki"}, fs_group=1000)
+        pages = Volume("wiki-pages", VolumeSettings(), namespace="wiki")
+        mount = pod.mount_volume("pages", pages, "/pages")
+        pod.containers.append({"name": "wiki", "image": "wiki:1.0", "volumeMounts": [mount]})
+        keys = IssuedSecret(existing="backup-keys")
+        settings = BackupSettings(
+            bucket="backups", access_key_id=keys, secret_access_key=keys, password=keys
+        )
+        Backup("wiki-backup", settings, namespace="wiki", pod=pod)
     """
 
     def __init__(
@@ -93,7 +111,10 @@ class Backup(Component):
 
     @property
     def store_urls(self) -> list[str] | Any:
-        """The addresses of the stores that its pods use, as patched."""
+        """The URLs of the object stores that the backup pods use, as patched.
+
+        The list is an Output if an endpoint is one.
+        """
         repositories = [
             literal_variables(container).get("RESTIC_REPOSITORY", "")
             for template in filter(None, map(_pod_template, self.objects))
@@ -106,7 +127,8 @@ class Backup(Component):
         return derive(_store_urls, repositories, self.settings.url)
 
     def _keep_labels(self, patched: Manifest) -> Manifest:
-        """Refuses a patch that changes one of the labels by which its objects are found."""
+        """Refuses a patch that changes one of the labels by which the backup's objects are
+        found."""
         for each in (patched, _pod_template(patched) or {}):
             if lost := self.labels.items() - each.get("metadata", {}).get("labels", {}).items():
                 place = ("patches", target_of(patched))
@@ -228,7 +250,7 @@ class Backup(Component):
     def _database_step(
         self, pod: Pod, action: str, env: Mapping[str, str] | None = None
     ) -> list[Manifest]:
-        """Nothing, for an application with no database."""
+        """Returns the container that dumps, verifies or loads the database, if there is one."""
         if not self._database:
             return []
         image = self.settings.postgres_image or self._database.image
@@ -266,7 +288,8 @@ class Backup(Component):
         }
 
     def _user(self) -> tuple[int, int]:
-        """The server's user and group, which can read every file and must own what is restored."""
+        """Returns the server's user and group, which can read every file and must own what is
+        restored."""
         pod = self._covered.patched
         security = pod.spec.get("securityContext", {}) | pod.server.get("securityContext", {})
         # An image that starts as root changes to its usual user.
@@ -291,7 +314,8 @@ def _store_urls(repositories: list[str], default: str) -> list[str]:
 
 
 def _store_url(repository: str) -> str | None:
-    """The address in a restic repository such as `s3:https://host/bucket` or `s3:host/bucket`."""
+    """Returns the URL in a restic repository such as `s3:https://host/bucket` or
+    `s3:host/bucket`."""
     backend, _, place = repository.partition(":")
     if backend not in ("s3", "rest"):
         return None
@@ -299,7 +323,8 @@ def _store_url(repository: str) -> str | None:
 
 
 def _connection(pod: PatchedPod) -> list[Manifest] | None:
-    """The `env` entries that lead to the server's database, if a patch has changed them."""
+    """Returns the `env` entries that give the server its database URL, if a patch has changed
+    them."""
     now = pod.variable_with_sources(URL_VARIABLE)
     if now == pod.unpatched.variable_with_sources(URL_VARIABLE):
         return None

@@ -1,4 +1,4 @@
-"""Which folders of which claims a backup saves, read from the pod as patched."""
+"""Works out which folders of which claims a backup saves, from the pod as patched."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
@@ -9,7 +9,7 @@ from ..core.problems import raise_if_any, suggest
 from ..pod import Pod
 
 LEFT_OUT = "agent-stack/not-backed-up"
-"""A pod annotation that lists volumes, with commas between them."""
+"""The pod annotation that lists, with commas between them, the volumes that backups leave out."""
 
 _LEAVE_OUT = f"or list the volume in the pod's annotation {LEFT_OUT}"
 _READ_ONLY_SOURCES = {"configMap", "secret", "projected", "downwardAPI", "image"}
@@ -22,14 +22,16 @@ class Folder(NamedTuple):
     path: PurePosixPath
 
     def holds(self, other: "Folder") -> bool:
+        """Returns whether the other folder is this one or lies inside it."""
         return self.claim == other.claim and other.path.is_relative_to(self.path)
 
 
 class SavedFolders:
-    """The folders that the pod's containers can write on claims, by their names in a restore point.
+    """The folders on claims that the pod's containers can write, by their names in a restore point.
 
-    A folder keeps the name of the Volume whose place it takes, so older restore points fit it.
-    `state` lists paths in the server's container without which a backup is of no use.
+    If a patch mounts another claim in a Volume's place, the folder keeps that Volume's name, so
+    that older restore points still fit. `state` lists the paths in the server's container without
+    which a backup is of no use.
     """
 
     def __init__(self, pod: Pod, state: Sequence[str] = ()) -> None:
@@ -55,12 +57,14 @@ class SavedFolders:
 
     @property
     def need_one_node(self) -> bool:
-        """Whether a claim may be ReadWriteOnce, as one that the stack does not declare may be."""
+        """Whether a saved claim may be ReadWriteOnce. One that the stack does not declare may
+        be."""
         shared = {volume.claim_name for volume in self._own.values() if not volume.exclusive}
         return any(folder.claim not in shared for folder in self.by_name.values())
 
     def locate(self, file: str) -> str:
-        """Where a file, given as `volume/path` of the unpatched pod, is in a restore point."""
+        """Returns where a file, given as `volume/path` in the unpatched pod, is in a restore
+        point."""
         volume, _, path = file.partition("/")
         root = self._mount_path(volume)
         if root and (mount := _covering(self._pod.server, root / path)):
@@ -71,7 +75,7 @@ class SavedFolders:
         return self._saved_as(place) or file
 
     def locate_path(self, path: str) -> str | None:
-        """Where a path of the server's container is in a restore point, if it is saved."""
+        """Returns where a path in the server's container is in a restore point, if it is saved."""
         mount = _covering(self._pod.server, PurePosixPath(path))
         return self._saved_as(self._folder(mount, PurePosixPath(path))) if mount else None
 
@@ -86,7 +90,7 @@ class SavedFolders:
         return next((PurePosixPath(it["mountPath"]) for it in mounts if it["name"] == volume), None)
 
     def _place_of(self, volume: str) -> Folder | None:
-        """The folder that is now mounted where this Volume was."""
+        """Returns the folder that the patched pod mounts where this Volume was mounted."""
         if path := self._mount_path(volume):
             mount = _covering(self._pod.server, path)
         else:
@@ -123,7 +127,7 @@ class SavedFolders:
             yield from container.get("volumeMounts", ())
 
     def _mounted(self) -> Iterator[tuple[str, Folder]]:
-        """Every folder that a container can write, with the name of its volume."""
+        """Yields every folder that a container can write, with the name of its volume."""
         for mount in self._mounts():
             claim = self._claim(mount["name"])
             is_read_only = mount.get("readOnly") or claim.get("readOnly")
@@ -149,7 +153,7 @@ class SavedFolders:
         return source
 
     def _folder(self, mount: Manifest, path: PurePosixPath) -> Folder | None:
-        """Where a container's path is kept, if the mount that covers it names a claim's folder."""
+        """Returns the claim's folder that holds a path, given the mount that covers the path."""
         if not (claim := self._claim(mount["name"])) or mount.get("subPathExpr"):
             return None
         inside = path.relative_to(mount["mountPath"])
@@ -164,7 +168,7 @@ def _not_a_claim(path: PurePosixPath, mount: Manifest) -> str:
 
 
 def _covering(container: Manifest, path: PurePosixPath) -> Manifest | None:
-    """The container's innermost mount that holds the path."""
+    """Returns the container's innermost mount that holds the path."""
     mounts = [
         it for it in container.get("volumeMounts", ()) if path.is_relative_to(it["mountPath"])
     ]
@@ -172,12 +176,14 @@ def _covering(container: Manifest, path: PurePosixPath) -> Manifest | None:
 
 
 def _unused(name: str, taken: dict[str, Folder]) -> str:
+    """Returns the name, with a number added if it is taken."""
     candidates = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 2)))
     return next(each for each in candidates if each not in taken)
 
 
 def _outermost(folders: dict[str, Folder]) -> dict[str, Folder]:
-    """Leaves out each folder that another one holds, since a restore must write it only once."""
+    """Returns the folders that no other one holds, since a restore must write each file only
+    once."""
     kept: dict[str, Folder] = {}
     for name, folder in folders.items():
         is_inside = any(other != folder and other.holds(folder) for other in folders.values())

@@ -1,1 +1,1 @@
-"""What every component is built from: strict settings, plain manifests and a thin Pulumi layer."""
+"""What components are built from: strict settings, plain manifests, patches and Outputs."""

@@ -1,6 +1,6 @@
-"""What the API server demands of an object beyond its structure, by the names of its types.
+"""The API server's validation of values, beyond an object's structure, by the name of each type.
 
-These are the rules that a patch is likely to break, not all of them.
+These are the checks that a patch is likely to fail, not all of them.
 """
 
 import re
@@ -26,11 +26,12 @@ from .scalars import (
 )
 
 FieldCheck = Callable[[Any], object]
-"""Raises `ValueError` with the cause."""
+"""Checks one field's value, and raises `ValueError` with the cause if it is invalid."""
 CrossFieldCheck = Callable[[Manifest], Iterator[InvalidSetting]]
+"""Checks how an object's fields fit together, and yields what is wrong."""
 
 QUANTITIES = frozenset({"limits", "requests", "overhead", "sizeLimit", "divisor"})
-"""Fields that the SDK declares as text, and that take a number too."""
+"""The fields that the SDK declares as text, and that take a number too."""
 
 _QUANTITY = re.compile(
     r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|([eE][-+]?[0-9]{1,3}))?"
@@ -45,7 +46,10 @@ _SECURITY_LEVELS = ("privileged", "baseline", "restricted")
 
 
 def violations(type_name: str, value: Manifest) -> Iterator[InvalidSetting]:
-    """`value` must have the structure of the type. Each path starts at it."""
+    """Yields what the API server would refuse in a value that has the type's structure.
+
+    Each path is relative to the value. A field that holds an Output is not checked.
+    """
     problems = []
     for field, check in _FIELDS.get(type_name, {}).items():
         # To the API server, an empty text is a field that is not set.
@@ -66,12 +70,16 @@ def violations(type_name: str, value: Manifest) -> Iterator[InvalidSetting]:
 
 
 class _InEntry(ValueError):
+    """An error in one entry of a list or a mapping."""
+
     def __init__(self, key: str | int, cause: ValueError) -> None:
         super().__init__(*cause.args)
         self.key = key
 
 
 def _each(values: FieldCheck, keys: FieldCheck = str) -> FieldCheck:
+    """Returns a check of every value, and optionally every key, in a list or a mapping."""
+
     def check(entries: Any) -> None:
         for key, value in entries.items() if isinstance(entries, Mapping) else enumerate(entries):
             try:
@@ -387,6 +395,9 @@ def _pod(spec: Manifest, claim_templates: list[Manifest]) -> Iterator[InvalidSet
 
 
 def _with_template(*restart_policies: str) -> CrossFieldCheck:
+    """Returns a check of an object's pod template, which must have one of these restart
+    policies."""
+
     def rule(owner: Manifest) -> Iterator[InvalidSetting]:
         pod = owner["template"]["spec"]
         for path, cause in _pod(pod, owner.get("volumeClaimTemplates", [])):

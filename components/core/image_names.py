@@ -1,4 +1,4 @@
-"""What an image's name and tag say about the program in it. A name that says nothing passes."""
+"""Reads what program and version an image holds from its name. An unfamiliar name says nothing."""
 
 import re
 from typing import NamedTuple
@@ -16,8 +16,10 @@ _BITNAMI_TAG = re.compile(r"-debian-\d+-r\d+$")
 
 
 class ImageName(NamedTuple):
+    """An image reference without its digest."""
+
     repository: str
-    """With its registry, so that a mirror keeps the last parts of the original's."""
+    """The repository, including its registry."""
     tag: str
 
     @classmethod
@@ -29,16 +31,17 @@ class ImageName(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The last part of the repository, which a mirror usually keeps."""
         return self.repository.rpartition("/")[2]
 
     def is_older(self, names: tuple[str, ...], version: tuple[int, int]) -> bool:
-        """Whether it is one of these programs, with a tag from before that version."""
+        """Returns whether the image has one of these names, and a tag from before this version."""
         found = re.match(r"v?(\d{1,9})\.(\d{1,9})", self.tag) if self.name in names else None
         return bool(found and (int(found[1]), int(found[2])) < version)
 
     @property
     def postgres_major(self) -> int | None:
-        """From `postgres:17.6`, and from an extension's tag, such as `pgvector:0.8.0-pg17`."""
+        """PostgreSQL's major version, from a tag as in `postgres:17.6` or `pgvector:0.8.0-pg17`."""
         found = re.search(r"(?:^|-)pg(\d\d)(?!\d)", self.tag)
         if not found and self.name in _POSTGRES_NAMES:
             found = re.match(r"(9|[1-3]\d)(?!\d)", self.tag)
@@ -46,7 +49,7 @@ class ImageName(NamedTuple):
 
     @property
     def postgres_flavour(self) -> str | None:
-        """Whose variables and folders it follows. A mirror may hold either under any name."""
+        """`official` or `bitnami`, if the name shows whose variables and folders the image uses."""
         if _BITNAMI.search(self.repository) or _BITNAMI_TAG.search(self.tag):
             return "bitnami"
         hub = _HUB.match(self.repository)

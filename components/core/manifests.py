@@ -17,7 +17,7 @@ TIMEOUT = "pulumi.com/timeoutSeconds"
 
 
 def present(**fields: Any) -> Manifest:
-    """The fields that have something in them. `False` and `0` count as something."""
+    """Returns the fields that are neither None nor an empty collection."""
     return {key: value for key, value in fields.items() if value not in (None, {}, [], ())}
 
 
@@ -31,6 +31,7 @@ def manifest(
     annotations: Mapping[str, str] | None = None,
     **body: Any,
 ) -> Manifest:
+    """Returns an object with this metadata. The other keywords become its top-level fields."""
     metadata = present(name=name, namespace=namespace, labels=labels, annotations=annotations)
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
 
@@ -46,15 +47,17 @@ def target_of(obj: Manifest) -> str:
 
 
 def config_map(name: str, namespace: str, data: Mapping[str, TextInput]) -> Manifest:
+    """Returns a ConfigMap with this data."""
     return manifest("v1", "ConfigMap", name, namespace, data=dict(data))
 
 
 def service_account(name: str, namespace: str) -> Manifest:
+    """Returns a ServiceAccount whose token is not mounted."""
     return manifest("v1", "ServiceAccount", name, namespace, automountServiceAccountToken=False)
 
 
 def variables(values: Mapping[str, TextInput]) -> list[Manifest]:
-    """Kubernetes expands `$(NAME)` and `$$` in a value, so text is escaped to stay text."""
+    """Returns `env` entries. Each `$` is doubled, or Kubernetes would expand `$(NAME)` and `$$`."""
     return [
         {"name": name, "value": derive(str.replace, value, "$", "$$")}
         for name, value in values.items()
@@ -64,6 +67,7 @@ def variables(values: Mapping[str, TextInput]) -> list[Manifest]:
 def probe(
     action: Manifest, *, period: int, failures: int = 3, timeout: int = 5, delay: int | None = None
 ) -> Manifest:
+    """Returns a probe that runs `action`. The times are in seconds."""
     return present(
         **action,
         initialDelaySeconds=delay,
@@ -74,9 +78,10 @@ def probe(
 
 
 def checksum(content: Any) -> str:
+    """Returns the SHA-256 of JSON data, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def script(name: str) -> str:
-    """A file from `scripts/`."""
+    """Returns the text of a file in `scripts/`."""
     return (Path(__file__).parents[1] / "scripts" / name).read_text(encoding="utf-8")

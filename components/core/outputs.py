@@ -7,7 +7,7 @@ it is given none, so a program with plain settings stays synchronous.
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 from pulumi import Output
 from pydantic import BaseModel
@@ -64,7 +64,10 @@ def check_when_known(value: T, check: Callable[[T], T]) -> T:
 
     def arrive(path: KeyPath, result: Any) -> Any:
         known[path] = result
-        return dict(leaves_of(check(replaced(value, known))))[path]
+        found: Any = check(replaced(value, known))
+        for key in path:
+            found = (_parts(found) or {})[key]
+        return found
 
     checked = {path: it.apply(partial(arrive, path)) for path, it in outputs_in(value).items()}
     return replaced(value, checked) if checked else value
@@ -90,28 +93,27 @@ def stringified_outputs(value: Any, path: KeyPath = ()) -> Iterator[InvalidSetti
 
 def replaced(value: T, leaves: Mapping[KeyPath, Any], path: KeyPath = ()) -> T:
     """Returns a deep copy with other values at these paths. `deepcopy` fails on an Output."""
-    copy: Any = leaves.get(path, value)
+    if (parts := _parts(value)) is None:
+        return cast(T, leaves.get(path, value))
+    copy = {key: replaced(inner, leaves, (*path, key)) for key, inner in parts.items()}
     if isinstance(value, BaseModel):
-        fields = {
-            name: replaced(getattr(value, name), leaves, (*path, _key_of(name)))
-            for name in value.model_fields_set
-        }
-        copy = value.model_copy(update=fields)
-    elif isinstance(value, Mapping):
-        copy = {key: replaced(inner, leaves, (*path, key)) for key, inner in value.items()}
-    elif isinstance(value, list | tuple):
-        items = [replaced(inner, leaves, (*path, index)) for index, inner in enumerate(value)]
-        copy = getattr(value, "_make", type(value))(items)  # A named tuple has `_make`.
-    result: T = copy
-    return result
+        return value.model_copy(update={it: copy[_key_of(it)] for it in value.model_fields_set})
+    return cast(T, copy if isinstance(value, Mapping) else cast(Any, type(value))(copy.values()))
 
 
 def leaves_of(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     """Yields each single value in nested settings, mappings and lists, with its path."""
-    if isinstance(value, BaseModel):
-        value = {_key_of(name): inner for name, inner in value if name in value.model_fields_set}
-    if isinstance(value, Mapping | list | tuple):
-        for key, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from leaves_of(inner, (*path, key))
-    else:
+    if (parts := _parts(value)) is None:
         yield path, value
+    else:
+        for key, inner in parts.items():
+            yield from leaves_of(inner, (*path, key))
+
+
+def _parts(value: Any) -> Mapping[Any, Any] | None:
+    """Returns what a model, a mapping or a list holds, by key, and None for a single value."""
+    if isinstance(value, BaseModel):
+        return {_key_of(name): inner for name, inner in value if name in value.model_fields_set}
+    if type(value) in (list, tuple):
+        return dict(enumerate(value))
+    return value if isinstance(value, Mapping) else None

@@ -1,4 +1,4 @@
-"""The escape hatch: a partial manifest merged into a named object before Pulumi sees it."""
+"""Merges a user's partial manifests into objects before Pulumi sees them."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -23,7 +23,10 @@ _LIST_KEYS = ("mountPath", "name")
 
 
 class Patches:
-    """Patches by `Kind/name`. Call `check()` once every component is declared."""
+    """Partial manifests, each merged into the object that its key names as `Kind/name`.
+
+    Pass it as `Site(patches=...)`, and call `check()` once every component is declared.
+    """
 
     def __init__(self, by_target: Mapping[str, Mapping[str, Any]] | None = None) -> None:
         self._by_target = dict(by_target or {})
@@ -32,6 +35,8 @@ class Patches:
         self._is_cut_short = False
 
     def apply(self, original: Manifest) -> Manifest:
+        """Returns the object with its patch merged in. A bad patch is left out until `check()`
+        reports it."""
         target = target_of(original)
         self._seen.append(target)
         if target not in self._by_target:
@@ -53,7 +58,12 @@ class Patches:
 
     @contextmanager
     def declaring(self) -> Iterator[None]:
-        """Wraps the declarations. After an error, the objects still to come are not missed."""
+        """Wraps the code that declares components, so that `check()` also reports its
+        `SettingsError`.
+
+        After such an error, a patch is not reported as unused: its object may have been still to
+        come.
+        """
         try:
             yield
         except SettingsError as error:
@@ -62,7 +72,7 @@ class Patches:
             raise
 
     def check(self) -> None:
-        """A patch that is silently ignored would look applied, so it is an error."""
+        """Raises `SettingsError` for each patch that was malformed or that named no object."""
         unused = [
             InvalidSetting(
                 ("patches", target),
@@ -75,9 +85,10 @@ class Patches:
 
 
 def merge(original: Any, patch: Any, path: KeyPath = ()) -> Any:
-    """Mappings merge by key, and lists of named items by name. Anything else is replaced.
+    """Returns the original with the patch merged in.
 
-    `null` removes a key, and `$patch: delete` removes a list's item.
+    Mappings merge by key, and lists of named items by name. Anything else is replaced. `null`
+    removes a key, and `$patch: delete` removes a list's item.
     """
     if isinstance(original, Output):
         return derive(merge, original, patch, path) if _shape(patch) != _SINGLE else patch
@@ -119,7 +130,8 @@ def _merge_list(original: list[Any], patch: list[Any], path: KeyPath) -> list[An
 
 
 def _as_in_patch(path: KeyPath, patched: Any, patch: Any) -> KeyPath:
-    """A path in the patched object, with each list's index as it is in the patch."""
+    """Translates a path in the patched object into the path in the patch, where list indices
+    differ."""
     if not path:
         return ()
     step, rest = path[0], path[1:]
@@ -150,6 +162,8 @@ def _shape(value: Any) -> str:
 
 
 def _check_identity(original: Manifest, patched: Manifest, path: KeyPath) -> None:
+    """Refuses a patch that makes the object another one, or adds or removes a top-level field."""
+
     def identity(body: Manifest) -> tuple[Any, ...]:
         metadata = body.get("metadata", {})
         return body.get("apiVersion"), body.get("kind"), *map(metadata.get, ("name", "namespace"))

@@ -1,4 +1,4 @@
-"""Bad settings, reported together: the path, the cause and the nearest valid key."""
+"""Errors in settings. Each names its path and its cause, and they are reported together."""
 
 import difflib
 import typing
@@ -16,6 +16,8 @@ QUOTE_IT = "expected text: put it in quotes"
 
 
 class InvalidSetting(NamedTuple):
+    """One thing that is wrong with the settings: the keys that lead to it, and why it is wrong."""
+
     path: KeyPath
     cause: str
 
@@ -31,7 +33,10 @@ class InvalidSetting(NamedTuple):
 
 
 class SettingsError(pulumi.RunError):
-    """A `RunError`, because Pulumi prints those without a traceback."""
+    """Raised when settings are invalid. `problems` lists each `path` with its `cause`.
+
+    It is a `RunError`, because Pulumi prints those without a traceback.
+    """
 
     def __init__(self, problems: Iterable[InvalidSetting]) -> None:
         self.problems = list(problems)
@@ -45,7 +50,10 @@ def raise_if_any(problems: Iterable[InvalidSetting]) -> None:
 
 
 def refuse(problems: Iterable[InvalidSetting]) -> None:
-    """For a validator that may find several. Each path continues the validated value's own."""
+    """Fails a pydantic validator with all these problems, if there are any.
+
+    Each path is relative to the value that is being validated.
+    """
     details = [
         InitErrorDetails(type="value_error", loc=path, input=None, ctx={"error": cause})
         for path, cause in problems
@@ -55,7 +63,8 @@ def refuse(problems: Iterable[InvalidSetting]) -> None:
 
 
 def suggest(word: str, choices: Iterable[str], *, listing: str) -> str:
-    """The nearest choice or, when none is near, all of them."""
+    """Returns a hint that names the choice nearest to the word or, if none is near, lists them
+    all."""
     by_folded = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.lower(), by_folded, n=1)
     if nearest:
@@ -64,6 +73,7 @@ def suggest(word: str, choices: Iterable[str], *, listing: str) -> str:
 
 
 def problems_of(error: ValidationError, model: type[BaseModel]) -> Iterator[InvalidSetting]:
+    """Yields pydantic's errors in plain words, with the paths that a stack file has."""
     for detail in error.errors():
         if detail["type"] == "too_short" and detail["input"]:
             continue  # Only an echo of its items' own errors.
@@ -114,7 +124,8 @@ def _keys(model: type[BaseModel] | None) -> list[str]:
 
 
 def _model_at(model: type[BaseModel], path: KeyPath) -> type[BaseModel]:
-    """List indices and mapping keys in the path name no field, so they are stepped over."""
+    """Returns the model at this path. List indices and mapping keys name no field, and are
+    skipped."""
     skip = False
     for key in path:
         field = next((f for f in model.model_fields.values() if f.alias == key), None)
@@ -127,7 +138,7 @@ def _model_at(model: type[BaseModel], path: KeyPath) -> type[BaseModel]:
 
 
 def nested_model(annotation: Any) -> type[BaseModel] | None:
-    """The model inside `Model`, `Model | None`, `tuple[Model, ...]` or `dict[str, Model]`."""
+    """Returns the model in `Model`, `Model | None`, `tuple[Model, ...]` or `dict[str, Model]`."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
     return next(filter(None, map(nested_model, typing.get_args(annotation))), None)

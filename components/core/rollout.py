@@ -2,7 +2,7 @@
 
 The provider's own waits can end too early. Under `Recreate` it takes the old ReplicaSet, scaled to
 zero, for the finished rollout, and it reads a StatefulSet's status from before the change.
-`pulumi.com/waitFor` replaces both, and is judged only on a status of the current generation.
+`pulumi.com/waitFor` replaces both, and is evaluated only on a status of the current generation.
 """
 
 import json
@@ -19,7 +19,10 @@ _NONE = "jsonpath={{$[?!@.{count} || @.{count}==0].observedGeneration}}"
 
 
 def awaited(workload: Manifest, init_seconds: int = 0) -> Manifest:
-    """Returns the workload with its wait. Its init containers may take `init_seconds`."""
+    """Returns the workload with the annotations that make Pulumi wait for its rollout.
+
+    `init_seconds` is how long its init containers may take.
+    """
     spec = workload["spec"]
     seconds = rollout_seconds(spec["template"], init_seconds) + spec.get("minReadySeconds", 0)
     wait = {WAIT_FOR: _conditions(workload), TIMEOUT: str(seconds)}
@@ -31,7 +34,7 @@ def awaited(workload: Manifest, init_seconds: int = 0) -> Manifest:
 
 
 def follow_patch(original: Manifest, patched: Manifest) -> Manifest:
-    """Derives the wait again from the patched workload, except where the patch itself sets it."""
+    """Returns the patched workload with its wait derived again, except where the patch sets it."""
     before = original["metadata"].get("annotations", {})
     is_workload = original["kind"] in ("Deployment", "StatefulSet")
     if patched is original or not is_workload or not {WAIT_FOR, TIMEOUT} <= before.keys():
@@ -57,7 +60,8 @@ def follow_patch(original: Manifest, patched: Manifest) -> Manifest:
 
 
 def rollout_seconds(template: Manifest, init_seconds: int = 0) -> int:
-    """How long the old pod may take to stop, and the new one to start as its probes allow."""
+    """Returns how long the old pod may take to stop, plus the new one to start as its probes
+    allow."""
     pod = template["spec"]
     # Sidecars among the init containers start in turn, and the other containers together.
     sidecars = sum(map(_start_seconds, pod.get("initContainers", ())))
@@ -75,6 +79,7 @@ def _start_seconds(container: Manifest) -> int:
 
 
 def _conditions(workload: Manifest) -> str:
+    """Returns the value of `pulumi.com/waitFor` that holds once the rollout is complete."""
     spec = workload["spec"]
     replicas = int(spec.get("replicas", 1))
     if not replicas:

@@ -1,4 +1,4 @@
-"""Checked strings. Each says in plain words what it expects."""
+"""Types for single values in settings. Each says in plain words what it expects."""
 
 import ipaddress
 import re
@@ -14,7 +14,11 @@ from .problems import QUOTE_IT
 
 
 class TextPattern:
-    """Annotates a string with a pattern, for the validator and for editors alike."""
+    """An annotation that holds a string to a pattern, both in validation and in the JSON Schema.
+
+    `expected` describes valid text for the error message. With `numbers`, an unquoted number is
+    taken as its text.
+    """
 
     def __init__(
         self, pattern: str, expected: str, *, numbers: bool = False, longest: int | None = None
@@ -30,6 +34,7 @@ class TextPattern:
         return {"type": kinds, "pattern": f"^(?:{self.pattern})$"}
 
     def check(self, value: Any) -> str:
+        """Returns the value as text, or raises `ValueError` with what was expected."""
         text = str(value)
         if not isinstance(value, str | int | float) or not re.fullmatch(self.pattern, text):
             raise ValueError(f"expected {self.expected}")
@@ -73,6 +78,7 @@ ANNOTATION_KEY = TextPattern(
 
 
 def size_in_bytes(size: str) -> int:
+    """Converts a size such as `512Mi` to bytes."""
     match = _SIZE.fullmatch(size)
     if not match:
         raise ValueError("expected a size with a unit, such as 512Mi or 10Gi")
@@ -80,6 +86,7 @@ def size_in_bytes(size: str) -> int:
 
 
 def millicores(cpu: str) -> Decimal:
+    """Converts an amount of CPU such as `2` or `250m` to thousandths of a core."""
     return Decimal(cpu[:-1]) if cpu.endswith("m") else Decimal(cpu) * 1000
 
 
@@ -95,7 +102,7 @@ def _check_size(value: Any) -> str:
 
 
 def _without_zone(address: str) -> str:
-    """Python takes `fe80::1%eth0` for an address, and Kubernetes does not."""
+    """Refuses `fe80::1%eth0`, which Python takes for an address and Kubernetes does not."""
     if "%" in address:
         raise ValueError
     return address
@@ -109,6 +116,7 @@ def _check_address(value: str) -> str:
 
 
 def check_network(value: str) -> str:
+    """Returns the network in its canonical form, or raises `ValueError`."""
     try:
         return str(ipaddress.ip_network(_without_zone(value)))
     except ValueError:
@@ -116,7 +124,7 @@ def check_network(value: str) -> str:
 
 
 def _check_store_key(key: str) -> str:
-    """What `openssl rand -hex` prints has a valid shape, and is nobody's name for a key."""
+    """Refuses what `openssl rand -hex` prints: it would be a valid name, but is surely a value."""
     if re.fullmatch(r"[0-9a-f]{32,}", key):
         raise ValueError(USE_A_REFERENCE)
     return key
@@ -137,6 +145,7 @@ def _check_gateway(url: str) -> str:
 
 
 def check_annotation_size(annotations: dict[str, str]) -> dict[str, str]:
+    """Returns the annotations, or raises `ValueError` if they exceed the API server's limit."""
     size = sum(len(f"{key}{value}".encode(errors="replace")) for key, value in annotations.items())
     if size > _MAX_ANNOTATION_BYTES:
         raise ValueError("annotations may hold 256 KiB in all")
@@ -144,7 +153,7 @@ def check_annotation_size(annotations: dict[str, str]) -> dict[str, str]:
 
 
 def _as_text(value: Any) -> Any:
-    """Kubernetes wants strings where YAML gives `3` or `true`."""
+    """Turns YAML's `3` or `true` into the string that Kubernetes wants."""
     return str(value).lower() if isinstance(value, bool | int) else value
 
 

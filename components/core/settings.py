@@ -16,6 +16,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import core_schema
 
+from .field_docs import describe_fields
 from .outputs import MUST_BE_PLAIN, check_when_known, leaves_of, outputs_in, stringified_outputs
 from .problems import (
     EMPTY_SECTION,
@@ -31,7 +32,7 @@ from .problems import (
 T = TypeVar("T")
 
 FROM_A_FILE = "from a file"
-"""The validation context of a stack file, where None is a key with nothing after it."""
+"""The validation context of a stack file, where None means a key with nothing after it."""
 
 
 def _schema_that_passes_outputs(union: Any, handler: Any) -> core_schema.CoreSchema:
@@ -50,22 +51,22 @@ The model's validators must skip the Output. `with_checked_outputs` runs them ag
 
 
 class Settings(BaseModel):
-    """Frozen and closed to unknown keys: camelCase in a stack file, snake_case in Python."""
+    """A frozen model that refuses unknown keys: camelCase in a stack file, snake_case in Python."""
 
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
         alias_generator=to_camel,
         validate_by_name=True,
-        use_attribute_docstrings=True,
+        json_schema_extra=describe_fields,
         # A rejected value may be a secret that was pasted in the wrong place.
         hide_input_in_errors=True,
         defer_build=True,
     )
 
     extends_default: ClassVar[bool] = False
-    """Whether a partial value is laid over the field's default, so that raising a memory limit
-    keeps the requests."""
+    """Whether a partial value is merged over the field's default, so that raising a memory limit
+    keeps the default requests."""
 
     @model_validator(mode="before")
     @classmethod
@@ -118,6 +119,7 @@ class Settings(BaseModel):
         return self.model_dump(by_alias=True, exclude_unset=True, warnings=False)
 
     def require_one_of(self, *names: str) -> None:
+        """Raises `ValueError` unless exactly one of these fields is set."""
         if sum(bool(getattr(self, name)) for name in names) != 1:
             raise ValueError(f"set exactly one of {', '.join(map(to_camel, names))}")
 

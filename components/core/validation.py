@@ -40,7 +40,8 @@ _NUMBER_OR_TEXT = ("port", "targetPort", "expr")
 
 
 def flaws(obj: Manifest, original: Manifest) -> Iterator[InvalidSetting]:
-    """`obj` is `original` as patched. Each path starts at the object."""
+    """Yields what is malformed in `obj`, which is `original` as patched. Paths start at the
+    object."""
     if kind := built_in_kind(obj["apiVersion"], obj["kind"]):
         yield from _compare(_as_sent(obj, kind.arguments), kind.arguments, ())
     else:
@@ -53,6 +54,7 @@ def flaws(obj: Manifest, original: Manifest) -> Iterator[InvalidSetting]:
 def _compare_with_example(
     value: Any, example: Any, path: KeyPath, required: tuple[str, ...]
 ) -> Iterator[InvalidSetting]:
+    """Yields where a custom object's value has another type than it had before the patch."""
     if any(it is None or not isinstance(it, _PLAIN) for it in (value, example)):
         return
     if isinstance(example, Mapping):
@@ -83,6 +85,7 @@ def _compare_with_example(
 
 
 def _compare(value: Any, kind: Any, path: KeyPath) -> Iterator[InvalidSetting]:
+    """Yields where a value does not fit its type in the SDK."""
     if not isinstance(value, _PLAIN):
         return  # An Output, which is not known yet.
     container, parts = typing.get_origin(kind), typing.get_args(kind)
@@ -141,7 +144,7 @@ def _wrong_scalar(value: Any, kinds: tuple[Any, ...], path: KeyPath) -> str | No
 
 
 def _as_sent(value: Any, kind: Any) -> Any:
-    """The value as the SDK sends it: with its fields' names in camelCase, and without nulls."""
+    """Returns the value as the SDK sends it: with field names in camelCase, and without nulls."""
     if isinstance(value, list | tuple) and (parts := typing.get_args(kind)):
         return [_as_sent(item, item_type(parts[0])) for item in value]
     if not (isinstance(value, Mapping) and (structure := structure_of(kind))):

@@ -1,4 +1,4 @@
-"""Each alert's query. Its name is the heading of its section in docs/monitoring.md."""
+"""The alerts and their queries. Each name is the heading of a section in docs/monitoring.md."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
@@ -8,6 +8,8 @@ _CONTAINER = "{{ $labels.container }} in {{ $labels.pod }}"
 
 
 class Alert(NamedTuple):
+    """One Prometheus alerting rule. `lasting` is how long its query must hold before it fires."""
+
     name: str
     severity: Literal["critical", "warning", "info"]
     lasting: str
@@ -16,6 +18,7 @@ class Alert(NamedTuple):
 
 
 def container_alerts(namespace: str, application: str) -> Iterator[Alert]:
+    """Yields the alerts for containers that run out of memory or keep crashing."""
     pods = f'namespace="{namespace}", pod=~"{application}-.+"'
     yield Alert(
         "AgentStackOomKilled",
@@ -51,6 +54,7 @@ def container_alerts(namespace: str, application: str) -> Iterator[Alert]:
 
 
 def volume_filling(namespace: str, claims: Sequence[str]) -> Alert:
+    """Returns the alert for a claim that is nearly out of space or inodes."""
     chosen = f'{{namespace="{namespace}", persistentvolumeclaim=~"{"|".join(claims)}"}}'
     return Alert(
         "AgentStackVolumeFilling",
@@ -66,6 +70,7 @@ def volume_filling(namespace: str, claims: Sequence[str]) -> Alert:
 
 
 def secret_not_syncing(namespace: str, names: Sequence[str], *, optional: bool) -> Alert:
+    """Returns the alert for an ExternalSecret that is not ready."""
     failing = f'name=~"{"|".join(names)}", condition="Ready", status="False"'
     return Alert(
         "AgentStackOptionalSecretNotSyncing" if optional else "AgentStackSecretNotSyncing",
@@ -82,6 +87,7 @@ def secret_not_syncing(namespace: str, names: Sequence[str], *, optional: bool) 
 
 
 def database_down(namespace: str, service: str) -> Alert:
+    """Returns the alert for a database that its exporter cannot reach."""
     return Alert(
         "AgentStackDatabaseDown",
         "critical",
@@ -93,7 +99,8 @@ def database_down(namespace: str, service: str) -> Alert:
 
 
 def database_unready(namespace: str, stateful_set: str) -> Alert:
-    """The same alert for a database that has no exporter."""
+    """Returns `database_down`'s alert for a database with no exporter, read from its pod's
+    status."""
     chosen = f'{{namespace="{namespace}", statefulset="{stateful_set}"}}'
     return database_down(namespace, stateful_set)._replace(
         summary="PostgreSQL's pod is not ready.",
@@ -102,6 +109,7 @@ def database_unready(namespace: str, stateful_set: str) -> Alert:
 
 
 def backup_stale(namespace: str, cron_job: str, hours: int) -> Alert:
+    """Returns the alert for a CronJob that has not succeeded in this many hours."""
     chosen = f'{{namespace="{namespace}", cronjob="{cron_job}"}}'
     return Alert(
         "AgentStackBackupStale",

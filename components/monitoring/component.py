@@ -1,3 +1,5 @@
+"""The PrometheusRule and the ServiceMonitors of one application."""
+
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -24,8 +26,18 @@ _API = "monitoring.coreos.com/v1"
 
 
 class Monitoring(Component):
-    """Watches the pods named `<name>-...`, the claims that the workloads among `objects` mount,
-    and its ExternalSecrets, CronJobs and metrics Services. When `quiet`, nothing alerts."""
+    """Alerts and ServiceMonitors for the Prometheus Operator, derived from a list of manifests.
+
+    It watches the pods named `<name>-...`. Among `objects` it watches the ExternalSecrets, the
+    CronJobs, the metrics Services and the claims that workloads mount. With `quiet`, it declares no
+    alerts.
+
+    Example:
+        settings = MonitoringSettings(runbook_url="https://example.com/monitoring")
+        site = Site(monitoring=settings)  # So that the metrics Service gets labels.
+        database = Postgres("wiki-db", PostgresSettings(), namespace="wiki", site=site)
+        Monitoring("wiki", settings, namespace="wiki", objects=database.objects)
+    """
 
     def __init__(
         self,
@@ -64,7 +76,7 @@ class Monitoring(Component):
         ]
 
     def _is_served(self, service: Manifest) -> bool:
-        """False if a patch has removed the container port that the Service names."""
+        """Returns False if a patch has removed the container port that the Service sends to."""
         target = main_port(service, METRICS_PORT_NAME).get("targetPort")
         return not (self._workloads and isinstance(target, str)) or any(
             port.get("name") == target
@@ -119,7 +131,7 @@ class Monitoring(Component):
 
 
 def _scrape(service: Manifest) -> Manifest:
-    """The spec of a ServiceMonitor that scrapes this Service."""
+    """Returns the spec of a ServiceMonitor that scrapes this Service."""
     labels, port = service["metadata"].get("labels"), main_port(service, METRICS_PORT_NAME)
     if not (labels and port.get("name")):
         cause = "a ServiceMonitor needs this Service to keep a label and a named port"

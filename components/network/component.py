@@ -1,3 +1,6 @@
+"""Derives an application's NetworkPolicies from its pod, its Services and the URLs that it
+calls."""
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import pulumi
@@ -41,10 +44,23 @@ _SAY_WHERE = "say where it is, as {namespace: NAME, labels: {...}} or {network: 
 
 
 class NetworkPolicies(Component):
-    """One policy for each kind of pod: the application's, its database's and its backups'.
+    """Default-deny policies for an application's pod, its database and its backup pods.
 
-    The first of `services` is the web UI's. `calls` holds the URLs that `pod` calls, each under
-    the name of the setting that can place it: `litellm` or `uploads`.
+    The first of `services` is the web UI's. `calls` holds the URLs that `pod` calls, each under the
+    name of the setting that can say where it leads: `litellm` or `uploads`. With `owns_namespace`,
+    every other pod in the namespace is cut off too. Paperclip and Ruflo declare this themselves
+    when `site.network_policies` is set.
+
+    Example:
+        database = Postgres("db", PostgresSettings(), namespace="wiki")
+        NetworkPolicies(
+            "db",
+            NetworkPolicySettings(),
+            namespace="wiki",
+            pod=database.pod,
+            services=[database.service],
+            access=Access(clients=(Peer(namespace="reports"),), internet=False),
+        )
     """
 
     def __init__(
@@ -209,6 +225,8 @@ class NetworkPolicies(Component):
             yield TrafficRule(internet(self.settings.private_networks))
 
     def _to_configured(self, setting: str, url: str) -> Iterator[TrafficRule]:
+        """Yields the rule for a URL from the settings, unless the rule for the internet covers
+        it."""
         if peer := self._place(getattr(self.settings, setting), url):
             yield rule_for(peer)
         elif reason := self._why_blocked(url):
@@ -222,7 +240,7 @@ class NetworkPolicies(Component):
             pulumi.log.warn(str(InvalidSetting(("networkPolicies", setting), cause)))
 
     def _to_patched(self, setting: str, url: str) -> Iterator[TrafficRule]:
-        """For another host than the one that the setting places."""
+        """Yields the rule for a URL that a patch has pointed at another host than the settings'."""
         if peer := locate(url, self.namespace):
             yield rule_for(peer)
         elif (reason := self._why_blocked(url)) and not self._access.destinations:
@@ -261,18 +279,22 @@ class NetworkPolicies(Component):
                 yield TrafficRule(any_address_but_metadata(), ports([port_of(url)]))
 
     def _to_unreadable(self, setting: str) -> Iterator[TrafficRule]:
+        """Yields the rule for a patched URL that shows no host, which only the setting can
+        locate."""
         if peer := getattr(self.settings, setting):
             yield rule_for(peer)
         else:
             self._ask_for(setting, "a patch gives it a URL that shows no address")
 
     def _place(self, given: Peer | None, url: str) -> Peer | None:
+        """Returns the peer that the settings give for a URL, or else the one that the URL shows."""
         if not given:
             return locate(url, self.namespace)
         # A pod's port need not be the one in the URL.
         return given if given.namespace else given.on(port_of(url))
 
     def _ask_for(self, setting: str, reason: str) -> None:
+        """Records the error that this key of `networkPolicies` must be set."""
         problem = InvalidSetting(("networkPolicies", setting), f"{reason}: {_SAY_WHERE}")
         if problem not in self._problems:
             self._problems.append(problem)
@@ -285,4 +307,5 @@ def _with_replacements(url: str, changes: list[tuple[str, str]]) -> list[str]:
 
 
 def _numbers(pod: PatchedPod, service: DeclaredObject) -> list[int]:
+    """Returns the numbers of the pod's ports that the Service sends to."""
     return [each["port"] for each in pod.ports_behind(service.manifest)]

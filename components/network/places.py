@@ -1,4 +1,4 @@
-"""Where a name or an address leads, in the terms of a NetworkPolicy."""
+"""Translates URLs and address ranges into the peers of a NetworkPolicy."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,12 +14,14 @@ METADATA = (
     *("fd00:ec2::/32", "fd20:ce::254"),  # AWS and Google, over IPv6.
     *("168.63.129.16", "100.100.100.200", "192.0.0.0/24"),  # Azure, Alibaba and Oracle.
 )
+"""The addresses of the clouds' metadata services, which hand out a node's credentials."""
 PRIVATE = (
     *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"),
     "100.64.0.0/10",  # Carrier-grade NAT, and Tailscale.
     *("198.18.0.0/15", "224.0.0.0/3"),  # Reserved, and so borrowed for pods.
     *("2001::/32", "2002::/16"),  # Tunnels, which can wrap a private IPv4 address.
 )
+"""The ranges that do not count as the internet."""
 
 _HOST = re.compile(r"[-\w.:]+")
 _NAMESPACE = r"(?P<namespace>[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?)"
@@ -31,16 +33,17 @@ _PRIVATE_SUFFIXES = (".internal", ".local", ".lan", ".home.arpa", ".ts.net")
 
 
 def internet(private_networks: Sequence[str]) -> list[Manifest]:
-    """IPv6's unique-local and link-local ranges lie outside 2000::/3."""
+    """Returns the peers for every public address. IPv6's local ranges lie outside 2000::/3."""
     return _blocks(("0.0.0.0/0", "2000::/3"), (*PRIVATE, *METADATA, *private_networks))
 
 
 def any_address_but_metadata() -> list[Manifest]:
+    """Returns the peers for every public or private address but the metadata services'."""
     return _blocks(("0.0.0.0/0", "2000::/3", "fc00::/7"), METADATA)
 
 
 def has_address(url: str) -> bool:
-    """False for a patched URL whose host or port cannot be read, as with `$(VARIABLE)` in it."""
+    """Returns whether the URL's host and port can be read. A patched one may hold `$(VARIABLE)`."""
     try:
         parts = urlsplit(url)
         return bool(_HOST.fullmatch(parts.hostname or "")) and parts.port != 0
@@ -49,22 +52,27 @@ def has_address(url: str) -> bool:
 
 
 def host_of(url: str) -> str:
+    """Returns the URL's host, or "" if it has none."""
     return urlsplit(url).hostname or ""
 
 
 def port_of(url: str) -> int:
+    """Returns the URL's port, or the default port of its scheme."""
     parts = urlsplit(url)
     return parts.port or (443 if parts.scheme == "https" else 80)
 
 
 def address_of(url: str) -> str:
-    """The host and the port, for a message. The rest of a patched URL may hold a secret."""
+    """Returns the host and the port, for a message. The rest of a patched URL may hold a secret."""
     host = host_of(url)
     return f"[{host}]:{port_of(url)}" if ":" in host else f"{host}:{port_of(url)}"
 
 
 def locate(url: str, home: str) -> Peer | None:
-    """None for a name that only DNS can place. `home` is the caller's namespace."""
+    """Returns the peer that a URL leads to, or None if only DNS knows.
+
+    `home` is the caller's namespace, where a name without dots leads.
+    """
     host = host_of(url)
     with suppress(ValueError):
         return Peer(network=str(ip_address(host)), ports=(port_of(url),))
@@ -75,7 +83,7 @@ def locate(url: str, home: str) -> Peer | None:
 
 
 def names_service(url: str, name: str, namespace: str) -> bool:
-    """Whether the URL's host is this Service, for a caller in the Service's own namespace."""
+    """Returns whether the URL's host is this Service, for a caller in the Service's namespace."""
     host = host_of(url)
     return f"{host}.".startswith(f"{name}.{namespace}.svc.") or host in (
         name,
@@ -84,7 +92,8 @@ def names_service(url: str, name: str, namespace: str) -> bool:
 
 
 def possible_namespace(url: str) -> Peer | None:
-    """Where a name such as `minio.minio` leads if it is a Service's. Only DNS knows if it is."""
+    """Returns the namespace that a host such as `minio.minio` is in, if it may be a Service's
+    name."""
     host = host_of(url)
     found = _SHORT_SERVICE.fullmatch(host)
     if not found or host.endswith(_PUBLIC_SUFFIXES + _PRIVATE_SUFFIXES):
@@ -93,11 +102,14 @@ def possible_namespace(url: str) -> Peer | None:
 
 
 def looks_public(url: str) -> bool:
+    """Returns whether the URL uses HTTPS, and a name without a private suffix such as
+    `.internal`."""
     parts = urlsplit(url)
     return parts.scheme == "https" and not (parts.hostname or "").endswith(_PRIVATE_SUFFIXES)
 
 
 def _blocks(networks: Iterable[str], left_out: Sequence[str]) -> list[Manifest]:
+    """Returns an `ipBlock` peer for each network, without the ranges that are left out."""
     blocks = []
     for network in map(ip_network, networks):
         holes = [hole for hole in map(ip_network, left_out) if hole.overlaps(network)]

@@ -1,4 +1,4 @@
-"""The rules of a NetworkPolicy, before they have a direction."""
+"""Builds a NetworkPolicy from rules that can serve as ingress or as egress."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,18 +14,21 @@ from ..site.network import Peer
 
 @dataclass(frozen=True)
 class TrafficRule:
+    """One ingress or egress rule: traffic with these peers on these ports is allowed."""
+
     peers: Sequence[Manifest] | None
-    """None is everyone."""
+    """The rule's `from` or `to`. None allows everyone."""
     ports: Sequence[Manifest] = ()
-    """None listed is every port."""
+    """The rule's `ports`. An empty list allows every port."""
 
 
 def ports(numbers: Iterable[int], protocol: str = "TCP") -> list[Manifest]:
-    """With no number, every port of the protocol."""
+    """Returns a rule's `ports`. With no numbers, that is every port of the protocol."""
     return [{"port": each, "protocol": protocol} for each in numbers] or [{"protocol": protocol}]
 
 
 def selection(peer: Peer) -> list[Manifest] | None:
+    """Returns a rule's `from` or `to` for the peer, or None if the peer is everyone."""
     if peer.network:
         return [{"ipBlock": {"cidr": peer.network}}]
     if peer.namespace:
@@ -36,6 +39,7 @@ def selection(peer: Peer) -> list[Manifest] | None:
 
 
 def rule_for(peer: Peer) -> TrafficRule:
+    """Returns the rule that allows traffic with the peer, on the peer's ports."""
     return TrafficRule(selection(peer), ports(peer.ports, peer.protocol))
 
 
@@ -46,7 +50,7 @@ def network_policy(
     ingress: Iterable[TrafficRule] = (),
     egress: Iterable[TrafficRule] | Output[list[TrafficRule]] = (),
 ) -> Manifest:
-    """It denies whatever it does not list, in both directions."""
+    """Returns a NetworkPolicy that denies whatever it does not list, in both directions."""
     spec = {
         "podSelector": present(matchLabels=dict(labels)),
         "policyTypes": ["Ingress", "Egress"],

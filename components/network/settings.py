@@ -5,13 +5,13 @@ from ..site.network import Peer
 
 
 class Access(Settings):
-    """What one application may do beyond what is derived. It needs `networkPolicies`."""
+    """The traffic that one application is allowed beyond what its settings imply."""
 
     clients: tuple[Peer, ...] = ()
-    """Who else may call it, by default on its web port."""
+    """More peers that may call the application, by default on its web port."""
     destinations: tuple[Peer, ...] = ()
-    """What else it and its agents may call."""
+    """More peers that the application and its agents may call."""
     internet: bool = True
-    """Whether it and its agents may call public addresses."""
+    """Whether the application and its agents may call public addresses."""
     deny_other_pods: bool = True
-    """Whether other pods in a namespace that it creates are cut off too."""
+    """Whether all other pods in the namespace are cut off too, if the application creates it."""

@@ -1,3 +1,5 @@
+"""The Paperclip component: its Deployment, configuration and keys."""
+
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -36,6 +38,17 @@ _TOOL_SECRET = "PAPERCLIP_TOOL_ACTION_SIGNING_SECRET"
 
 
 class Paperclip(Application[PaperclipSettings]):
+    """Paperclip in a namespace of its own, with a volume, a Service and a PostgreSQL database.
+
+    Its children are `deployment`, `service`, `volume` and `database` and, when they are asked for,
+    `route`, `shell`, `backup`, `network_policies` and `monitoring`.
+
+    Example:
+        settings = PaperclipSettings(route=RouteSettings(host="paperclip.example.com"))
+        app = Paperclip("paperclip", settings)
+        pulumi.export("url", app.url_output)
+    """
+
     def __init__(
         self,
         name: str,
@@ -112,7 +125,7 @@ class Paperclip(Application[PaperclipSettings]):
         return deployment
 
     def _state(self) -> list[str]:
-        """What only the instance's folder holds, as paths inside it."""
+        """Returns the paths in the instance's folder whose contents are kept nowhere else."""
         paths = [".", "companies", "secrets", "secrets/master.key"]
         return paths if self.settings.uploads else [*paths, "data/storage"]
 
@@ -136,6 +149,7 @@ class Paperclip(Application[PaperclipSettings]):
         return present(litellm=litellm, uploads=uploads)
 
     def _allowed_hosts(self) -> TextInput:
+        """Returns every host that Paperclip answers for, with commas between them."""
         settings, service = self.settings, f"{self.service.name}.{self.namespace}"
         hosts = [
             settings.service.address,
@@ -269,7 +283,7 @@ def _if_mentioned(url: str, values: list[str]) -> str | None:
 
 
 def _saved_keys(pod: PatchedPod, declared: dict[str, SecretKey]) -> Keys:
-    """The keys that the server reads as patched, which a restore point must hold."""
+    """Returns the keys that the server reads as patched, which a restore point must hold."""
     keys = {}
     for name, variable in _KEY_VARIABLES.items():
         if not (entry := pod.variable(variable)):

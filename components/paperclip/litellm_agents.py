@@ -25,11 +25,13 @@ INIT_CONTAINER = "hermes-init"
 HERMES_COMMAND = f"{HOME}/agent-bin/bin/hermes"
 HERMES_FOLDER, OPENCODE_FOLDER = "/etc/paperclip/hermes-template", "/etc/paperclip/opencode"
 INSTALLED = ("agent-bin/bin/hermes", "agent-bin/hermes-releases")
-"""On the volume. The init container puts these back, so backups leave them out."""
+"""The paths on the volume that the init container installs again, so that backups leave them
+out."""
 CLOUD_PREFIXES = (
     *("claude", "gpt-4", "gpt-5", "o1-", "o3-", "o4-"),
     *("hermes-", "glm-", "moonshot", "kimi", "minimax"),
 )
+"""Paperclip sends a hermes model whose name starts with one of these to a cloud provider."""
 # The adapter puts Paperclip's skills here, whatever HERMES_HOME says.
 _HERMES_HOME = f"{HOME}/.hermes"
 
@@ -45,11 +47,13 @@ def _check_stays_on_litellm(alias: str) -> str:
 
 
 class LitellmAgents(Settings):
+    """Sets up opencode and hermes agents that get their models from LiteLLM."""
+
     key: IssuedSecret
-    """A LiteLLM virtual key, which agents can read. Paperclip starts without it. Its usual key is
-    `LITELLM_API_KEY`."""
+    """A LiteLLM virtual key, which agents can read. Paperclip starts without it. In an existing
+    Secret it is read from the key `LITELLM_API_KEY`."""
     opencode_models: tuple[Model, ...] = Field(min_length=1)
-    """The LiteLLM aliases that opencode offers. The first is the one to hire with."""
+    """The LiteLLM aliases that opencode offers. The first is the default for a new agent."""
     hermes_model: Annotated[Model, AfterValidator(_check_stays_on_litellm)]
     """The LiteLLM alias for hermes. It may not start like a cloud model's name."""
     hermes_version: Annotated[
@@ -57,12 +61,13 @@ class LitellmAgents(Settings):
     ] = "0.19.0"
     """The release of the Python package `hermes-agent` that is installed on the volume."""
     install_image: OrOutput[Image] = "ghcr.io/astral-sh/uv:0.13.7-trixie-slim"
-    """Installs hermes. It needs uv, a shell, GNU coreutils and glibc."""
+    """The image that installs hermes. It needs uv, a shell, GNU coreutils and glibc."""
     install_seconds: int = Field(default=300, ge=1, le=3600)
-    """How long the install may take before Paperclip starts without it."""
+    """How long installing hermes may take before Paperclip starts without it."""
 
     def hires(self) -> dict[str, Manifest]:
-        """What Paperclip's API takes to hire each agent, beside a name."""
+        """Returns, for each of the two agents, the body for Paperclip's API to hire it, less a
+        name."""
         hermes = {
             "model": self.hermes_model,
             "hermesCommand": HERMES_COMMAND,
@@ -76,6 +81,7 @@ class LitellmAgents(Settings):
         }
 
     def variables(self, litellm_url: TextInput) -> dict[str, TextInput]:
+        """Returns the server's variables that point both agents at their configuration."""
         return {
             # Not XDG_CONFIG_HOME, which would move every other tool's config to a read-only place.
             "OPENCODE_CONFIG": f"{OPENCODE_FOLDER}/opencode.json",
@@ -84,6 +90,7 @@ class LitellmAgents(Settings):
         }
 
     def opencode_files(self, litellm_url: TextInput) -> dict[str, TextInput]:
+        """Returns opencode's configuration, by file name."""
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": concat(litellm_url, "/v1"), "apiKey": f"{{env:{KEY}}}"},
@@ -100,11 +107,13 @@ class LitellmAgents(Settings):
         return {"opencode.json": derive(lambda known: json.dumps(known, indent=2) + "\n", config)}
 
     def hermes_files(self) -> dict[str, str]:
+        """Returns hermes's configuration and its install script, by file name."""
         # This provider speaks OpenAI's API to OLLAMA_BASE_URL, with OLLAMA_API_KEY.
         config = {"model": {"default": self.hermes_model, "provider": "ollama-cloud"}}
         return {"config.yaml": yaml.safe_dump(config), "init.sh": script("hermes-init.sh")}
 
     def init_container(self, *mounts: Manifest) -> Manifest:
+        """Returns the init container that installs hermes on the volume."""
         env = {
             "AGENT_BIN": f"{HOME}/agent-bin",
             "HERMES_HOME": _HERMES_HOME,

@@ -1,3 +1,5 @@
+"""Paperclip's settings."""
+
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
@@ -26,7 +28,7 @@ _NAMED_RANGES = ("loopback", "linklocal", "uniquelocal")
 
 
 def _check_proxy(value: str) -> str:
-    """Paperclip exits at start on anything else."""
+    """Refuses a trusted proxy that would make Paperclip exit at start."""
     if value not in _NAMED_RANGES:
         try:
             check_network(value)
@@ -43,6 +45,8 @@ def _check_origin(url: str) -> str:
 
 
 class PaperclipSettings(ApplicationSettings):
+    """The settings of Paperclip. Each has a default."""
+
     reserved_variables: ClassVar[dict[str, str]] = {
         "DATABASE_URL": "follows from database",
         "PORT": "is fixed",
@@ -64,37 +68,44 @@ class PaperclipSettings(ApplicationSettings):
     )
 
     image: OrOutput[Image] = "ghcr.io/paperclipai/paperclip:sha-d554c47"
-    """The default is v2026.916.1. A new image migrates the database at boot."""
+    """The server's image. The default is v2026.916.1. A new image migrates the database at
+    start."""
     service: ServiceSettings = ServiceSettings()
-    """The Service `paperclip-lb`."""
+    """How the web UI's Service, `paperclip-lb`, is exposed."""
     public_url: OrOutput[Annotated[Url, AfterValidator(_check_origin)]] | None = None
-    """What browsers use. Defaults to the route, else the Service's address, else localhost."""
+    """The URL that browsers use. Defaults to the route's, else the Service's address, else
+    localhost."""
     allowed_hosts: tuple[OrOutput[Hostname], ...] = ()
-    """More hosts that may be used. The public URL's, the route's, the Service's address and its
-    cluster names are always allowed. Any other host gets 403."""
+    """More hosts that Paperclip answers for. It always answers for the public URL's and the route's
+    host, and for the Service's address and cluster names. Any other host gets 403."""
     trust_proxy: tuple[Annotated[str, AfterValidator(_check_proxy)], ...] = Field(
         default=("loopback",), min_length=1
     )
-    """Peers whose forwarded headers count. Behind a route, add the cluster's pod network."""
+    """The proxies whose `X-Forwarded-*` headers are trusted. Behind a route, add the cluster's pod
+    network."""
     auth_secret: SecretSource = GENERATED
-    """Signs logins and agents' tokens. Its usual key is `BETTER_AUTH_SECRET`."""
+    """The secret that signs logins and agents' tokens. In an existing Secret it is read from the
+    key `BETTER_AUTH_SECRET`."""
     master_key: IssuedSecret | None = None
-    """Encrypts the secrets that Paperclip stores: 64 hex digits. Left out, Paperclip keeps a key
-    of its own on the volume. It cannot be changed later. Its usual key is `master-key`."""
+    """The key, of 64 hex digits, that encrypts the secrets that Paperclip stores. It cannot be
+    changed later. Without it, Paperclip keeps a key of its own on the volume. In an existing Secret
+    it is read from the key `master-key`."""
     database: PostgresSettings = PostgresSettings()
-    """PostgreSQL 15 or newer."""
+    """The database, which must be PostgreSQL 15 or newer."""
     database_wait_seconds: int = Field(default=300, ge=1, le=3600)
     """How long a starting pod waits for the database before it fails and tries again."""
     volume: VolumeSettings = VolumeSettings(size="10Gi")
-    """`/paperclip`: keys, uploads, workspaces and run logs."""
+    """The volume at `/paperclip`, which holds keys, uploads, workspaces and run logs."""
     uploads: UploadStorage | None = None
     """Keeps uploads in a bucket, which backups do not cover. Earlier uploads are not moved."""
     resources: Resources = Resources.of(("250m", "512Mi"), (None, "12Gi"))
-    """The server and all its agents share the memory limit. 1Gi and 2Gi were both too little."""
+    """The server's CPU and memory, which all its agents share. Limits of 1Gi and 2Gi both proved
+    too small."""
     grace_seconds: int = Field(default=120, ge=1, le=3600)
-    """Time to stop. Paperclip ends running agents one by one, each within about 20 seconds."""
+    """How long the pod may take to stop. Paperclip ends running agents one by one, each within
+    about 20 seconds."""
     shell: ShellSettings | None = None
-    """An SSH sidecar that shares `/paperclip`."""
+    """Adds an SSH sidecar that shares `/paperclip`."""
     litellm_agents: LitellmAgents | None = None
     """Sets up opencode and hermes agents on LiteLLM's models. Needs `litellmUrl`."""
 
@@ -125,7 +136,7 @@ class PaperclipSettings(ApplicationSettings):
 
 
 def unfit_database(image: TextInput | None) -> str | None:
-    """Why Paperclip cannot use this image of PostgreSQL, if its tag shows that."""
+    """Returns why Paperclip cannot use this image of PostgreSQL, if its tag shows a reason."""
     major = ImageName.of(image).postgres_major
     if major and major < 15:
         return f"Paperclip's migrations need PostgreSQL 15 or newer, and this is {major}"

@@ -8,13 +8,15 @@ from ..core.outputs import (
 
 
 class UploadStorage(Bucket):
-    """Agents can read its keys, so give it keys that open nothing else."""
+    """The bucket for Paperclip's uploads. Agents can read its credentials, so use ones that open
+    nothing else."""
 
     path_style: bool | None = None
     """Whether the bucket's name goes in the path and not in the host. Defaults to true with an
     endpoint."""
 
     def variables(self) -> dict[str, TextInput]:
+        """Returns the variables that tell Paperclip to use the bucket."""
         path_style = bool(self.endpoint) if self.path_style is None else self.path_style
         return present(
             PAPERCLIP_STORAGE_PROVIDER="s3",

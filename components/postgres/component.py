@@ -1,3 +1,5 @@
+"""The Postgres component: its StatefulSet, Services and passwords."""
+
 import re
 from typing import Any
 
@@ -37,7 +39,16 @@ _ADDRESS = re.compile(r"[a-z]+://(?:.*@)?(\[[0-9a-f:]+\]|[-\w.]+)(?::(\d+))?(?:[
 
 
 class Postgres(Component):
-    """Its objects are named `<name>-postgresql`, as Bitnami's chart names them."""
+    """One PostgreSQL server with a metrics exporter, or a reference to a database elsewhere.
+
+    Its objects are named `<name>-postgresql`, as Bitnami's chart names them. `host` and
+    `host_output` are None for an external database.
+
+    Example:
+        database = Postgres("db", PostgresSettings(user="wiki", name="wiki"), namespace="wiki")
+        pod = Pod({"app": "wiki"}, fs_group=1000)
+        pod.containers.append({"name": "wiki", "image": "wiki:1.0", "env": database.connect(pod)})
+    """
 
     def __init__(
         self,
@@ -67,7 +78,8 @@ class Postgres(Component):
         self.register_outputs({"host": self.host})
 
     def connect(self, pod: Pod) -> list[Manifest]:
-        """The `env` entries that give one of the pod's containers `DATABASE_URL`."""
+        """Returns the `env` entries that set `DATABASE_URL`, and makes the pod wait for the
+        database."""
         pod.needs.append(self)
         settings = self.settings
         if external := settings.external:
@@ -228,6 +240,7 @@ class Postgres(Component):
 
 
 def url_in(pod: PatchedPod) -> str:
-    """The host and port in the server's `DATABASE_URL`, as a URL. Empty if they do not show."""
+    """Returns the server's `DATABASE_URL` cut down to its host and port, or "" if they do not
+    show."""
     found = _ADDRESS.fullmatch(if_plain(literal_variables(pod.server).get(URL_VARIABLE)))
     return f"postgres://{found[1]}:{found[2] or PORT}" if found else ""

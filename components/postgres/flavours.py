@@ -1,4 +1,4 @@
-"""Where the official image and Bitnami's differ."""
+"""The differences between the official PostgreSQL image and Bitnami's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,11 +10,13 @@ PORT = 5432
 
 @dataclass(frozen=True, kw_only=True)
 class Flavour:
+    """The users, folders and variables of one family of PostgreSQL images."""
+
     image: str
     exporter_image: str = "quay.io/prometheuscommunity/postgres-exporter:v0.17.1"
     uid: int
     gid: int | None = None
-    """Defaults to `uid`."""
+    """The group that the server runs as. Defaults to `uid`."""
     exporter_uid: int = 65534
     mount_path: str
     password_variable: str

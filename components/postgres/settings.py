@@ -1,3 +1,5 @@
+"""The settings of a PostgreSQL database."""
+
 from typing import Annotated, Literal, Self
 
 from pydantic import field_validator, model_validator
@@ -24,21 +26,27 @@ SqlName = Annotated[
 
 
 class ExternalDatabase(SecretReference):
+    """A database that runs elsewhere, whose URL is in an existing Secret."""
+
     secret: OrOutput[KubernetesName]
     """An existing Secret in the namespace, such as CloudNativePG's `<cluster>-app`."""
     key: DataKey = "uri"
-    """Its key that holds the whole `postgres://` URL."""
+    """The key in that Secret that holds the whole `postgres://` URL."""
 
 
 class PostgresSettings(Placement):
+    """The settings of one PostgreSQL server, or of a reference to one elsewhere."""
+
     external: ExternalDatabase | None = None
     """Uses a database that runs elsewhere, and creates nothing."""
     flavour: Literal["official", "bitnami"] = "official"
-    """`bitnami` has the layout of Bitnami's chart, to take over its data. Fixed once deployed."""
+    """Which family of images is used. `bitnami` has the layout of Bitnami's chart, to take over its
+    data. It cannot be changed once deployed."""
     image: OrOutput[Image] | None = None
-    """Defaults by flavour. A new major version cannot open the old data."""
+    """The server's image. The default depends on the flavour. A new major version cannot open the
+    old data."""
     exporter_image: OrOutput[Image] | None = None
-    """The metrics exporter. Defaults to the Prometheus community's image."""
+    """The metrics exporter's image. Defaults to the Prometheus community's."""
     user: SqlName = "paperclip"
     """The application's role. It owns the database and is no superuser."""
     name: SqlName = "paperclip"
@@ -50,9 +58,9 @@ class PostgresSettings(Placement):
     """The superuser's password. Defaults to the key `postgres-password` of an existing
     `password` Secret, else it is generated."""
     volume: VolumeSettings = VolumeSettings(size="5Gi")
-    """The data directory."""
+    """The volume that holds the data directory."""
     resources: Resources = Resources.of(("250m", "256Mi"), (None, "1Gi"))
-    """For the server's container."""
+    """The CPU and memory of the server's container."""
 
     @model_validator(mode="after")
     def _external_stands_alone(self) -> Self:
@@ -81,13 +89,14 @@ class PostgresSettings(Placement):
 
     @property
     def passwords(self) -> dict[str, SecretSource]:
-        """By their keys in the Secret."""
+        """The sources of the two passwords, by their keys in the Secret."""
         existing = self.password.existing
         admin = self.admin_password or (SecretSource(existing=existing) if existing else GENERATED)
         return {"password": self.password, "postgres-password": admin}
 
     def refusal(self, secret: str) -> str | None:
-        """Why the Secret of this name cannot take the passwords that do not exist yet."""
+        """Returns why the missing password cannot be written to the Secret of this name, or
+        None."""
         existing = [source.existing for source in self.passwords.values()]
         if secret in existing and None in existing:
             return f"the Secret {secret} exists, so take both passwords from it"

@@ -1,3 +1,5 @@
+"""The Shell component: its container, home volume, Service and scripts."""
+
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -33,7 +35,18 @@ _SCRIPTS = {
 
 
 class Shell(Component):
-    """Declares what the shell needs. `join(pod)` then adds its container to the application."""
+    """An SSH and mosh sidecar, with a home volume and a list of tools to install.
+
+    It declares what the sidecar needs, and `join(pod)` then adds the container. `variant` chooses
+    the default image, and the paths that such an image uses.
+
+    Example:
+        pod = Pod({"app": "wiki"}, fs_group=1000)
+        pod.containers.append({"name": "wiki", "image": "wiki:1.0"})
+        shell = Shell("wiki-shell", ShellSettings(), namespace="wiki", selector=pod.labels)
+        shell.join(pod)
+        pulumi.export("ssh", shell.ssh_command_output)
+    """
 
     def __init__(
         self,
@@ -103,7 +116,7 @@ class Shell(Component):
         env: Sequence[Manifest] = (),
         env_from: Sequence[Manifest] = (),
     ) -> None:
-        """The keyword arguments are what the shell shares with the application."""
+        """Adds the shell's container to the pod, with the mounts and variables that it shares."""
         settings = self.settings
         pod.annotations[f"init.agent-stack/{self.container_name}"] = "s6"
         pod.require_architecture("amd64")
@@ -202,6 +215,7 @@ class Shell(Component):
 
 
 def claude_local(models: LocalModels, url: str) -> str:
+    """Returns the profile script that defines `claude-local`, with these defaults."""
     defaults = {
         "url": url,
         "model": models.model,

@@ -1,3 +1,5 @@
+"""The settings of the SSH sidecar."""
+
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -28,23 +30,27 @@ PublicKey = Annotated[
 
 
 class Tools(Settings):
+    """Packages, by the package manager that handles them."""
+
     mise: tuple[Tool, ...] = ()
-    """Runtimes, such as `node@20`."""
+    """Runtimes for mise, such as `node@20`."""
     npm_global: tuple[Tool, ...] = ()
-    """npm packages."""
+    """Packages for `npm install --global`."""
     pipx: tuple[Tool, ...] = ()
-    """Python programs."""
+    """Python programs for pipx."""
     cargo: tuple[Tool, ...] = ()
-    """Rust programs."""
+    """Rust programs for cargo."""
 
     def sections(self) -> dict[str, list[str]]:
-        """Under the names that the image's reconciler reads."""
+        """Returns the lists under the keys that the image reads in `inventory.yaml`."""
         return {name.replace("_", "-"): list(getattr(self, name)) for name in Tools.model_fields}
 
 
 class Inventory(Tools):
+    """The tools that the shell installs in its home volume, and those that it uninstalls."""
+
     removed: Tools = Tools()
-    """Tools to uninstall. Merely deleting an entry uninstalls nothing."""
+    """The tools to uninstall. Merely deleting an entry from the other lists uninstalls nothing."""
 
     @model_validator(mode="after")
     def _is_not_contradictory(self) -> Self:
@@ -55,14 +61,15 @@ class Inventory(Tools):
 
 
 class SshKeys(SecretReference):
-    """The image reads the keys once, at start."""
+    """The public keys that may log in, from exactly one source. The image reads them once, at
+    start."""
 
     authorized: tuple[PublicKey, ...] = ()
-    """Public keys. A change restarts the pod."""
+    """The public keys themselves. A change restarts the pod."""
     store: OrOutput[StoreKey] | None = None
     """A key in the secret store that holds an `authorized_keys` file."""
     existing: OrOutput[KubernetesName] | None = None
-    """A Secret with the key `authorized_keys`."""
+    """An existing Secret with the key `authorized_keys`."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -71,13 +78,16 @@ class SshKeys(SecretReference):
 
 
 class MoshPorts(Settings):
+    """The range of UDP ports for mosh. Each session takes one."""
+
     first: Port = 60000
-    """The first UDP port. Each session takes one."""
+    """The first port of the range."""
     count: int = Field(default=16, ge=0, le=MAX_MOSH_PORTS)
-    """How many ports. Zero turns mosh off."""
+    """How many ports the range has. Zero turns mosh off."""
 
     @property
     def numbers(self) -> range:
+        """Every port in the range."""
         return range(self.first, self.first + self.count)
 
     @model_validator(mode="after")
@@ -88,13 +98,18 @@ class MoshPorts(Settings):
 
 
 class Alerts(Settings):
+    """The Telegram chat that the shell reports failed installs to."""
+
     telegram_token: IssuedSecret
-    """The bot's token."""
+    """The bot's token. In an existing Secret it is read from the key
+    `FRANK_C2_TELEGRAM_BOT_TOKEN`."""
     telegram_chat: IssuedSecret
-    """The chat's id."""
+    """The chat's id. In an existing Secret it is read from the key `FRANK_C2_TELEGRAM_CHAT_ID`."""
 
 
 class LocalModels(Settings):
+    """The LiteLLM models that the shell's `claude-local` command uses."""
+
     model: Model
     """The LiteLLM alias that `claude-local` uses. `RUFLO_LOCAL_MODEL` overrides it."""
     small_model: Model | None = None
@@ -102,20 +117,23 @@ class LocalModels(Settings):
 
 
 class ShellSettings(Settings):
+    """The settings of the SSH sidecar. Each has a default."""
+
     image: OrOutput[Image] | None = None
-    """Defaults to the application's shell image. It must start s6-overlay, and run on amd64."""
+    """The shell's image, which must start s6-overlay and run on amd64. The default depends on the
+    application."""
     service: ServiceSettings = ServiceSettings()
-    """Where SSH and mosh are reached."""
+    """How the Service for SSH and mosh is exposed."""
     ssh_keys: SshKeys | None = None
-    """Who may log in. With none, only `kubectl exec` gets in."""
+    """The public keys that may log in. With none, only `kubectl exec` gets in."""
     mosh: MoshPorts = MoshPorts()
-    """One range gives the container's ports and the Service's."""
+    """The ports for mosh, on both the container and the Service."""
     home: VolumeSettings = VolumeSettings(size="10Gi")
-    """`/home/agent`: tools, logins and host keys."""
+    """The volume at `/home/agent`, which holds tools, logins and host keys."""
     resources: Resources = Resources.of(("500m", "1Gi"), ("2", "4Gi"))
-    """For the shell's container."""
+    """The CPU and memory of the shell's container."""
     inventory: Inventory = Inventory()
-    """Tools that are installed at start, and by the image's reconcile command."""
+    """The tools that are installed at start, and by the image's reconcile command."""
     alerts: Alerts | None = None
     """Reports failed installs to Telegram."""
     claude_local: LocalModels | None = None

@@ -1,3 +1,5 @@
+"""The settings of backups."""
+
 from typing import Annotated
 
 from pydantic import Field, field_validator
@@ -23,34 +25,39 @@ PathPattern = Annotated[
 
 
 class Retention(Settings):
+    """How long restore points are kept before they are pruned."""
+
     days: int = Field(default=14, ge=1, le=36500)
-    """Every restore point is kept this long."""
+    """Every restore point is kept for this many days."""
     weeks: int = Field(default=8, ge=0, le=5200)
-    """The last restore point of this many weeks is kept too."""
+    """The last restore point of each week is kept for this many weeks."""
     months: int = Field(default=6, ge=0, le=1200)
-    """And the last of this many months."""
+    """The last restore point of each month is kept for this many months."""
 
 
 class BackupSettings(Bucket):
+    """Where and when each application is backed up with restic."""
+
     password: IssuedSecret
-    """Encrypts the backups. Keep a copy outside the cluster: nothing can be restored without it.
-    Its usual key is `RESTIC_PASSWORD`."""
+    """The password that encrypts the backups. Keep a copy outside the cluster: nothing can be
+    restored without it. In an existing Secret it is read from the key `RESTIC_PASSWORD`."""
     schedule: Schedule = "17 3 * * *"
-    """When a backup starts, in UTC."""
+    """When a backup starts, as a cron schedule in UTC."""
     keep: Retention = Retention()
-    """What pruning leaves."""
+    """How long restore points are kept."""
     exclude: tuple[PathPattern, ...] = ()
     """More paths to leave out, from each volume's root, with `*` and `**`. A restore leaves them
     as they are."""
     timeout_minutes: int = Field(default=240, ge=1, le=10080)
-    """A backup or a restore that takes longer is stopped, and has failed."""
+    """How long a backup or a restore may take before it is stopped as failed."""
     image: OrOutput[Image] = "docker.io/restic/restic:0.18.1"
-    """restic 0.18 or newer."""
+    """The image of restic, 0.18 or newer."""
     postgres_image: OrOutput[Image] | None = None
-    """Gives `pg_dump`. It must be of the database's major version. Defaults to the database's
-    image, and is required for an external database."""
+    """The image that `pg_dump` runs in, which must be of the database's major version. Defaults to
+    the database's image, and is required for an external database."""
     resources: Resources = Resources.of(("100m", "256Mi"), (None, "1Gi"))
-    """restic needs more memory as the number of files grows."""
+    """The CPU and memory of the backup pods. restic needs more memory as the number of files
+    grows."""
 
     @field_validator("image")
     @classmethod
@@ -60,6 +67,7 @@ class BackupSettings(Bucket):
         return image
 
     def repository(self, application: str) -> TextResult:
-        """One for each application, so that pruning one never locks the other."""
+        """Returns the application's restic repository. Each has its own, so pruning locks no
+        other."""
         parts = [concat("s3:", self.url), self.bucket, self.prefix, application]
         return derive("/".join, [*filter(None, parts)])

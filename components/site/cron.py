@@ -1,4 +1,5 @@
-"""A cron schedule. The API server would refuse a bad one only halfway through a deploy."""
+"""Validates a cron schedule. The API server would refuse a bad one only halfway through a
+deploy."""
 
 import re
 from typing import Annotated, NamedTuple
@@ -9,6 +10,8 @@ from ..core.scalars import TextPattern
 
 
 class _Field(NamedTuple):
+    """One of a schedule's five fields. `words` are the names of its values, from the lowest up."""
+
     name: str
     lowest: int
     highest: int

@@ -1,3 +1,5 @@
+"""The settings of network policies that hold for a whole cluster."""
+
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -12,18 +14,18 @@ class Peer(Settings):
     """The other end of a connection: pods, or addresses outside the cluster."""
 
     namespace: Label | None = None
-    """Pods in this namespace."""
+    """Selects the pods in this namespace."""
     labels: Labels = Field(default_factory=dict)
-    """Only those of its pods that have these labels."""
+    """Narrows `namespace` to the pods that have these labels."""
     network: Network | None = None
-    """An address or a network. On Cilium it never matches a pod or a node."""
+    """Selects an address or a network. On Cilium it never matches a pod or a node."""
     anywhere: bool = False
-    """Everything, nodes and pods on the host's network included."""
+    """Selects everything, including nodes and pods on the host's network."""
     ports: tuple[Port, ...] = ()
     """The ports that the called pod listens on, not its Service's. Defaults to the port of what is
     called where that is known, else to all."""
     protocol: Literal["TCP", "UDP"] = "TCP"
-    """Of those ports."""
+    """The protocol of those ports."""
 
     @model_validator(mode="after")
     def _is_one_place(self) -> Self:
@@ -33,26 +35,28 @@ class Peer(Settings):
         return self
 
     def on(self, *ports: int) -> Self:
-        """With these ports, unless it names its own."""
+        """Returns the peer with these ports, unless it names its own."""
         return self.model_copy(update={"ports": self.ports or ports})
 
 
 class NetworkPolicySettings(Settings):
-    """Where the cluster keeps what the applications talk to."""
+    """Turns on default-deny network policies, and says where the applications' peers are."""
 
     dns: tuple[Peer, ...] = Field(
         default=(Peer(namespace="kube-system"), Peer(network="169.254.20.10")), min_length=1
     )
-    """The resolvers, on port 53 over UDP and TCP. The address is NodeLocal DNSCache's."""
+    """The DNS resolvers, on port 53 over UDP and TCP. The default address is NodeLocal
+    DNSCache's."""
     router: Peer | None = None
     """The pods that serve routes. Defaults to Traefik's in `routing.traefik.namespace`, and is
     required for any other route."""
     prometheus: Peer = Peer(namespace="monitoring", labels={NAME: "prometheus"})
-    """Who may read the database's metrics."""
+    """The pods that may read the database's metrics."""
     litellm: Peer | None = None
     """Where `litellmUrl` leads. Defaults to what the URL shows."""
     database: Peer | None = None
-    """Where an external database is, by default on port 5432. Required for one."""
+    """Where an external database is, by default on port 5432. It is required with such a
+    database."""
     backup: Peer | None = None
     """Where the backups' store is. Defaults to what its endpoint shows."""
     uploads: Peer | None = None

@@ -13,9 +13,11 @@ Middleware = Annotated[str, TextPattern(r"(?:[-a-z0-9]+/)?[-@a-z0-9.]+", "name o
 
 
 class Traefik(Settings):
+    """Routes host names with Traefik's IngressRoutes."""
+
     namespace: Label | None = None
-    """Where routes go, if not beside their Service. That needs `allowCrossNamespace`. Changing it
-    replaces the routes."""
+    """The namespace of the routes, if not their Service's. Another namespace needs
+    `allowCrossNamespace`. Changing it replaces the routes."""
     allow_cross_namespace: bool = False
     """Says that your Traefik runs with this option, which is off in its Helm chart and in k3s.
     Without it, a route that refers to another namespace gets a warning, and answers 404."""
@@ -25,7 +27,7 @@ class Traefik(Settings):
     """Existing middlewares, in order: `name` in the route's namespace, or `name@file` in Traefik's
     own configuration. `namespace/name` needs `allowCrossNamespace`."""
     cert_resolver: str | None = None
-    """The resolver that gets the certificate."""
+    """The name of Traefik's resolver that obtains the certificate."""
     cert_domains: tuple[OrOutput[str], ...] = ()
     """The certificate's domains, such as a wildcard. Defaults to the host."""
     tls_secret: OrOutput[KubernetesName] | None = None
@@ -33,10 +35,12 @@ class Traefik(Settings):
 
 
 class Ingress(Settings):
+    """Routes host names with Ingresses."""
+
     class_name: KubernetesName | None = None
-    """Defaults to the cluster's default class."""
+    """The IngressClass. Defaults to the cluster's default class."""
     annotations: Annotations = Field(default_factory=dict)
-    """For the controller or cert-manager."""
+    """Annotations for each Ingress, such as those of its controller or of cert-manager."""
     tls_secret: OrOutput[KubernetesName] | None = None
     """The certificate's Secret, in the application's namespace. Defaults to `<route>-tls`."""
 
@@ -49,15 +53,19 @@ class Ingress(Settings):
 
 
 class Gateway(Settings):
+    """Routes host names with the Gateway API's HTTPRoutes."""
+
     name: KubernetesName
     """An existing Gateway that accepts routes from the applications' namespaces."""
     namespace: Label | None = None
     """The Gateway's namespace."""
     listener: KubernetesName | None = None
-    """One of its listeners. Defaults to all."""
+    """The Gateway's listener that the routes attach to. Defaults to all of them."""
 
 
 class Routing(Settings):
+    """How host names are routed. Set at most one of `traefik`, `ingress` and `gateway`."""
+
     traefik: Traefik | None = None
     """Routes are Traefik IngressRoutes."""
     ingress: Ingress | None = None
@@ -65,7 +73,7 @@ class Routing(Settings):
     gateway: Gateway | None = None
     """Routes are Gateway API HTTPRoutes."""
     https: bool = True
-    """False serves plain HTTP."""
+    """Whether browsers use HTTPS. With false, routes serve plain HTTP."""
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:

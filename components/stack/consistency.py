@@ -1,7 +1,7 @@
-"""Checks between sections.
+"""Checks that the sections of a stack file fit together.
 
-They read the settings as written, not the models, so that they are reported in the same run as
-a misspelt key that stops a model from being built.
+The checks read the settings as written, not the models, so that their errors are reported in the
+same run as a misspelt key that stops a model from being built.
 """
 
 from collections.abc import Iterator, Mapping
@@ -26,6 +26,7 @@ APPLICATIONS = ("paperclip", "ruflo")
 
 
 def inconsistencies(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
+    """Yields each conflict between sections of the raw settings."""
     yield from _missing_sections(raw)
     yield from _address_conflicts(raw)
     yield from _namespace_created_twice(raw)
@@ -112,7 +113,10 @@ def _backup_cannot_work(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
 
 
 def _client_does_not_fit_the_server(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
-    """An older pg_dump refuses the server, and a newer one writes a dump that it cannot load."""
+    """Refuses a pg_dump of another major version than the server's.
+
+    An older one refuses the server, and a newer one writes a dump that the server cannot load.
+    """
     path = ("backup", "postgresImage")
     client = ImageName.of(_at(raw, path)).postgres_major
     server = ImageName.of(_database_image(raw)).postgres_major
@@ -122,7 +126,7 @@ def _client_does_not_fit_the_server(raw: Mapping[str, Any]) -> Iterator[InvalidS
 
 
 def _database_image(raw: Mapping[str, Any]) -> Any:
-    """The image of the stack's own PostgreSQL server, as patched."""
+    """Returns the image of the stack's own PostgreSQL server, as patched."""
     if "paperclip" not in raw or _at(raw, ("paperclip", "database", "external")):
         return None
     pod = ("patches", "StatefulSet/paperclip-db-postgresql", "spec", "template", "spec")
@@ -146,7 +150,7 @@ def _only(section: Any, *keys: str) -> dict[str, Any]:
 
 
 def _valid(kind: Any, value: Any) -> Any:
-    """None for an invalid value, which the models report."""
+    """Returns the validated value, or None if it is invalid, which the models report."""
     try:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError:

@@ -22,7 +22,10 @@ from .settings import Cluster, StackSettings
 
 
 def deploy(settings: StackSettings) -> dict[str, TextResult]:
-    """Declares every resource, and returns the stack's outputs."""
+    """Declares every resource of a stack, and returns the values to export, by name.
+
+    A value is a `str`, unless a setting that it follows from is an Output.
+    """
     settings = settings.with_checked_outputs()
     patches = Patches(settings.patches)
     with patches.declaring():

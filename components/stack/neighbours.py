@@ -1,5 +1,7 @@
-"""Stacks that share a cluster or a bucket must not take the same things. Each has a state of its
-own, so Pulumi would let one overwrite the other."""
+"""Checks a stack against the project's other stacks that share its cluster or its bucket.
+
+Each stack has a state of its own, so Pulumi would let one overwrite the other's objects.
+"""
 
 from collections.abc import Iterator
 from itertools import product
@@ -19,7 +21,10 @@ from .settings import Cluster, StackSettings
 
 
 def check_neighbours(settings: StackSettings, project_folder: Path) -> None:
-    """Raises `SettingsError` if the current stack clashes with another of the project's."""
+    """Raises `SettingsError` if the current stack clashes with another in the project's folder.
+
+    If the settings hold Outputs, the check runs once they are all known.
+    """
     derive(_check_neighbours, settings.with_checked_outputs(), project_folder)
 
 
@@ -43,7 +48,10 @@ def _check_neighbours(settings: StackSettings, project_folder: Path) -> None:
 
 
 def clashes(ours: StackSettings, theirs: StackSettings) -> Iterator[InvalidSetting]:
-    """At most one for each of our settings. Its cause follows the names of the two files."""
+    """Yields at most one clash for each of our settings.
+
+    Each cause completes a sentence that starts with the names of the two stack files.
+    """
     same_cluster = _share_a_cluster(ours, theirs)
     yield from repository_clashes(ours, theirs, same_cluster)
     if not same_cluster:
@@ -75,7 +83,8 @@ def _pools_overlap(first: IpPoolSettings, second: IpPoolSettings) -> bool:
 
 
 def _read(file: Path, project_folder: Path) -> StackSettings | None:
-    """A broken file cannot be deployed, and must not stop a stack that can."""
+    """Returns another stack's settings, or None with a warning, so that its errors do not stop
+    ours."""
     try:
         raw = written_settings(file, project_folder)
         return StackSettings.model_validate(raw, by_name=False) if raw else None

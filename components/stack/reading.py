@@ -1,4 +1,4 @@
-"""From Pulumi's configuration to settings, or to every problem at once."""
+"""Turns Pulumi's configuration into settings, and reports every error in it at once."""
 
 import difflib
 import json
@@ -27,7 +27,8 @@ _STACK_FILE = "stackctl:stackFile"
 
 
 def read_settings() -> StackSettings:
-    """The current stack's settings."""
+    """Returns the current stack's settings from Pulumi's configuration, or raises
+    `SettingsError`."""
     project = pulumi.get_project()
     raw: dict[str, Any] = {}
     problems: list[InvalidSetting] = []
@@ -54,9 +55,10 @@ def parse_settings(
     *,
     written: Mapping[str, Any] | None = None,
 ) -> StackSettings:
-    """`raw` is a stack file's `config`, without the keys' prefix.
+    """Returns validated settings, or raises one `SettingsError` with everything that is wrong.
 
-    `written` is the same with every scalar as it is spelt in the file, where that is known.
+    `raw` is a stack file's `config`, without the keys' prefix. `found` holds errors to report along
+    with its own. `written` is `raw` with every scalar as it is spelt in the file, if that is known.
     """
     settings = _parse(raw, found, written)
     settings = check_when_known(settings, lambda known: _parse(known.as_given(), (), None))
@@ -85,12 +87,15 @@ def _parse(
 def _outside(
     reported: list[InvalidSetting], others: Iterable[InvalidSetting]
 ) -> list[InvalidSetting]:
-    """Nothing more is said about a place with a problem, which may hold a secret."""
+    """Returns the other problems, without those at or below a reported path, which may hold a
+    secret."""
     paths = [problem.path for problem in reported]
     return [it for it in others if not any(it.path[: len(path)] == path for path in paths)]
 
 
 def _as_written(file: str | None) -> dict[str, Any] | None:
+    """Returns the stack file's settings with every scalar as it is spelt, if the file can be
+    read."""
     folder = Path.cwd()
     try:
         path = Path(file) if file else stack_files(folder).get(pulumi.get_stack())
@@ -100,7 +105,7 @@ def _as_written(file: str | None) -> dict[str, Any] | None:
 
 
 def _decode(text: str) -> Any:
-    """Pulumi passes structures as JSON, strings as they are, and an empty key as no text."""
+    """Decodes a config value. Pulumi passes structures as JSON, and an empty key as empty text."""
     try:
         return json.loads(text)
     except ValueError:

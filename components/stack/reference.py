@@ -22,6 +22,7 @@ In Python the same settings are the classes named in the headings, with snake_ca
 
 
 def json_schema(project: str = "agent-stack") -> dict[str, Any]:
+    """Returns the JSON Schema of a stack file of this project."""
     settings = StackSettings.model_json_schema()
     config = {
         "type": "object",
@@ -41,6 +42,7 @@ def json_schema(project: str = "agent-stack") -> dict[str, Any]:
 
 
 def markdown() -> str:
+    """Returns the text of docs/settings.md."""
     sections = [_section(model) for model in dict.fromkeys(_models(StackSettings))]
     return "\n".join([_INTRODUCTION, *sections])
 
@@ -55,9 +57,11 @@ def _models(model: type[BaseModel]) -> Iterator[type[BaseModel]]:
 def _section(model: type[BaseModel]) -> str:
     schema = model.model_json_schema()
     rows = [
-        f"| `{field.alias}` | {_kind(schema['properties'][field.alias])} | {_default(field)} "
-        f"| {' '.join((field.description or '').split())} |"
-        for field in model.model_fields.values()
+        f"| `{key}` | {_kind(about)} | {_default(field)} "
+        f"| {' '.join(about.get('description', '').split())} |"
+        for field, (key, about) in zip(
+            model.model_fields.values(), schema["properties"].items(), strict=True
+        )
     ]
     summary = [schema["description"], ""] if "description" in schema else []
     header = ["| Key | Type | Default | Meaning |", "|---|---|---|---|"]

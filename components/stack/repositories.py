@@ -1,4 +1,4 @@
-"""Stacks may share a backup repository, even across clusters, but it has only one password."""
+"""Checks that stacks which share a backup repository, even across clusters, share its password."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +16,10 @@ _PASSWORD = "RESTIC_PASSWORD"
 def repository_clashes(
     ours: StackSettings, theirs: StackSettings, same_cluster: bool
 ) -> Iterator[InvalidSetting]:
-    """No password can be read here, so two count as different when their references differ."""
+    """Yields an error if the stacks share a repository and refer to different passwords.
+
+    No password can be read here, so only the references are compared.
+    """
     repository = _shared_repository(ours, theirs, same_cluster)
     if not (repository and ours.backup and theirs.backup):
         return
@@ -35,7 +38,7 @@ def repository_clashes(
 def repository_doubts(
     ours: StackSettings, theirs: StackSettings, same_cluster: bool
 ) -> Iterator[InvalidSetting]:
-    """For stacks that do not clash, and whose passwords may still differ."""
+    """Yields a warning if the stacks share a repository, and their secret stores may differ."""
     repository = _shared_repository(ours, theirs, same_cluster)
     if not (repository and ours.backup and theirs.backup):
         return
@@ -62,6 +65,7 @@ def _shared_repository(
 
 
 def _folder(backup: BackupSettings) -> tuple[Any, ...]:
+    """Returns what identifies the backups' folder, however its endpoint is spelt."""
     url = urlsplit(backup.url)
     # At AWS, a bucket's name means the same bucket in every region.
     is_aws = str(url.hostname).endswith(".amazonaws.com")
@@ -75,7 +79,7 @@ def _host(backup: BackupSettings) -> str:
 
 
 def _is_in_cluster(backup: BackupSettings) -> bool:
-    """Whether the endpoint names a Service, which is another one on another cluster."""
+    """Returns whether the endpoint names a Service, which on another cluster is another store."""
     host = _host(backup)
     return ".svc." in f"{host}." or not {".", ":"} & set(host)
 
@@ -88,7 +92,7 @@ def _differ(first: SecretStoreSettings | None, second: SecretStoreSettings | Non
 
 
 def _contents(store: SecretStoreSettings) -> dict[str, Any]:
-    """Where the store reads its keys, apart from how it signs in. Empty if that is not known."""
+    """Returns where the store reads its keys, without how it signs in. It is empty if unknown."""
     if store.infisical:
         return store.infisical.model_dump(exclude={"credentials"})
     return {name: spec | {"auth": None} for name, spec in (store.provider or {}).items()}

@@ -1,6 +1,6 @@
-"""What a stack takes on its cluster that no other stack can have too.
+"""Lists the names, hosts and addresses that a stack takes on its cluster, and no other can have.
 
-It follows from the settings alone, so that comparing stacks never means running their programs.
+They follow from the settings alone, so that comparing stacks never means running their programs.
 """
 
 from collections.abc import Iterator
@@ -20,13 +20,16 @@ _LEAVE_TO_ONE = "set manage: false in one of them"
 
 
 class Reservation(NamedTuple):
+    """One thing that a stack takes, with the setting that decides it and the fix for a clash."""
+
     what: str
-    """Completes "both stacks ...". Two claims clash when this is equal."""
+    """The words that complete "both stacks ...". Two reservations clash when these are equal."""
     path: KeyPath
     fix: str
 
 
 def reservations_of(settings: StackSettings) -> Iterator[Reservation]:
+    """Yields everything that the stack takes on its cluster."""
     for name, application in (("paperclip", settings.paperclip), ("ruflo", settings.ruflo)):
         if application:
             yield from _of_application(name, application, settings.routing or Routing())
@@ -44,7 +47,7 @@ def reservations_of(settings: StackSettings) -> Iterator[Reservation]:
 
 
 def reserved_twice(settings: StackSettings) -> Iterator[InvalidSetting]:
-    """What both applications of one stack take, such as a route's name that one has by default."""
+    """Yields an error for each thing that both applications of one stack take."""
     first: dict[str, KeyPath] = {}
     for what, path, fix in reservations_of(settings):
         if (other := first.setdefault(what, path)) != path:

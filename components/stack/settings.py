@@ -1,3 +1,5 @@
+"""The top level of a stack's settings."""
+
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -18,30 +20,33 @@ Context = Annotated[str, TextPattern(r"\S(?:[^\r\n]*\S)?", "the name of a kubeco
 
 
 class Cluster(Settings):
+    """The cluster that a stack deploys to."""
+
     context: Context
     """The kubeconfig context to deploy to. The current context is never used."""
     id: Context | None = None
     """Names the cluster in Pulumi's state, and defaults to `context`. A new id means a new
     cluster, so when you rename the context, set this to its old name."""
     storage_class: KubernetesName | None = None
-    """For every volume that names none. Defaults to the cluster's default class."""
+    """The storage class of every volume that names none. Defaults to the cluster's default
+    class."""
 
 
 class StackSettings(Settings):
     """The keys under `config:` in a stack file, each prefixed with `agent-stack:`."""
 
     cluster: Cluster
-    """Where to deploy."""
+    """The cluster to deploy to."""
     paperclip: PaperclipSettings | None = None
     """Deploys Paperclip. `{}` takes every default."""
     ruflo: RufloSettings | None = None
     """Deploys Ruflo."""
     litellm_url: OrOutput[GatewayUrl] | None = None
-    """The LiteLLM gateway, with no `/v1`. Ruflo needs it."""
+    """The URL of the LiteLLM gateway, with no `/v1`. Ruflo needs it."""
     secret_store: SecretStoreSettings | None = None
     """Where `{store: KEY}` references are read from."""
     ip_pool: IpPoolSettings | None = None
-    """Cilium's LoadBalancer addresses."""
+    """Cilium's pool of LoadBalancer addresses."""
     routing: Routing | None = None
     """How host names are routed. Defaults to an Ingress with TLS."""
     backup: BackupSettings | None = None
@@ -49,6 +54,6 @@ class StackSettings(Settings):
     network_policies: NetworkPolicySettings | None = None
     """Denies all traffic that the applications do not need. `{}` takes every default."""
     monitoring: MonitoringSettings | None = None
-    """Metrics and alerts, for the Prometheus Operator."""
+    """Adds metrics and alerts, for the Prometheus Operator."""
     patches: dict[PatchTarget, dict[str, Any]] = Field(default_factory=dict)
     """Partial manifests by `Kind/name`, merged in before the policies run."""

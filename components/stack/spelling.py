@@ -27,9 +27,10 @@ _QUOTE = "put it in quotes"
 def misread(
     written: Any, received: Any, parsed: Any, path: KeyPath = ()
 ) -> Iterator[InvalidSetting]:
-    """Compares three forms of the settings: in the file, from Pulumi, and as validated.
+    """Yields each value that YAML changed, by comparing three forms of the settings.
 
-    `parsed` shows which settings are text. It is None when the settings are not valid.
+    They are as `written` in the file, as `received` from Pulumi, and as `parsed` by the models.
+    `parsed` shows which settings are text, and is None when the settings are not valid.
     """
     if isinstance(written, Mapping) and isinstance(received, Mapping):
         for key, inner in written.items():
@@ -64,6 +65,8 @@ def _cause(text: str, received: Any, parsed: Any, key: str | int) -> str | None:
 
 
 def _is_changed(text: str) -> bool:
+    """Returns whether YAML would turn this unquoted text into something that is spelt
+    differently."""
     if text in _CAPITALISED_BOOLEANS or _DATE.fullmatch(text) or _NOT_FINITE.fullmatch(text):
         return True
     is_number = not text.startswith("_") and _NUMBER.fullmatch(text.replace("_", ""))

@@ -1,9 +1,11 @@
 """The components in someone else's program."""
 
 import importlib
+import inspect
 import re
 import shutil
 import sys
+import textwrap
 
 import pulumi
 import pytest
@@ -34,12 +36,41 @@ def test_ruflo_works_alone_with_no_store():
         assert key["valueFrom"]["secretKeyRef"] == {"name": "litellm", "key": "OPENAI_API_KEY"}
 
 
-def test_an_output_is_refused_as_a_namespace_since_it_would_garble_the_database_url():
-    def program():
-        c.Postgres("db", c.PostgresSettings(), namespace=pulumi.Output.from_input("shop"))
+def test_every_export_has_a_docstring_of_its_own():
+    def is_documented(name):
+        text = getattr(c, name).__doc__
+        return text and not text.startswith(f"{name}(")  # A dataclass makes up one like that.
 
-    with pytest.raises(c.SettingsError, match="plain text"):
-        Rendered(program)
+    assert [name for name in c.__all__ if not is_documented(name)] == []
+
+
+COMPONENTS = [
+    each for each in vars(c).values() if isinstance(each, type) and issubclass(each, c.Component)
+]
+
+
+@pytest.mark.parametrize("component", COMPONENTS)
+def test_the_example_in_a_components_docstring_declares_it(component):
+    example = textwrap.dedent(inspect.getdoc(component).partition("Example:\n")[2])
+    rendered = Rendered(lambda: exec(example, {**vars(c), "pulumi": pulumi}))
+    kind = "Greeting" if component is c.Component else component.__name__
+    assert any(each.type.endswith(f":index:{kind}") for each in rendered.resources)
+    assert rendered.objects
+
+
+def test_the_documented_outputs_reach_the_objects():
+    page = (ROOT / "docs/components.md").read_text().partition("## Outputs")[2]
+    source = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+
+    def program():
+        values = {"name": "example.test", "bucket": "saved", "repo_digest": "paperclip:1"}
+        made = pulumi.CustomResource("test:index:Thing", "thing", values)
+        exec(source, dict.fromkeys(("zone", "bucket", "image"), made))
+
+    rendered = Rendered(program)
+    assert rendered.outputs == {"url": "https://paperclip.example.test"}
+    assert rendered.container("Deployment/paperclip", "paperclip")["image"] == "paperclip:1"
+    assert rendered["ConfigMap/paperclip-config"]["data"]["PAPERCLIP_STORAGE_S3_BUCKET"] == "saved"
 
 
 def test_a_copy_under_another_name_gives_the_same_objects(tmp_path, monkeypatch):

@@ -165,7 +165,7 @@ def plain(stack):
 
 
 def assert_same(rendered, expected):
-    assert rendered.resources == expected.resources
+    assert list(map(vars, rendered.resources)) == list(map(vars, expected.resources))
     assert rendered.outputs == expected.outputs
 
 
@@ -413,6 +413,16 @@ def test_a_malformed_patch_is_refused_beside_an_unknown_image():
         patches.check()
 
     assert "mounts nothing, which is not a volume" in refusal(program)[0]
+
+
+def test_a_patch_may_hold_an_output_of_any_type():
+    def deploy(wrap):
+        patches = {"Service/ruflo-web": {"spec": {"externalIPs": wrap(["192.0.2.9"])}}}
+        raw = ALTERNATIVES | {"patches": patches, "networkPolicies": {"router": {"anywhere": True}}}
+        del raw["paperclip"]
+        c.deploy(c.parse_settings(raw))
+
+    assert_same(Rendered(lambda: deploy(Output.from_input)), Rendered(lambda: deploy(list)))
 
 
 def test_an_external_secret_takes_its_keys_and_its_template_from_outputs():
