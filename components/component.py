@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -16,10 +16,9 @@ from .core.rollout import follow_patch
 from .core.sdk import built_in_kind
 from .site import Site
 
-# For each running program, the URNs of the components that have declared each `Kind/name`.
-_DECLARED_BY: WeakKeyDictionary[pulumi.Resource, dict[str, list[pulumi.Output[str]]]] = (
-    WeakKeyDictionary()
-)
+# By each program's root resource, the components that have declared each `Kind/name`. The
+# references are weak, since one process may run many programs.
+_DECLARED_BY = WeakKeyDictionary[pulumi.Resource, dict[str, WeakSet[pulumi.Resource]]]()
 
 
 @dataclass(frozen=True)
@@ -135,8 +134,9 @@ class Component(pulumi.ComponentResource):
     def _earlier_declarers(self, target: str) -> list[pulumi.Output[str]]:
         """Records that this declares `Kind/name`. Returns the URNs of those that did so before."""
         program = _DECLARED_BY.setdefault(pulumi.runtime.get_root_resource() or self, {})
-        earlier = program.get(target, [])
-        program[target] = [*earlier, self.urn]
+        declarers = program.setdefault(target, WeakSet())
+        earlier = [each.urn for each in declarers]
+        declarers.add(self)
         return earlier
 
 

@@ -4,9 +4,9 @@
 from .core.manifests import Manifest
 from .core.outputs import replaced
 
-# Not `PAPERCLIP_*`, which Paperclip keeps from its agents.
+# The name avoids `PAPERCLIP_*`, since Paperclip hides such variables from its agents.
 MEMORY_LIMIT = "AGENT_MEMORY_LIMIT_MIB"
-# Its agents on ACP, which is Claude's default, inherit only a short list of names and `LC_*`.
+# Agents that use ACP, as Claude does by default, inherit only a short list of names and `LC_*`.
 MEMORY_LIMIT_FOR_ACP = f"LC_{MEMORY_LIMIT}"
 
 

@@ -73,7 +73,7 @@ class Pod:
             **(placement or Placement()).pod_fields(),
             serviceAccountName=service_account.name if service_account else None,
             automountServiceAccountToken=False,
-            # They would inject variables such as PAPERCLIP_LB_PORT=tcp://...
+            # Service links would inject variables such as PAPERCLIP_LB_PORT=tcp://...
             enableServiceLinks=False,
             terminationGracePeriodSeconds=grace_seconds,
             # `Always` would make ~/.ssh and PostgreSQL's data group-writable at every start.
@@ -158,7 +158,7 @@ class Pod:
         pod._fields["securityContext"] = kept | {"fsGroupChangePolicy": "OnRootMismatch"}
         nodes = spec.get("affinity", {}).get("nodeAffinity")
         if "nodeName" in spec:
-            # Not `nodeName` itself, which would bypass the scheduler.
+            # Copying `nodeName` would bypass the scheduler, and with it the affinities.
             match = {"key": "metadata.name", "operator": "In", "values": [spec["nodeName"]]}
             nodes = {_REQUIRED: {"nodeSelectorTerms": [{"matchFields": [match]}]}}
         pod._affinity = present(nodeAffinity=nodes)
@@ -171,7 +171,7 @@ class Pod:
         """
         one_node = owner.holds_exclusive_volume if one_node is None else one_node
         owner._sharing = self._sharing = (group, one_node)
-        # Every node has the same value of this label, so the scheduler is a lock.
+        # Every node has the same value of this label, so only one such pod is ever scheduled.
         alone = _term(self.labels | {_VOLUMES_OF: group}, "kubernetes.io/os")
         self._affinity["podAntiAffinity"] = {_REQUIRED: [alone]}
 
@@ -241,7 +241,7 @@ def sharing_volumes(template: Manifest, group: str, one_node: bool) -> Manifest:
     metadata, spec = template.get("metadata", {}), template["spec"]
     labels = metadata.get("labels", {}) | {_VOLUMES_OF: group}
     if one_node:
-        # Each matches the term itself, so whichever starts first picks the node and the other
+        # Each pod matches the term itself, so whichever starts first picks the node and the other
         # follows it. Neither waits for the other to exist, or for a volume to detach.
         together = _term({_VOLUMES_OF: group}, "kubernetes.io/hostname")
         affinity = spec.get("affinity", {})

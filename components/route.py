@@ -20,7 +20,7 @@ from .core.settings import OrOutput, Settings
 from .site import Site
 from .site.routing import Gateway, Ingress, Routing, Traefik
 
-# An Ingress's Secret is named after it, with `-tls` added.
+# The limit leaves room for `-tls`, which is added to name an Ingress's Secret.
 RouteName = Annotated[KubernetesName, Field(max_length=249)]
 
 

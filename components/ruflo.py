@@ -154,9 +154,9 @@ class Ruflo(Application[RufloSettings]):
         deployment = super()._complete(pod, deployment)
         server = pod.patched.server
         has_scripts = any(it["name"] == _SCRIPTS_VOLUME for it in server.get("volumeMounts", ()))
-        # After the patches, or these would become the arguments of a patched `command`.
+        # This comes after the patches, or a patched `command` would get these as its arguments.
         if has_scripts and not server.get("command") and "args" not in server:
-            # Not `command`, so that the image's tini stays PID 1.
+            # `args` and not `command`, so that the image's tini stays PID 1.
             server["args"] = ["bash", _WRAPPER, "/app/entrypoint.sh"]
         words = [*server.get("command", ()), *server.get("args", ())]
         if not any(_WRAPPER in str(word) for word in words):
@@ -171,7 +171,7 @@ class Ruflo(Application[RufloSettings]):
     def _declare_llm(self, pod: Pod) -> tuple[list[Manifest], list[Manifest]]:
         """Returns the `env` and `envFrom` entries that point an OpenAI client at LiteLLM."""
         llm = self.settings.llm
-        # In the pod template, not the Secret, so that a new address restarts the pod.
+        # The URL is in the pod template and not in the Secret, so that a change restarts the pod.
         env = variables({"OPENAI_BASE_URL": self._litellm_url})
         if llm.key.existing:
             key = SecretKey(llm.key.existing, llm.key.key or "OPENAI_API_KEY")

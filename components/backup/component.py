@@ -227,7 +227,7 @@ class Backup(Component):
         plain = present(
             AWS_DEFAULT_REGION=settings.region,
             RESTIC_CACHE_DIR="/tmp/restic",
-            # Its buffers would otherwise grow with the node's cores and with the size of the data.
+            # restic's buffers would otherwise grow with the node's cores and the data's size.
             GOMAXPROCS="2",
             GOGC="20",
             RESTIC_PACK_SIZE="8",

@@ -35,6 +35,7 @@ _PROVIDER_LOGIN = re.compile(
 
 
 def pasted_secrets(value: Any, path: KeyPath = ()) -> Iterator[InvalidSetting]:
+    """Yields an error, which does not quote it, for each value that looks like a credential."""
     if isinstance(value, str):
         is_login = _PROVIDER_LOGIN.fullmatch(".".join(map(str, path)))
         if is_login or _CREDENTIAL.search(value) or _is_secret_variable(path, value):
@@ -54,7 +55,7 @@ def pasted_secrets(value: Any, path: KeyPath = ()) -> Iterator[InvalidSetting]:
 
 
 def _is_secret_variable(path: KeyPath, value: Any) -> bool:
-    """A literal under a name such as DB_PASSWORD, in an `env` or in a patch's `data`."""
+    """Returns whether this is a literal for a name like DB_PASSWORD, in `env` or a patch's data."""
     return (
         len(path) >= 2
         and (path[-2] == "env" or (path[0] == "patches" and path[2:-1] == ("data",)))

@@ -10,7 +10,7 @@ from .manifests import Manifest, target_of
 from .outputs import derive
 from .problems import InvalidSetting, KeyPath, SettingsError, raise_if_any, suggest
 from .scalars import TextPattern
-from .validation import flaws
+from .validation import malformed_fields
 
 PatchTarget = Annotated[
     str, TextPattern(r"[A-Za-z0-9]+/[-a-z0-9.]+", "Kind/name, such as Deployment/paperclip")
@@ -18,7 +18,7 @@ PatchTarget = Annotated[
 
 _DIRECTIVE = "$patch"
 _SINGLE = "a single value"
-# One container can mount one volume twice, so the path comes before the name.
+# One container can mount one volume twice, so mounts merge by path and not by name.
 _LIST_KEYS = ("mountPath", "name")
 
 
@@ -49,7 +49,7 @@ class Patches:
             # only halfway through a first deploy.
             raise_if_any(
                 InvalidSetting((*path, *_as_in_patch(place, patched, patch)), cause)
-                for place, cause in flaws(patched, original)
+                for place, cause in malformed_fields(patched, original)
             )
         except SettingsError as error:
             self._problems += error.problems

@@ -70,7 +70,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _lay_over_defaults(cls, given: Any) -> Any:
+    def _merge_over_defaults(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
         values = dict(given)
@@ -82,7 +82,7 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _is_not_misread(cls, value: Any, info: ValidationInfo) -> Any:
+    def _refuse_common_mistakes(cls, value: Any, info: ValidationInfo) -> Any:
         field = cls.model_fields[str(info.field_name)]
         refuse(_misplaced_outputs(value, field.annotation))
         if isinstance(value, bool) and field.annotation is int:
@@ -125,7 +125,7 @@ class Settings(BaseModel):
 
 
 def _misplaced_outputs(value: Any, annotation: Any) -> Iterator[InvalidSetting]:
-    """Checks a field's value and its items. A nested model checks its own fields."""
+    """Yields each Output in a field that takes none there. A nested model checks its own."""
     is_collection = get_origin(annotation) in (dict, Mapping, tuple)
     items: dict[KeyPath, Any] = {(): value}
     if is_collection and isinstance(value, Mapping | list | tuple):

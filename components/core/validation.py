@@ -15,7 +15,7 @@ from .problems import QUOTE_IT, InvalidSetting, KeyPath
 from .sdk import Structure, built_in_kind, item_type, meta_type, structure_of
 
 _EXPECTED = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
-# Published as required, but the API server takes them as empty.
+# The schema calls these fields required, but the API server takes them as empty.
 _NOT_ENFORCED = {
     "HTTPHeader.value",
     "NetworkPolicySpec.podSelector",
@@ -23,7 +23,7 @@ _NOT_ENFORCED = {
     "SleepAction.seconds",
     "Sysctl.value",
 }
-# What the CRDs of the custom kinds that the components declare insist on.
+# The fields that each CRD requires, for the custom kinds that the components declare.
 _REQUIRED_BY_CRD = {
     "ClusterSecretStore": ("spec.provider",),
     "ExternalSecret": ("spec.data.secretKey", "spec.data.remoteRef", "spec.data.remoteRef.key"),
@@ -39,7 +39,7 @@ _PLAIN = (Mapping, list, tuple, str, int, float, type(None))
 _NUMBER_OR_TEXT = ("port", "targetPort", "expr")
 
 
-def flaws(obj: Manifest, original: Manifest) -> Iterator[InvalidSetting]:
+def malformed_fields(obj: Manifest, original: Manifest) -> Iterator[InvalidSetting]:
     """Yields what is malformed in `obj`, which is `original` as patched. Paths start at the
     object."""
     if kind := built_in_kind(obj["apiVersion"], obj["kind"]):

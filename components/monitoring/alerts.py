@@ -25,7 +25,7 @@ def container_alerts(namespace: str, application: str) -> Iterator[Alert]:
         "warning",
         "0m",
         f"{_CONTAINER} was killed for using too much memory.",
-        # The reason stays until the next restart, so only a recent restart makes it news.
+        # The reason stays until the next restart, so the alert needs a recent restart too.
         f"{_BY_CONTAINER} (increase(kube_pod_container_status_restarts_total{{{pods}}}[15m])) > 0\n"
         f"and {_BY_CONTAINER} ("
         f'kube_pod_container_status_last_terminated_reason{{{pods}, reason="OOMKilled"}}) == 1',
@@ -116,7 +116,7 @@ def backup_stale(namespace: str, cron_job: str, hours: int) -> Alert:
         "critical",
         "15m",
         f"No scheduled backup is known to have succeeded in the last {hours} hours.",
-        # One that has never succeeded has no time of success, and counts from its creation.
+        # A CronJob that has never succeeded has no such time, so its creation counts instead.
         f"absent(time() - (max(kube_cronjob_status_last_successful_time{chosen})\n"
         f"or max(kube_cronjob_created{chosen})) < {hours} * 3600)",
     )

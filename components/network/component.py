@@ -110,7 +110,7 @@ class NetworkPolicies(Component):
 
         allowances = [self.declare(policy).resource for policy in policies]
         if owns_namespace and self._access.deny_other_pods:
-            # Last, or turning policies on would cut running pods off for a moment.
+            # The default deny comes last, or it would cut running pods off for a moment.
             self.declare(network_policy(f"{name}-default-deny", namespace, {}), needs=allowances)
         self.register_outputs({})
 
@@ -152,7 +152,7 @@ class NetworkPolicies(Component):
                 continue
             ranges = spec.get("loadBalancerSourceRanges") or ("0.0.0.0/0", "::/0")
             clients = [{"ipBlock": {"cidr": each}} for each in ranges]
-            # Otherwise the source may be a node, which on Cilium no ipBlock matches.
+            # Without `Local`, the source may be a node, which on Cilium no ipBlock matches.
             keeps_source = spec.get("externalTrafficPolicy") == "Local"
             yield TrafficRule(
                 clients if keeps_source else None, self._pod.ports_behind(service.manifest)
@@ -264,7 +264,7 @@ class NetworkPolicies(Component):
 
     def _to_backup_stores(self, urls: list[str], endpoint: str) -> Iterator[TrafficRule]:
         hosts = {host_of(url) for url in urls if has_address(url)}
-        # The setting places the endpoint, or whatever patches have put in its place in every pod.
+        # `networkPolicies.backup` locates the endpoint, or what patches have replaced it with.
         placed = hosts & {host_of(endpoint)} or hosts
         for url in urls:
             if not has_address(url):

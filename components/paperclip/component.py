@@ -96,7 +96,7 @@ class Paperclip(Application[PaperclipSettings]):
         self.shell = self._declare_shell(settings.shell, "paperclip")
         if self.shell:
             self.shell.join(pod, mounts=[data])
-        # Its locks and events live in one process, and its migrations take no lock.
+        # Only one pod may run: locks and events live in one process, and migrations take no lock.
         self.deployment = self._declare_deployment(pod)
         self.backup = self._declare_backup(
             pod,
@@ -119,7 +119,7 @@ class Paperclip(Application[PaperclipSettings]):
             return deployment
         # Kubernetes leaves an unknown `$(NAME)` as it is, which would be a key that anyone knows.
         if source := next(filter(patched.variable, _SIGNING_VARIABLES), None):
-            # Derived, so that it needs no Secret of its own and is in every backup. The suffix
+            # A derived key needs no Secret of its own, and is in every backup. The suffix
             # keeps a signature that was made for one purpose from being valid for the other.
             patched.server["env"].append({"name": _TOOL_SECRET, "value": f"$({source}):tools"})
         return deployment
@@ -180,7 +180,7 @@ class Paperclip(Application[PaperclipSettings]):
             "DO_NOT_TRACK": "1",
             "PAPERCLIP_TELEMETRY_DISABLED": "1",
             "PAPERCLIP_ANNOUNCEMENTS_ENABLED": "false",
-            # Its own hourly dumps fill the volume, and lose every CHECK constraint.
+            # Paperclip's own hourly dumps fill the volume, and lose every CHECK constraint.
             **({"PAPERCLIP_DB_BACKUP_ENABLED": "false"} if self.site.backup else {}),
             **(self.settings.uploads.variables() if self.settings.uploads else {}),
             **(agents.variables(self._litellm_url) if agents else {}),
@@ -270,7 +270,7 @@ class Paperclip(Application[PaperclipSettings]):
             volumeMounts=[data],
             resources=self.settings.resources.manifest(),
             securityContext=self._server_security(),
-            # It listens only after migrating.
+            # The server listens only once it has migrated the database.
             startupProbe=probe(healthy, period=5, failures=120),
             readinessProbe=probe(healthy, period=10),
             # /api/health fails with the database, and a restart would kill every running agent.

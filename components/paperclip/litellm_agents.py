@@ -71,7 +71,7 @@ class LitellmAgents(Settings):
         hermes = {
             "model": self.hermes_model,
             "hermesCommand": HERMES_COMMAND,
-            # A session's id that is stored wrongly fails every later heartbeat.
+            # Paperclip can store a wrong session id, which then fails every later run.
             "persistSession": False,
         }
         configs = {"opencode": {"model": self._opencode_model}, "hermes": hermes}

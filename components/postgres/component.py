@@ -119,7 +119,7 @@ class Postgres(Component):
         stateful_set = self.declare(
             awaited(self._stateful_set(pod, headless)),
             needs=[*pod.needs, self.volume, headless.resource],
-            # The templates are immutable, and go unused while the claim exists.
+            # Claim templates are immutable, and go unused while the claim exists.
             opts=pulumi.ResourceOptions(ignore_changes=["spec.volumeClaimTemplates"]),
         )
         pod.follow(stateful_set.manifest)
@@ -169,7 +169,7 @@ class Postgres(Component):
         if flavour.init_script:
             files = {flavour.init_script: script(flavour.init_script)}
             init = self.declare(config_map(f"{self.name}-init", self.namespace, files))
-            # It runs on an empty volume only, so a restart would gain nothing.
+            # The script runs on an empty volume only, so a restart would gain nothing.
             mounts.append(
                 pod.mount_config(
                     "init", init, "/docker-entrypoint-initdb.d", restart_on_change=False

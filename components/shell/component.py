@@ -29,7 +29,7 @@ _KEYS_FOLDER = "/etc/ssh-keys"
 _SCRIPTS = {
     ("/etc/cont-init.d", "19-first-start"): "shell-first-start.sh",
     ("/etc/profile.d", "62-memory-note.sh"): "memory-note.sh",
-    # A program and not a function, as agents' own shells read no profile.
+    # This is a program and not a shell function, as agents' own shells read no profile.
     ("/usr/local/bin", "oom-check"): "oom-check.sh",
 }
 
@@ -85,7 +85,7 @@ class Shell(Component):
             derive(claude_local, settings.claude_local, self.site.litellm_url),
         )
         files = {file: script(source) for (_, file), source in _SCRIPTS.items()}
-        # It has more than the memory tools, but a new name would replace the object.
+        # The ConfigMap holds more than the memory tools, but a new name would replace it.
         self._scripts = self.declare(config_map(f"{name}-memory", namespace, files))
         self._keys = self._declare_keys()
         self._alerts = self._declare_alerts()
@@ -151,7 +151,7 @@ class Shell(Component):
     def _mounts(self, pod: Pod) -> list[Manifest]:
         mounts = [
             pod.mount_volume("shell-home", self.home, "/home/agent"),
-            # The reconcile command reads it afresh, so a new tool costs no one a session.
+            # The reconcile command reads the file afresh, so a new tool needs no restart.
             pod.mount_config(
                 "shell-inventory",
                 self._inventory,
@@ -188,7 +188,7 @@ class Shell(Component):
         if keys.authorized:
             return self._declare_file("ssh-keys", _KEYS_FILE, "\n".join(keys.authorized) + "\n")
         source = {_KEYS_FILE: SecretSource(store=keys.store, existing=keys.existing)}
-        # Awaited: a pod that starts first would boot with no keys, and never look again.
+        # The Secret is required: a pod that starts first would have no keys, and never look again.
         found = declare_secret(self, f"{self.name}-ssh-keys", source, namespace=self.namespace)
         return found[_KEYS_FILE]
 
@@ -196,7 +196,7 @@ class Shell(Component):
         alerts = self.settings.alerts
         if not alerts:
             return {}
-        # The image reads these names at every site.
+        # The image has these names built in, wherever it runs.
         sources = {
             "FRANK_C2_TELEGRAM_BOT_TOKEN": alerts.telegram_token,
             "FRANK_C2_TELEGRAM_CHAT_ID": alerts.telegram_chat,

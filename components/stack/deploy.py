@@ -65,7 +65,7 @@ def _provider(cluster: Cluster, patches: Patches) -> k8s.Provider:
     return k8s.Provider(
         "cluster",
         context=context_once_patches_fit(),
-        # Empty, or the SDK would store this machine's $KUBECONFIG in the state.
+        # If it were unset, the SDK would store this machine's $KUBECONFIG in the state.
         kubeconfig="",
         # Without it, a new API server address would replace every resource.
         cluster_identifier=cluster.id or cluster.context,

@@ -15,7 +15,7 @@ from ..core.outputs import (
 from ..core.problems import InvalidSetting, KeyPath, raise_if_any
 from ..ip_pool import IpPoolSettings
 from .files import stack_files, written_settings
-from .repositories import repository_clashes, repository_doubts
+from .repositories import repository_clashes, repository_warnings
 from .reservations import reservations_of
 from .settings import Cluster, StackSettings
 
@@ -43,7 +43,7 @@ def _check_neighbours(settings: StackSettings, project_folder: Path) -> None:
         for path, cause in clashes(settings, other)
     )
     for both, other in others.items():
-        for path, cause in repository_doubts(settings, other, _share_a_cluster(settings, other)):
+        for path, cause in repository_warnings(settings, other, _share_a_cluster(settings, other)):
             pulumi.log.warn(str(InvalidSetting(path, f"{both} {cause}")))
 
 

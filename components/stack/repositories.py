@@ -35,7 +35,7 @@ def repository_clashes(
         )
 
 
-def repository_doubts(
+def repository_warnings(
     ours: StackSettings, theirs: StackSettings, same_cluster: bool
 ) -> Iterator[InvalidSetting]:
     """Yields a warning if the stacks share a repository, and their secret stores may differ."""

@@ -58,7 +58,7 @@ def _of_application(
     name: str, settings: PaperclipSettings | RufloSettings, routing: Routing
 ) -> Iterator[Reservation]:
     namespace = settings.namespace or f"{name}-system"
-    # Its objects have fixed names, so this stands for all of them.
+    # The application's objects have fixed names, so this one entry covers them all.
     what = f"run {name} in the namespace {namespace}"
     yield Reservation(what, (name, "namespace"), "give one another namespace")
     if settings.create_namespace:
