@@ -1,8 +1,10 @@
 """`stackctl doctor`."""
 
 import argparse
+import importlib
+import multiprocessing
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 from ..project.checking import uncollected
 from ..project.stack_files import add_stack_arguments, find_stack
@@ -17,15 +19,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     stack_file = find_stack(args.stack, args.config)
-    # Most of the run is these imports, which the collector would only slow down.
-    with uncollected(), ThreadPoolExecutor(1) as meanwhile:
-        state = meanwhile.submit(read_state, stack_file)
-        from ..doctor import diagnose
-        from ..doctor.report import FORMATS
-        from ..live import LiveStack
+    # Most of the run is imports, which the collector would only slow down.
+    with uncollected():
         from ..project.rendering import render
 
-        stack = LiveStack.of(render(stack_file))
+        # A child renders while this process imports the clients. It must fork before any thread.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+            rendering = child.submit(render, stack_file)
+            with ThreadPoolExecutor(1) as meanwhile:
+                state = meanwhile.submit(read_state, stack_file)
+                from ..doctor import diagnose
+                from ..doctor.report import FORMATS
+                from ..live import LiveStack
+
+                importlib.import_module("..live.kubeconfig", __package__)
+            stack = LiveStack.of(rendering.result())
     findings = diagnose(stack.rendering, stack.cluster, state.result())
     sys.stdout.write(FORMATS[args.format](findings))
     return int(any(each.status == "failed" for each in findings))

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.components.paperclip.litellm_agents import HERMES_COMMAND, INIT_CONTAINER
-from agent_stack.policies.kube.objects import (
-    containers_of,
-)
+from agent_stack.policies.kube.objects import containers_of
 
 from ...live.fixes import note, steps
 from ..database import Database
@@ -14,6 +11,8 @@ from ..snapshot import Inconclusive, Snapshot
 from ..workloads import Container, LiveWorkload, workloads_where
 
 INSTALL, SESSIONS = "hermes-install", "hermes-sessions"
+# These repeat the component's constants, since importing the components is slow.
+INIT_CONTAINER, HERMES_COMMAND = "hermes-init", "/paperclip/agent-bin/bin/hermes"
 # The display id is cut short in healthy rows too, so only the id used to resume is tested.
 _IS_POISONED = (
     "adapter_type = 'hermes_local' AND session_params_json->>'sessionId'"
