@@ -4,9 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from agent_stack.policies.kube.objects import (
-    namespace_of,
-)
+from agent_stack.policies.kube.objects import namespace_of
 
 from ..live.cluster import POD, SECRET, Cluster, Forbidden, Refused, Unreachable
 from ..live.fixes import note
@@ -123,16 +121,14 @@ def _findings(check: Check[Any], name: str, subject: Any, snapshot: Snapshot) ->
     except Refused as refusal:
         lacks_permission = isinstance(refusal, Forbidden)
         why = "you lack a permission" if lacks_permission else "the cluster refused"
-        fix = "Ask for it: docs/doctor.md lists what is read." if lacks_permission else "Retry."
+        advice = "Ask for it: docs/doctor.md lists what is read." if lacks_permission else "Retry."
         reason = f"{why}: {snapshot.quote(str(refusal))}"
-        findings.append(_not_checked(check.id, name, reason, note(fix)))
+        findings.append(_not_checked(check.id, name, reason, note(advice)))
     known = [each for each in findings if NOT_KNOWN not in each.object]
     if known != findings or NOT_KNOWN in name:
         reason = "it needs an object whose name comes from an Output"
-        return [
-            *known,
-            _not_checked(check.id, name, reason, note("Run it again after a deploy.")),
-        ]
+        fix = note("Run this again after a deploy.")
+        return [*known, _not_checked(check.id, name, reason, fix)]
     return findings or [Finding(check.id, name, "ok", check.healthy)]
 
 

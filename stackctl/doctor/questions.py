@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    namespace_of,
-)
+from agent_stack.policies.kube.objects import namespace_of
 
 from ..live.cluster import Cluster, Executed, Kind
 

@@ -4,11 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    ObjectName,
-    name_of,
-    namespace_of,
-)
+from agent_stack.policies.kube.objects import ObjectName, name_of, namespace_of
 
 from ..live.cluster import Kind, condition
 from ..live.fixes import note, steps

@@ -14,16 +14,23 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import UNKNOWN, Manifest
-from agent_stack.policies.kube.objects import ObjectName, describe
+from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    describe,
+    metadata_of,
+    name_of,
+    namespace_of,
+)
 
 from ..project.rendering import Rendering
 from ..project.resources import PulumiResource
 from ..project.state import State, read_state
-from .cluster import Cluster, Kind, Refused
+from ..project.values import UNKNOWN_TO_PULUMI
+from .cluster import SECRET, Cluster, Kind, Refused
 
 NOT_KNOWN = "<not known yet>"
-"""The text in a field that comes from an Output, where the cluster has no value to use."""
+"""The text that stands for an Output's value, until the cluster's value replaces it."""
 
 _CLUSTER_SCOPED = {*kinds.CLUSTER_SCOPED, "ClusterSecretStore.external-secrets.io"}
 # The paths at which `NOT_KNOWN` can stand in: they hold text that no check computes with.
@@ -34,7 +41,7 @@ _TEXT_FIELD = re.compile(
 
 
 class Resolution(NamedTuple):
-    """A rendering in which every object has a name, a namespace if it needs one, and no unknown."""
+    """A rendering whose objects all have their real name, and a namespace if they need one."""
 
     rendering: Rendering
     unresolved: Sequence[tuple[str, str]] = ()
@@ -54,20 +61,21 @@ class _Unresolved(Exception):
 def resolve(rendering: Rendering, cluster: Cluster, state: State | None = None) -> Resolution:
     """Resolves the rendering. It reads the state and the cluster only where an object needs it."""
     get_state = cache(lambda: state or read_state(rendering.stack_file))
-    resources, unresolved, declared = [], [], {}
+    resources, declared = [], {}
+    unresolved = [(part, "only the Pulumi engine can work it out") for part in rendering.unread]
     for resource in rendering.resources:
-        if not resource.type.startswith("kubernetes:"):
+        if not resource.is_kubernetes_object:
             resources.append(resource)
             continue
         label = str(ObjectName(resource.components[-1], None, resource.name))
         try:
             obj = _with_name(resource, cluster, get_state)
             label = describe(obj)
-            if (marked := json.loads(json.dumps(obj, default=lambda _: NOT_KNOWN))) != obj:
+            if NOT_KNOWN in json.dumps(obj):
                 live = None
                 with suppress(Refused):
                     live = cluster.live(obj)
-                obj, declared[label] = _with_values(obj, live), marked
+                obj, declared[label] = _with_values(obj, live), obj
             resources.append(replace(resource, manifest=obj, inputs=obj))
         except _Unresolved as reason:
             unresolved.append((label, str(reason)))
@@ -77,37 +85,41 @@ def resolve(rendering: Rendering, cluster: Cluster, state: State | None = None) 
 def _with_name(
     resource: PulumiResource, cluster: Cluster, get_state: Callable[[], State | None]
 ) -> Manifest:
-    """Returns the resource's object with the name and the namespace that it is deployed under."""
-    obj = resource.inputs
-    if "kind" not in obj or resource.type.endswith(("Patch", "List")):
+    """Returns a copy of the object, with the name and the namespace that it is deployed under."""
+    if resource.type.endswith(("Patch", "List")):
         raise _Unresolved("it is not one whole Kubernetes object")
-    metadata = {} if obj.get("metadata", UNKNOWN) is UNKNOWN else obj["metadata"]
-    name, namespace = metadata.get("name", UNKNOWN), metadata.get("namespace")
-    is_cluster_scoped = kinds.qualified(obj["apiVersion"], obj["kind"]) in _CLUSTER_SCOPED
+    obj: Manifest = json.loads(json.dumps(resource.manifest, default=lambda _: NOT_KNOWN))
     kind = Kind(obj["apiVersion"], obj["kind"])
+    if kind == SECRET and isinstance(obj.get("data"), dict):
+        # An offline render never decrypts, so any of these values may be a placeholder.
+        obj["data"] = dict.fromkeys(obj["data"], NOT_KNOWN)
+    name, namespace = name_of(obj) or NOT_KNOWN, namespace_of(obj) or None
+    is_cluster_scoped = kinds.qualified(kind.api_version, kind.name) in _CLUSTER_SCOPED
     if not (namespace or is_cluster_scoped) and cluster.is_namespaced(kind):
         namespace = resource.provider.get("namespace") or cluster.default_namespace
-    if UNKNOWN in (name, namespace):
+    if NOT_KNOWN in (name, namespace) or namespace == UNKNOWN_TO_PULUMI:
         if not (state := get_state()):
             raise _Unresolved("only Pulumi's state has its name, and the state cannot be read")
         recorded = {it.urn: each for each, it in state.objects.items()}
         if resource.urn not in recorded:
             raise _Unresolved("it has not been deployed, and gets its name only then")
         _, namespace, name = recorded[resource.urn]
-    place = {"namespace": namespace} if namespace else {}
-    return obj | {"metadata": metadata | place | {"name": name}}
+    metadata = metadata_of(obj)
+    metadata.pop("generateName", None)
+    metadata.update({"name": name, "namespace": namespace} if namespace else {"name": name})
+    return obj
 
 
 def _with_values(value: Any, live: Any, path: str = "") -> Any:
     """Returns the value with each unknown in it replaced by the live value at the same place."""
-    if value is UNKNOWN:
+    if value == NOT_KNOWN:
         if live is None and not _TEXT_FIELD.search(path):
             raise _Unresolved(f"{path[1:]} comes from an Output, and is not in the cluster yet")
         return NOT_KNOWN if live is None else live
     if isinstance(value, dict):
         known = live if isinstance(live, dict) else {}
         # An Output may turn out to be empty, and the API server then drops its field.
-        kept = {k: it for k, it in value.items() if it is not UNKNOWN or k in known or not known}
+        kept = {k: it for k, it in value.items() if it != NOT_KNOWN or k in known or not known}
         return {key: _with_values(it, known.get(key), f"{path}.{key}") for key, it in kept.items()}
     if isinstance(value, list):
         items = live if isinstance(live, list) else []
@@ -120,6 +132,6 @@ def _with_values(value: Any, live: Any, path: str = "") -> Any:
 
 def _counterpart(item: Any, position: int, live: list[Any]) -> Any:
     """Returns the live list's item of the same name, or at the same position if it has no name."""
-    if isinstance(item, dict) and isinstance(name := item.get("name"), str):
+    if isinstance(item, dict) and (name := item.get("name", NOT_KNOWN)) != NOT_KNOWN:
         return next((each for each in live if each.get("name") == name), None)
     return live[position] if position < len(live) else None

@@ -5,10 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    describe,
-    metadata_of,
-)
+from agent_stack.policies.kube.objects import describe, metadata_of
 
 from ...live.applications import backup_schedules
 from ...live.fixes import note, steps

@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from agent_stack.policies.kube.objects import (
-    is_terminating,
-    name_of,
-)
+from agent_stack.policies.kube.objects import is_terminating, name_of
 
 from ...live.applications import backup_schedules
 from ...live.cluster import Refused

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    describe,
-)
+from agent_stack.policies.kube.objects import describe
 
 from ...live.drift import DriftedField
 from ...live.fixes import note, steps

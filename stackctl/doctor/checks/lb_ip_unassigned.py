@@ -9,10 +9,7 @@ from agent_stack.policies.kube.network.load_balancers import (
     held_addresses,
     requested_addresses,
 )
-from agent_stack.policies.kube.objects import (
-    describe,
-    name_of,
-)
+from agent_stack.policies.kube.objects import describe, name_of
 from agent_stack.policies.kube.resources import Resource
 
 from ...live.cluster import SERVICE, Kind, Refused, condition

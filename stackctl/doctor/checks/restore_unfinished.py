@@ -3,11 +3,7 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    annotations_of,
-    describe,
-    name_of,
-)
+from agent_stack.policies.kube.objects import annotations_of, describe, name_of
 
 from ...live.fixes import note, steps
 from ...live.hold import OVERWRITING, POINT

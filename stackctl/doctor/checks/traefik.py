@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    describe,
-    namespace_of,
-)
+from agent_stack.policies.kube.objects import describe, namespace_of
 
 from ...live.cluster import DEPLOYMENT, Kind
 from ...live.fixes import note, steps
