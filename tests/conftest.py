@@ -10,7 +10,7 @@ from stackctl.sandbox.folder import AMBIENT_PREFIXES, Sandbox, path_without_sand
 from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.sources import Unavailable
 from tests.support.crds import strict_crds
-from tests.support.sandbox import POLICY_PACK, PROJECT, Cluster
+from tests.support.sandbox import POLICY_PACK, PROJECT, SandboxCluster
 from tests.support.tools import CURRENT_PULUMI
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -21,7 +21,7 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
 
 
-@pytest.hookimpl(tryfirst=True)  # Before `-m` chooses.
+@pytest.hookimpl(tryfirst=True)  # The marks must be there before `-m` selects tests.
 def pytest_collection_modifyitems(items):
     for item in items:
         if "start_sandbox" in item.fixturenames:
@@ -34,11 +34,12 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_configure():
-    gc.set_threshold(100_000)  # As `stackctl` does, and a test's process holds far more objects.
+    gc.set_threshold(100_000)  # Fewer collections, as in `stackctl`, make the tests faster.
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup():
+    """Skips a test whose tool cannot be installed. `--no-skips` makes that fail the run."""
     try:
         return (yield)
     except Unavailable as reason:
@@ -82,7 +83,7 @@ def no_ambient_access(tmp_path_factory):
             "AWS_SHARED_CREDENTIALS_FILE": empty,
             "AWS_EC2_METADATA_DISABLED": "true",
             "DO_NOT_TRACK": "1",
-            "GOGC": "400",  # The Go programs are short-lived, so time beats memory.
+            "GOGC": "400",  # The short-lived Go programs run faster, for more memory.
         }.items():
             patch.setenv(name, str(value))
         yield
@@ -101,7 +102,7 @@ def start_sandbox(tmp_path_factory):
         lifecycle.start(sandbox, crds, os.getpid(), pulumi=pulumi, applications=applications)
         try:
             kubeconfig.add_contexts(sandbox.kubeconfig, project_files.all_contexts(PROJECT))
-            yield Cluster(sandbox)
+            yield SandboxCluster(sandbox)
         finally:
             lifecycle.stop(sandbox)
 
@@ -124,7 +125,7 @@ def fresh_sandbox(start_sandbox):
 
 @pytest.fixture(scope="session")
 def frank(sandbox):
-    """frank, deployed once to the shared cluster. Leave it as it is, and edit a `fork()`."""
+    """The frank stack, deployed once to the shared cluster. To change it, edit a `fork()`."""
     program = sandbox.project("frank")
     program.up(*POLICY_PACK)
     return program

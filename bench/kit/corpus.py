@@ -20,7 +20,7 @@ _NAMES = ("wiki", "mail", "chat", "photos", "search", "billing", "notes", "forge
 
 
 def write_repository(folder: Path) -> Path:
-    """400 files as people keep them: an object a file, with comments, scripts and chart values."""
+    """Writes 400 files like a real repository's, with comments, scripts and chart values."""
     writer = _Writer()
     files = {}
     for number in range(_APPS_IN_REPOSITORY):
@@ -35,7 +35,7 @@ def write_repository(folder: Path) -> Path:
 
 
 def write_objects(file: Path, count: int) -> Path:
-    """One file, as a renderer writes it."""
+    """Writes `count` objects to one file, as `helm template` or `kustomize build` would."""
     writer = _Writer()
     apps = (writer.app(number, script_lines=6) for number in range(count // _OBJECTS_PER_APP))
     file.write_text("".join(f"---\n{text}" for app in apps for text in app))
@@ -69,7 +69,7 @@ class _Writer:
         )
 
     def shared(self) -> list[str]:
-        """Among them the two kinds of large file that most repositories have."""
+        """Returns the cluster-wide objects, which include a large CRD and a large dashboard."""
         properties = "\n".join(
             f"option{number}:\n  type: string\n  description: |-\n"
             + textwrap.indent(self._paragraph(4), " " * 4)

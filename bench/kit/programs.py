@@ -12,14 +12,16 @@ PROJECT = Path(__file__).parents[2]
 
 
 def stackctl(*arguments: str | Path, prints: str = "") -> Command:
+    """Returns the command that runs `stackctl` in this project."""
     return Command([Path(sys.executable).with_name("stackctl"), *arguments], PROJECT, prints=prints)
 
 
 def python(source: str) -> Command:
+    """Returns the command that runs Python source in this project."""
     return Command([sys.executable, "-c", source], PROJECT)
 
 
 def kube_linter(path: Path) -> Command:
-    """With its default checks, which always find something in the corpus."""
+    """Returns the command that runs kube-linter's default checks, which fail on the corpus."""
     program = ensure(KUBE_LINTER) / "kube-linter"
     return Command([program, "lint", path], path.parent, statuses=(1,), prints="lint errors")

@@ -7,6 +7,8 @@ from .timing import Timing
 
 
 class Result(NamedTuple):
+    """One measurement and its target, which is a row of the report."""
+
     work: str
     measured: float
     at_most: float
@@ -19,15 +21,18 @@ class Result(NamedTuple):
 
 
 def ratio(work: str, timing: Timing, baseline: Timing, at_most: float) -> Result:
+    """Returns a result for a time as a multiple of a baseline's time."""
     detail = f"{timing.seconds:.2f} s against {baseline.seconds:.2f} s"
     return Result(work, timing.seconds / baseline.seconds, at_most, "x", detail)
 
 
 def memory(work: str, timing: Timing, at_most: float) -> Result:
+    """Returns a result for a command's peak memory, with a target in megabytes."""
     return Result(work, timing.megabytes, at_most, " MB")
 
 
 def table(results: Iterable[Result]) -> str:
+    """Returns the results as a Markdown table."""
     rows = [("Work", "Measured", "At most", "Verdict", "Detail"), ("---",) * 5, *map(_row, results)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 

@@ -13,7 +13,7 @@ from .programs import PROJECT
 
 @contextmanager
 def running_sandbox(folder: Path) -> Iterator[dict[str, str]]:
-    """Gives the environment in which `pulumi` and `kubectl` reach it, and nothing else."""
+    """Runs a sandbox, and yields the environment that points `pulumi` and `kubectl` at it."""
     sandbox = Sandbox(folder / "sandbox")
     lifecycle.start(sandbox, owner=os.getpid())
     try:

@@ -1,6 +1,7 @@
 """Runs a command, with all its output on stderr, and prints its seconds and its peak memory.
 
-It is a process of its own because a child's peak never reads lower than its parent's size.
+This is a small process of its own, because a child's peak memory is never reported as lower than
+its parent's size.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Whole processes, timed in turn so that a change in the machine's load falls on all alike."""
+"""Times whole processes. Commands take turns, so a change in load affects them all alike."""
 
 import os
 import statistics
@@ -15,22 +15,26 @@ _MAXRSS_PER_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 
 
 class Command(NamedTuple):
+    """A command to time, with the exit statuses and the output that count as success."""
+
     arguments: Sequence[str | Path]
     cwd: Path | None = None
     env: Mapping[str, str] = os.environ
     statuses: Collection[int] = (0,)
     prints: str = ""
-    """Text that shows that the work was done, so that failing early cannot count as fast."""
+    """Text that the output must contain, so that failing early cannot count as fast."""
 
 
 class Timing(NamedTuple):
+    """A command's wall-clock time and memory use."""
+
     seconds: float
     megabytes: float
     """Peak resident memory."""
 
 
 def measure(*commands: Command, runs: int = 7) -> list[Timing]:
-    """For each command, the median time and the highest peak, after one run that warms caches."""
+    """Returns each command's median time and highest peak memory, after one run to warm up."""
     rounds = [[time_once(command) for command in commands] for _ in range(runs + 1)]
     return [
         Timing(statistics.median(it.seconds for it in own), max(it.megabytes for it in own))
@@ -39,7 +43,8 @@ def measure(*commands: Command, runs: int = 7) -> list[Timing]:
 
 
 def time_once(command: Command) -> Timing:
-    # An installed program has its bytecode.
+    """Runs a command once and returns its timing. Raises `Failure` if it did not succeed."""
+    # Bytecode must be cached, as it is for an installed program.
     env = {name: value for name, value in command.env.items() if name != "PYTHONDONTWRITEBYTECODE"}
     arguments = list(map(str, command.arguments))
     done = subprocess.run(

@@ -10,7 +10,7 @@ from . import kubeconfig
 from .folder import Sandbox
 
 LOOPBACK = "127.0.0.1"
-# The others cost start-up time and idle CPU, or would evict pods for want of node heartbeats.
+# Other controllers cost start-up time and idle CPU, or evict pods when nodes send no heartbeat.
 CONTROLLERS = (
     "clusterrole-aggregation-controller",
     "cronjob-controller",
@@ -40,6 +40,8 @@ CONTROLLERS = (
 
 @dataclass(frozen=True)
 class Ports:
+    """The loopback ports of a sandbox's servers."""
+
     etcd: int
     etcd_peer: int
     api: int
@@ -48,7 +50,7 @@ class Ports:
 
 
 def configure(sandbox: Sandbox, programs: Path, ports: Ports) -> dict[str, list[str]]:
-    """Write what the processes read, and return the command line of each."""
+    """Writes the control plane's configuration files, and returns each process's command line."""
     token = secrets.token_hex(24)
     tokens = sandbox.data / "tokens.csv"
     tokens.write_text(f"{token},sandbox,sandbox,system:masters\n")

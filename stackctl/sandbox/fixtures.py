@@ -14,7 +14,9 @@ _TRAEFIK_FLAGS = [
 ]
 
 
-class Machine(NamedTuple):
+class NodeProfile(NamedTuple):
+    """The labels and capacity of one of frank's nodes."""
+
     zone: str
     cores: int
     memory: str
@@ -22,22 +24,23 @@ class Machine(NamedTuple):
     labels: tuple[tuple[str, str], ...] = ()
 
 
-_MINI = Machine("core", 16, "64Gi", labels=(("node-role.kubernetes.io/control-plane", ""),))
-_RASPBERRY = Machine("edge", 4, "4Gi", "arm64", labels=(("tier", "low-power"),))
-MACHINES = {
+_MINI = NodeProfile("core", 16, "64Gi", labels=(("node-role.kubernetes.io/control-plane", ""),))
+_RASPBERRY = NodeProfile("edge", 4, "4Gi", "arm64", labels=(("tier", "low-power"),))
+NODES = {
     "mini-1": _MINI,
     "mini-2": _MINI,
     "mini-3": _MINI,
-    "gpu-1": Machine("ai-compute", 32, "128Gi"),
-    "pc-1": Machine("edge", 8, "32Gi"),
+    "gpu-1": NodeProfile("ai-compute", 32, "128Gi"),
+    "pc-1": NodeProfile("edge", 8, "32Gi"),
     "raspi-1": _RASPBERRY,
     "raspi-2": _RASPBERRY,
 }
 
 
 def objects(kubelet_port: int) -> list[dict[str, Any]]:
+    """Returns the objects that a new sandbox starts with."""
     return [
-        *(_node(name, machine, kubelet_port) for name, machine in MACHINES.items()),
+        *(_node(name, profile, kubelet_port) for name, profile in NODES.items()),
         *({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": n}} for n in NAMESPACES),
         _storage_class("longhorn", default=True),
         _storage_class("longhorn-cicd"),
@@ -59,7 +62,7 @@ def objects(kubelet_port: int) -> list[dict[str, Any]]:
 
 
 def _placeholder(name: str, namespace: str, tag: str, flags: list[str]) -> dict[str, Any]:
-    """A controller's Deployment with no pod, from which the doctor reads its version and flags."""
+    """Returns a controller's Deployment with no pods. `doctor` reads its version and flags."""
     labels = {"app.kubernetes.io/name": f"{name}-placeholder"}
     container = {"name": name, "image": f"sandbox.test/{name}:{tag}", "args": flags}
     return {
@@ -74,10 +77,10 @@ def _placeholder(name: str, namespace: str, tag: str, flags: list[str]) -> dict[
     }
 
 
-def _node(name: str, machine: Machine, kubelet_port: int) -> dict[str, Any]:
-    room = {
-        "cpu": str(machine.cores),
-        "memory": machine.memory,
+def _node(name: str, profile: NodeProfile, kubelet_port: int) -> dict[str, Any]:
+    capacity = {
+        "cpu": str(profile.cores),
+        "memory": profile.memory,
         "ephemeral-storage": "200Gi",
         "pods": "110",
     }
@@ -89,21 +92,21 @@ def _node(name: str, machine: Machine, kubelet_port: int) -> dict[str, Any]:
             "labels": {
                 "kubernetes.io/hostname": name,
                 "kubernetes.io/os": "linux",
-                "kubernetes.io/arch": machine.architecture,
-                "zone": machine.zone,
-                **dict(machine.labels),
+                "kubernetes.io/arch": profile.architecture,
+                "zone": profile.zone,
+                **dict(profile.labels),
             },
             "annotations": {"volumes.kubernetes.io/controller-managed-attach-detach": "true"},
         },
         "status": {
-            "capacity": room,
-            "allocatable": room,
+            "capacity": capacity,
+            "allocatable": capacity,
             "conditions": [{"type": "Ready", "status": "True", "reason": "KubeletReady"}],
-            # `kubectl logs` and `exec` make the API server dial this, so it is the sandbox's own.
+            # `kubectl logs` and `exec` make the API server dial this, so it must be loopback.
             "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
             "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet_port}},
             "nodeInfo": {
-                "architecture": machine.architecture,
+                "architecture": profile.architecture,
                 "operatingSystem": "linux",
                 "kubeletVersion": "stand-in",
             },

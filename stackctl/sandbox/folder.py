@@ -11,16 +11,20 @@ MARKER = ".agent-stack-sandbox"
 
 
 def path_without_sandboxes(search_path: str) -> str:
+    """Returns a PATH without any sandbox's `bin` folder."""
     folders = search_path.split(os.pathsep)
     return os.pathsep.join(f for f in folders if not os.access(Path(f).parent / MARKER, os.F_OK))
 
 
 @dataclass(frozen=True)
 class Sandbox:
+    """The paths in one sandbox's folder. The sandbox need not be running."""
+
     root: Path
 
     @classmethod
     def of_project(cls, project: Path) -> "Sandbox":
+        """Returns the sandbox in AGENT_STACK_SANDBOX, or else in the project's `.sandbox`."""
         return cls(Path(os.environ.get("AGENT_STACK_SANDBOX") or project / ".sandbox").resolve())
 
     @property
@@ -37,7 +41,7 @@ class Sandbox:
 
     @property
     def data(self) -> Path:
-        """Cluster and Pulumi state. They describe each other, so they are discarded together."""
+        """The folder of the cluster's and Pulumi's state, which are discarded together."""
         return self.root / "data"
 
     @property
@@ -46,7 +50,7 @@ class Sandbox:
 
     @property
     def certificate(self) -> Path:
-        """The API server's, which the kubelet stand-in uses too."""
+        """The API server's certificate, which the kubelet stand-in uses too."""
         return self.data / "certificates" / "apiserver.crt"
 
     @property
@@ -55,17 +59,17 @@ class Sandbox:
 
     @property
     def runs_applications(self) -> Path:
-        """Exists if the kubelet stand-in is to run the programs that it has."""
+        """A file that exists if the sandbox was started with `--applications`."""
         return self.data / "runs-applications"
 
     @property
     def volumes(self) -> Path:
-        """Holds a folder for each PersistentVolume that a running program has used."""
+        """The folder with a subfolder for each PersistentVolume that a process has used."""
         return self.data / "volumes"
 
     @property
     def urls(self) -> Path:
-        """Holds a line for each Paperclip that is ready."""
+        """The file that lists the URL of each ready Paperclip, one on each line."""
         return self.data / "urls"
 
     @property
@@ -90,10 +94,11 @@ class Sandbox:
 
     @property
     def ready(self) -> Path:
-        """Exists once start-up has finished."""
+        """A file that exists once start-up has finished."""
         return self.data / "ready"
 
     def variables(self, search_path: str) -> dict[str, str]:
+        """Returns the environment variables that point `pulumi` and `kubectl` at this sandbox."""
         return {
             "PATH": f"{self.bin}{os.pathsep}{path_without_sandboxes(search_path)}",
             "KUBECONFIG": str(self.kubeconfig),
@@ -111,5 +116,6 @@ class Sandbox:
         }
 
     def environment(self, ambient: Mapping[str, str]) -> dict[str, str]:
+        """Returns a copy of an environment that leads to this sandbox and to no real cluster."""
         kept = {k: v for k, v in ambient.items() if not k.startswith(AMBIENT_PREFIXES)}
         return kept | self.variables(ambient.get("PATH", os.defpath))

@@ -1,4 +1,4 @@
-"""The sandbox's kubeconfig: one cluster, under every name that a stack file asks for."""
+"""The sandbox's kubeconfig: one cluster, under every context name that the stacks use."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,12 +6,13 @@ from typing import Any
 
 import yaml
 
-from ..toolchain.files import write_whole
+from ..toolchain.files import write_atomically
 
 NAME = "sandbox"
 
 
 def write(path: Path, server: str, authority: Path, token: str) -> None:
+    """Writes a kubeconfig with one context, `sandbox`."""
     cluster = {"server": server, "certificate-authority": str(authority)}
     config = {
         "apiVersion": "v1",
@@ -21,7 +22,7 @@ def write(path: Path, server: str, authority: Path, token: str) -> None:
         "contexts": [_context(NAME)],
         "current-context": NAME,
     }
-    write_whole(path, yaml.safe_dump(config))
+    write_atomically(path, yaml.safe_dump(config))
 
 
 def add_contexts(path: Path, names: Iterable[str]) -> None:
@@ -29,7 +30,7 @@ def add_contexts(path: Path, names: Iterable[str]) -> None:
     config = yaml.safe_load(path.read_bytes())
     if missing := set(names) - {context["name"] for context in config["contexts"]}:
         config["contexts"] += map(_context, sorted(missing))
-        write_whole(path, yaml.safe_dump(config))
+        write_atomically(path, yaml.safe_dump(config))
 
 
 def _context(name: str) -> dict[str, Any]:

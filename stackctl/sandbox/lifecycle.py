@@ -17,8 +17,8 @@ from typing import Any
 from ..errors import BadInput, Failure
 from ..terminal import progress
 from ..toolchain import pulumi_programs, tools
-from ..toolchain.cache import ensure, locked, long_step, side_by_side
-from ..toolchain.files import write_whole
+from ..toolchain.cache import ensure, in_parallel, locked, long_step
+from ..toolchain.files import write_atomically
 from . import control_plane, crds, fixtures, processes
 from .folder import Sandbox, path_without_sandboxes
 from .ports import Reservations
@@ -29,9 +29,9 @@ START_SECONDS = 120
 
 
 def install_tools(pulumi: Path | None = None, applications: bool = False) -> tuple[Path, Path]:
-    """Install all that a sandbox needs. Returns the control plane's folder, and `pulumi`."""
+    """Installs all that a sandbox needs. Returns the control plane's folder, and `pulumi`."""
     search_path = path_without_sandboxes(os.environ.get("PATH", os.defpath))
-    programs, pulumi, *_ = side_by_side(
+    programs, pulumi, *_ = in_parallel(
         partial(ensure, tools.CONTROL_PLANE),
         lambda: pulumi or pulumi_programs.find_pulumi(search_path),
         pulumi_programs.find_provider,
@@ -41,6 +41,7 @@ def install_tools(pulumi: Path | None = None, applications: bool = False) -> tup
 
 
 def is_running(sandbox: Sandbox) -> bool:
+    """Returns whether the sandbox has finished starting and all of its processes are alive."""
     return sandbox.ready.exists() and all(r.process() for r in processes.recorded(sandbox))
 
 
@@ -52,19 +53,20 @@ def start(
     pulumi: Path | None = None,
     applications: bool = False,
 ) -> bool:
-    """Start a sandbox, unless it is running. Returns whether it was started.
+    """Starts a sandbox, unless it is running. Returns whether it was started.
 
-    Given an owner, it ends when that process does. `pulumi` is the engine to use, in place of the
-    one on PATH or in the cache. With `applications`, Paperclip, PostgreSQL and restic really run.
+    `crd_folder` holds CRDs to install. If `owner` is a process id, the sandbox ends when that
+    process does. `pulumi` is the engine to use, in place of the one on PATH or in the cache. With
+    `applications`, Paperclip, PostgreSQL and restic really run.
     """
     definitions = crds.definitions(crd_folder)
-    _claim(sandbox)
+    _mark_folder(sandbox)
     with locked(sandbox.marker, "starting or stopping this sandbox"):
         if is_running(sandbox):
             return False
         _discard(sandbox)
         try:
-            programs = _furnish_folder(sandbox, pulumi, applications)
+            programs = _prepare_folder(sandbox, pulumi, applications)
             with long_step("Starting the sandbox (about 10 s)"), closing(Reservations()) as free:
                 names = [field.name for field in fields(control_plane.Ports)]
                 ports = control_plane.Ports(*(free[name] for name in names))
@@ -81,7 +83,7 @@ def start(
 
 
 def stop(sandbox: Sandbox) -> bool:
-    """End the processes and discard all but their logs. False if none was running."""
+    """Ends the processes and discards all but their logs. Returns whether any was running."""
     if not sandbox.marker.exists():
         return False
     with locked(sandbox.marker, "starting or stopping this sandbox"):
@@ -91,10 +93,13 @@ def stop(sandbox: Sandbox) -> bool:
 
 
 def stand_in_for(sandbox: Sandbox, context: str) -> None:
-    """Keep apart stacks that are meant for different clusters, and so may use the same names."""
+    """Records which real cluster the sandbox stands in for, and refuses a second one.
+
+    Stacks that are meant for different clusters may use the same object names, and would collide.
+    """
     record = sandbox.data / "context"
     if not record.exists():
-        write_whole(record, context)
+        write_atomically(record, context)
     if (current := record.read_text(encoding="utf-8")) != context:
         raise Failure(
             f"the sandbox stands in for the cluster {current}, and this stack is for {context}. "
@@ -102,8 +107,8 @@ def stand_in_for(sandbox: Sandbox, context: str) -> None:
         )
 
 
-def _claim(sandbox: Sandbox) -> None:
-    """Mark the folder as a sandbox's. Parts of it get deleted, so it must not be anyone else's."""
+def _mark_folder(sandbox: Sandbox) -> None:
+    """Marks the folder as a sandbox's. Refuses one with other files, which `stop` could delete."""
     try:
         sandbox.root.mkdir(parents=True, exist_ok=True)
         if any(sandbox.root.iterdir()) and not sandbox.marker.exists():
@@ -120,17 +125,17 @@ def _discard(sandbox: Sandbox) -> None:
         delete_folder(folder)
 
 
-def _furnish_folder(sandbox: Sandbox, pulumi: Path | None, applications: bool) -> Path:
+def _prepare_folder(sandbox: Sandbox, pulumi: Path | None, applications: bool) -> Path:
     programs, pulumi = install_tools(pulumi, applications)
     for folder in (sandbox.data, sandbox.backend, sandbox.bin, sandbox.logs):
         folder.mkdir(mode=0o700, exist_ok=True)
     if applications:
         sandbox.runs_applications.touch()
     pulumi_programs.link_provider(sandbox.pulumi_home)
-    write_whole(sandbox.passphrase, secrets.token_hex(24))
+    write_atomically(sandbox.passphrase, secrets.token_hex(24))
     (sandbox.bin / "kubectl").symlink_to(programs / "kubectl")
     shim = shlex.join([*_python_module("pulumi_shim"), str(sandbox.root), str(pulumi)])
-    write_whole(sandbox.bin / "pulumi", f'#!/bin/sh\nexec {shim} "$@"\n', mode=0o755)
+    write_atomically(sandbox.bin / "pulumi", f'#!/bin/sh\nexec {shim} "$@"\n', mode=0o755)
     return programs
 
 
@@ -144,7 +149,7 @@ def _boot(
     commands = control_plane.configure(sandbox, programs, ports)
     arguments = [sandbox.root, ports.standins, ports.kubelet, *([owner] if owner else [])]
     commands["standins"] = [*_python_module("standins"), *map(str, arguments)]
-    # ETCD_* variables are flags to etcd.
+    # etcd would read any ETCD_* variable as a flag.
     environment = {k: v for k, v in sandbox.environment(os.environ).items() if k[:5] != "ETCD_"}
 
     def launch(*names: str) -> None:
@@ -165,7 +170,7 @@ def _boot(
     created = kubectl("create", "--validate=false", "--filename=-", text=manifest)
     if created.returncode:
         raise Failure(f"the API server refused the sandbox's objects:\n{created.stderr}")
-    # Only now, or the garbage collector would not know the custom kinds for half a minute.
+    # These start after the CRDs exist, or the garbage collector misses them for half a minute.
     launch("kube-controller-manager", "kube-scheduler", "standins")
     _wait(sandbox, "the stand-ins", sandbox.standins_ready.exists)
     _wait(sandbox, "the controllers", answers("/api/v1/namespaces/default/serviceaccounts/default"))

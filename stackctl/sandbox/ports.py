@@ -9,7 +9,7 @@ from .control_plane import LOOPBACK
 
 
 class Reservations(dict[Hashable, int]):
-    """Gives each key a loopback port, which is then given to nobody else."""
+    """A mapping that reserves a free loopback port for each new key, until it is closed."""
 
     def __init__(self) -> None:
         self._held: list[socket.socket] = []
@@ -27,7 +27,10 @@ class Reservations(dict[Hashable, int]):
 
 
 def forward(target: Callable[[], int | None]) -> int:
-    """Open a port that passes each connection to the port that `target` then gives, if any."""
+    """Opens and returns a port that relays each connection to the port that `target` returns.
+
+    `target` is called for each connection. If it returns None, the connection is closed.
+    """
     server = socket.create_server((LOOPBACK, 0))
 
     def accept() -> None:

@@ -9,17 +9,19 @@ from typing import NamedTuple
 
 import psutil
 
-from ..toolchain.files import write_whole
+from ..toolchain.files import write_atomically
 from .folder import Sandbox
 
 
-class Record(NamedTuple):
+class ProcessRecord(NamedTuple):
+    """A process's id and start time. The time tells it from a later process with the same id."""
+
     name: str
     pid: int
     started: float
 
     def process(self) -> psutil.Process | None:
-        """None once it has ended, even if another process has been given its id."""
+        """Returns the process, or None if it has ended."""
         with suppress(psutil.Error):
             process = psutil.Process(self.pid)
             same = abs(_start_time(process) - self.started) < 0.005
@@ -28,8 +30,8 @@ class Record(NamedTuple):
         return None
 
 
-def record_of(name: str, pid: int) -> Record:
-    return Record(name, pid, _start_time(psutil.Process(pid)))
+def record_of(name: str, pid: int) -> ProcessRecord:
+    return ProcessRecord(name, pid, _start_time(psutil.Process(pid)))
 
 
 def _start_time(process: psutil.Process) -> float:
@@ -37,14 +39,16 @@ def _start_time(process: psutil.Process) -> float:
     return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
 
 
-def recorded(sandbox: Sandbox) -> list[Record]:
+def recorded(sandbox: Sandbox) -> list[ProcessRecord]:
+    """Returns the records of the processes that the sandbox has launched."""
     try:
-        return [Record(*row) for row in json.loads(sandbox.process_table.read_bytes())]
+        return [ProcessRecord(*row) for row in json.loads(sandbox.process_table.read_bytes())]
     except FileNotFoundError:
         return []
 
 
 def launch(sandbox: Sandbox, name: str, command: Sequence[str], env: Mapping[str, str]) -> None:
+    """Starts a process in the background with its output in `logs/NAME.log`, and records it."""
     with (sandbox.logs / f"{name}.log").open("wb") as log:
         process = subprocess.Popen(
             command,
@@ -56,13 +60,14 @@ def launch(sandbox: Sandbox, name: str, command: Sequence[str], env: Mapping[str
             start_new_session=True,
         )
     table = [*recorded(sandbox), record_of(name, process.pid)]
-    write_whole(sandbox.process_table, json.dumps(table))
+    write_atomically(sandbox.process_table, json.dumps(table))
 
 
-def end(records: Sequence[Record]) -> None:
-    """Kill outright: the data is about to be discarded, and a graceful stop takes a minute.
+def end(records: Sequence[ProcessRecord]) -> None:
+    """Kills the processes, and waits until they and their containers are gone.
 
-    A container's first process ends the rest of it once its parent is gone, so that is awaited.
+    The data is about to be discarded, and a graceful stop takes a minute. A container ends itself
+    once it sees that its parent is gone.
     """
     containers = []
     for record in records:

@@ -18,17 +18,17 @@ from urllib.parse import unquote
 import yaml
 
 from ..errors import BadInput, Failure
-from ..toolchain.files import write_whole
+from ..toolchain.files import write_atomically
 from . import kubeconfig, project_files
 from .folder import Sandbox
 
-READ_THE_STACK_FILE = {"up", "update", "preview", "pre", "destroy", "down", "dn"}
-READ_THE_STACK_FILE |= {"refresh", "import", "watch"}
+STACK_FILE_COMMANDS = {"up", "update", "preview", "pre", "destroy", "down", "dn"}
+STACK_FILE_COMMANDS |= {"refresh", "import", "watch"}
 SECRETS_SETTINGS = re.compile(rb"^(encryptionsalt|secretsprovider|encryptedkey):.*$", re.MULTILINE)
 
 
 def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> list[str]:
-    """Create the stack if it is new, and return the options to add to these arguments."""
+    """Creates the stack if it is new, and returns the options to add to `pulumi`'s arguments."""
     options, words = _parse(arguments)
     project = project_files.find_project(Path(options.cwd).resolve())
     backend = os.environ.get("PULUMI_BACKEND_URL", "")
@@ -36,7 +36,7 @@ def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> list[str]:
         return []
     if words[:2] == ["stack", "select"] and (chosen := options.stack or "".join(words[2:3])):
         _create_if_missing(pulumi, project, chosen)
-    if words[0] not in READ_THE_STACK_FILE:
+    if words[0] not in STACK_FILE_COMMANDS:
         return []
 
     stack = options.stack or _selected_stack(pulumi, project)
@@ -58,7 +58,7 @@ def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> list[str]:
     copy = sandbox.data / "stack-files" / key / stack_file.name
     copy.parent.mkdir(parents=True, exist_ok=True)
     settings = stack_file.read_bytes() if stack_file.exists() else b""
-    write_whole(copy, SECRETS_SETTINGS.sub(b"", settings))
+    write_atomically(copy, SECRETS_SETTINGS.sub(b"", settings))
     # These are options and not variables, because older engines ignore the variables.
     return [f"--stack={stack}", f"--config-file={copy}"]
 
@@ -68,7 +68,7 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("-s", "--stack", default=os.environ.get("PULUMI_STACK"))
     parser.add_argument("-C", "--cwd", default=".")
     parser.add_argument("-h", "--help", action="store_true")
-    # The rest of those that take a value and may stand before the command.
+    # The other options that take a value and may come before the command.
     for flag in ("--config-file", "--color", "--tracing", "--profiling", "-v", "--verbose"):
         parser.add_argument(flag)
     options, rest = parser.parse_known_args(arguments)
@@ -112,7 +112,7 @@ def main() -> None:
     except Failure as failure:
         print(f"sandbox: {failure}", file=sys.stderr)
         sys.exit(failure.exit_status)
-    os.environ.setdefault("GOGC", "400")  # The engine is short-lived, so time beats memory.
+    os.environ.setdefault("GOGC", "400")  # Faster, for more memory while the engine runs.
     os.execv(pulumi, [pulumi, *added, *arguments])
 
 

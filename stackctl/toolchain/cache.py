@@ -1,4 +1,4 @@
-"""The per-user cache: a tool is installed once, by one process, and used only when whole."""
+"""The per-user cache of tools. One process installs each, and none uses a partial install."""
 
 import fcntl
 import hashlib
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from .sources import INTERRUPTED, Source, Unavailable
+from .sources import INTERRUPTED, ToolSource, Unavailable
 
 HEARTBEAT_SECONDS = 30
 Result = TypeVar("Result")
@@ -23,23 +23,26 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Tool:
+    """Something to install into the cache, and the ways to obtain it."""
+
     name: str
-    sources: tuple[Source, ...]
-    """Tried in order."""
+    sources: tuple[ToolSource, ...]
+    """The sources are tried in order, until one works."""
 
 
 def cache_folder() -> Path:
+    """Returns the cache's folder, which is `~/.cache/agent-stack` unless a variable moves it."""
     if chosen := os.environ.get("AGENT_STACK_CACHE"):
         return Path(chosen).absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agent-stack"
 
 
 def ensure(tool: Tool) -> Path:
-    """The folder that holds the tool's programs, installed first if need be."""
-    # Named after the recipe, so that clones at different versions share one cache in peace.
+    """Returns the folder that holds the tool's programs, and installs the tool first if need be."""
+    # The folder is named after the sources, so that clones at different versions can share a cache.
     recipe = hashlib.sha256(repr(tool.sources).encode()).hexdigest()[:10]
     prefix = cache_folder() / f"{tool.name}-{recipe}"
-    # A marker, not a rename: conda packages have their final path written into them.
+    # The folder cannot be renamed into place, since conda writes its path into the packages.
     complete = prefix / ".complete"
     if not complete.exists():
         try:
@@ -55,8 +58,8 @@ def ensure(tool: Tool) -> Path:
     return prefix / "bin"
 
 
-def side_by_side(*installs: Callable[[], Result]) -> list[Result]:
-    """Run installs at the same time, so that one downloads while another compiles."""
+def in_parallel(*installs: Callable[[], Result]) -> list[Result]:
+    """Runs installs at the same time, so that one downloads while another compiles."""
     with ThreadPoolExecutor(len(installs)) as pool:
         try:
             return list(pool.map(operator.call, installs))
@@ -70,7 +73,7 @@ def side_by_side(*installs: Callable[[], Result]) -> list[Result]:
 def _install(tool: Tool, prefix: Path) -> None:
     reasons = []
     for source in tool.sources:
-        # What is worth resuming lies in Go's and conda's caches, not in a half-filled prefix.
+        # An interrupted install resumes from Go's and conda's own caches, so start afresh here.
         shutil.rmtree(prefix, ignore_errors=True)
         prefix.mkdir()
         try:
@@ -84,7 +87,7 @@ def _install(tool: Tool, prefix: Path) -> None:
 
 @contextmanager
 def locked(path: Path, activity: str) -> Iterator[None]:
-    """Hold a lock that the system releases if this process dies."""
+    """Holds an exclusive file lock, which the system releases if this process dies."""
     with path.open("w") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -96,9 +99,9 @@ def locked(path: Path, activity: str) -> Iterator[None]:
 
 @contextmanager
 def long_step(message: str, subject: str = "") -> Iterator[None]:
-    """Announce a long step, and keep showing that it is alive.
+    """Announces a slow step on stderr, and reports at intervals that it is still running.
 
-    The subject begins each later line, which tells apart steps that run at the same time.
+    Each later line begins with `subject`, which tells apart steps that run at the same time.
     """
     started = time.monotonic()
     finished = threading.Event()

@@ -13,13 +13,13 @@ _PROVIDER = "pulumi-resource-kubernetes"
 
 
 def find_pulumi(search_path: str) -> Path:
-    """The `pulumi` on a search path, or else the cache's, installed first if need be."""
+    """Returns the `pulumi` on the search path, or else the one in the tool cache."""
     found = shutil.which("pulumi", path=search_path)
     return Path(found).absolute() if found else ensure(PULUMI) / "pulumi"
 
 
 def find_provider() -> Path:
-    """The provider that the user names, or else the cache's, installed first if need be."""
+    """Returns the provider that AGENT_STACK_PROVIDER names, or else the one in the tool cache."""
     if not (named := os.environ.get(OWN_PROVIDER)):
         return ensure(KUBERNETES_PROVIDER) / _PROVIDER
     if not (Path(named).is_file() and os.access(named, os.X_OK)):
@@ -28,7 +28,7 @@ def find_provider() -> Path:
 
 
 def link_provider(pulumi_home: Path) -> None:
-    """Offer the Kubernetes provider to the engine that uses this home."""
+    """Installs the Kubernetes provider as a plugin in this PULUMI_HOME, by a symbolic link."""
     plugin = pulumi_home / "plugins" / f"resource-kubernetes-v{PROVIDER_VERSION}"
     plugin.mkdir(parents=True)
     (plugin / _PROVIDER).symlink_to(find_provider())

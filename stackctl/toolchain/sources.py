@@ -1,4 +1,4 @@
-"""The ways to obtain a tool. Each fills a prefix, and leaves the programs in its `bin`."""
+"""The ways to obtain a tool. Each installs into a folder, and puts the programs in its `bin`."""
 
 import asyncio
 import http.client
@@ -26,19 +26,23 @@ INTERRUPTED = threading.Event()
 
 
 class Unavailable(Failure):
-    """A tool cannot be had here. The message says what to install or repair."""
+    """A tool cannot be installed on this machine. The message says what to install or repair."""
 
 
-class Source(Protocol):
+class ToolSource(Protocol):
+    """One way to install a tool. Its `repr` is hashed to name the tool's folder in the cache."""
+
     @property
     def action(self) -> str:
-        """What the user is told while it runs, with the time to expect."""
+        """The progress message for the install, with the time that it takes."""
 
     def install(self, prefix: Path) -> None: ...
 
 
 @dataclass(frozen=True)
 class Conda:
+    """An environment of conda-forge packages."""
+
     specs: tuple[str, ...]
     takes: str = "about 15 s"
 
@@ -68,7 +72,7 @@ class Conda:
 
 @dataclass(frozen=True)
 class Npm:
-    """A package in `node_modules`, beside the Node.js that runs it."""
+    """An npm package, installed in `node_modules` beside the Node.js that runs it."""
 
     package: str
     node: Conda
@@ -90,7 +94,7 @@ class Npm:
 
 @dataclass(frozen=True)
 class Go:
-    """One program, built in a module of its own, since two rarely agree on dependencies."""
+    """A Go program, built in a module of its own, since two rarely agree on dependencies."""
 
     program: str
     prepare: tuple[str, ...]
@@ -99,7 +103,7 @@ class Go:
     takes: str
     ldflags: str = "-s -w"
     main: str | None = None
-    """The text of `main.go`, where the package is `.`."""
+    """The text of a `main.go` to build, for which `package` must be `.`."""
     optimised: bool = False
     """True for a program whose speed is measured, or that the tests run hundreds of times."""
 
@@ -149,7 +153,7 @@ class PulumiRelease:
 
     program: str
     path: str
-    """Below the site's root, with `{system}` and `{machine}` to be filled in."""
+    """The archive's path below the site's root, with `{system}` and `{machine}` to be filled in."""
     intel: str = "amd64"
     """What this archive's name calls x86-64."""
 
@@ -165,11 +169,13 @@ class PulumiRelease:
 
 
 def for_this_machine(pattern: str, intel: str = "amd64") -> str:
+    """Fills in `{system}` and `{machine}`. `intel` is what the archive's name calls x86-64."""
     machine = "arm64" if platform.machine() in ("arm64", "aarch64") else intel
     return pattern.format(system=platform.system().lower(), machine=machine)
 
 
 def download(url: str, program: str, prefix: Path) -> None:
+    """Unpacks a .tar.gz into the prefix's `bin`, and checks that it holds the program."""
     try:
         with (
             urllib.request.urlopen(url, timeout=SILENCE_SECONDS) as response,

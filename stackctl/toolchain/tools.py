@@ -22,7 +22,7 @@ PULUMI_FROM_CONDA = Conda(
     (f"pulumi-core={OLDEST_PULUMI_VERSION}", f"pulumi-sdk-python={OLDEST_PULUMI_VERSION}")
 )
 
-# What a sandbox uses when there is no Pulumi on PATH. It is never built.
+# A sandbox uses this when there is no Pulumi on PATH. It is never built from source.
 PULUMI = Tool("pulumi", (PULUMI_RELEASE, PULUMI_FROM_CONDA))
 
 # The provider's own `main` embeds generated schemas that its module leaves out.
@@ -68,5 +68,5 @@ PAPERCLIP = Tool(
     ),
 )
 
-# restic's image has jq too.
+# The backup scripts also use jq, which restic's image has.
 RESTIC = Tool("restic", (Conda(("restic=0.18.1", "jq")),))

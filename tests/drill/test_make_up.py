@@ -12,7 +12,7 @@ import pytest
 from stackctl.sandbox import processes
 from stackctl.sandbox.folder import Sandbox
 from tests.support.browser import Browser
-from tests.support.sandbox import PROJECT, Cluster, run
+from tests.support.sandbox import PROJECT, SandboxCluster, run
 from tests.support.stacks import settings_of, write_stack
 
 pytestmark = pytest.mark.usefixtures("start_sandbox")
@@ -36,7 +36,10 @@ def test_frank_serves_keeps_its_data_says_why_a_deploy_failed_and_leaves_nothing
     assert (PROJECT / "Pulumi.frank.yaml").read_bytes() == stack_file
     assert "not its container image" in said
     url = re.search(r"Paperclip is at (http://127\.0\.0\.1:\d+)\n", said)[1]
-    browser, cluster = Browser(url, urlsplit(url).port), Cluster(Sandbox(tmp_path / "sandbox"))
+    browser, cluster = (
+        Browser(url, urlsplit(url).port),
+        SandboxCluster(Sandbox(tmp_path / "sandbox")),
+    )
     browser.become_admin()
     company = browser.post("companies", name="Kept")["id"]
     asset = browser.upload(company, b"kept on the claim")

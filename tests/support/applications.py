@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from stackctl.sandbox.ports import Reservations
 from stackctl.sandbox.runner import images, probes
-from stackctl.sandbox.runner.containers import Pod
+from stackctl.sandbox.runner.containers import LocalPod
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.sandbox import wait_for
@@ -25,7 +25,7 @@ def free_port():
 
 
 class Node:
-    """Answers the runner from rendered objects.
+    """The runner's `Node`, answered from rendered objects in place of a cluster.
 
     `secrets` holds each Secret's data by name. `addresses` maps text such as `db.ns.svc:5432` to
     its loopback form.
@@ -36,12 +36,12 @@ class Node:
     def __init__(self, folder, rendered, secrets, programs):
         self.folder, self.rendered, self.secrets = folder, rendered, secrets
         self.search_path = os.pathsep.join([*map(str, programs), os.defpath])
-        self.images = images.IMAGES | {"paperclip": images.Paperclip(keeps_host_names=True)}
+        self.images = images.IMAGES | {"paperclip": images.PaperclipImage(keeps_host_names=True)}
         self.buckets, self.addresses = folder / "buckets", {}
         self._pods, self._ports = {}, Reservations()
 
     def pod(self, template, claim_templates=None):
-        """A new pod, which takes the place of the last one with the same labels."""
+        """Returns a new pod, which replaces the last one with the same labels."""
         claims = [
             {"name": name, "persistentVolumeClaim": {"claimName": claim}}
             for name, claim in (claim_templates or {}).items()
@@ -51,7 +51,7 @@ class Node:
         name = "-".join(labels[f"app.kubernetes.io/{key}"] for key in ("name", "component"))
         if earlier := self._pods.get(name):
             earlier.volumes.remove()
-        self._pods[name] = Pod(self, template | {"spec": spec}, self.folder / name)
+        self._pods[name] = LocalPod(self, template | {"spec": spec}, self.folder / name)
         return self._pods[name]
 
     def data(self, kind, name):
@@ -74,7 +74,7 @@ class Node:
 
 
 def new_node(folder, rendered, programs=(), **more_secrets):
-    """With Secrets as the cluster would generate them: different on every call."""
+    """Returns a `Node` with the generated Secrets, which have new values on every call."""
     generated = {
         DATABASE: {key: secrets.token_hex(16) for key in ("password", "postgres-password")},
         "paperclip-auth": {"BETTER_AUTH_SECRET": secrets.token_hex(24)},
@@ -84,7 +84,7 @@ def new_node(folder, rendered, programs=(), **more_secrets):
 
 
 class Server:
-    """A long-running container. As a context manager, it is ended whatever happens."""
+    """A long-running container. As a context manager, it stops the container on exit."""
 
     process = None
 
@@ -136,7 +136,7 @@ class Postgres(Server):
         node.addresses[f"{host}:5432"] = f"127.0.0.1:{self.port}"
 
     def sql(self, text):
-        """As the application's role. Gives a list of rows, with `|` between the columns."""
+        """Runs SQL as the application's role. Returns the rows, with `|` between the columns."""
         password = self.pod.node.secrets[DATABASE]["password"]
         command = ["psql", "-XAtq", "-h127.0.0.1", "-Upaperclip", "-c", text]
         result = self.container.run(command, {"PGPASSWORD": password})

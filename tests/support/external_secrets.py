@@ -13,7 +13,7 @@ from stackctl.toolchain.sources import Go, go
 
 @dataclass(frozen=True)
 class GoModuleWithCrds(Go):
-    """A program built in its own module's folder, because its go.mod replaces a dependency."""
+    """A Go program with its CRDs. It is built in its own module, whose go.mod has a `replace`."""
 
     def install(self, prefix):
         (download,) = self.prepare
@@ -53,7 +53,7 @@ def real_controller(cluster, namespace):
     command = [
         programs / "external-secrets",
         f"--namespace={namespace}",
-        # Its only listener, which by default is open on every interface.
+        # This turns off its only listener, which by default is open on every interface.
         "--metrics-addr=0",
         "--enable-cluster-external-secret-reconciler=false",
         "--enable-cluster-push-secret-reconciler=false",

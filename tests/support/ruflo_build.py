@@ -17,7 +17,7 @@ _QUIET = ("--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier")
 
 @dataclass(frozen=True)
 class RufloSource:
-    """Leaves the image's `/app` in `app`, and node, tini and dotenv in `bin`."""
+    """Builds the image's `/app` in `app`, and installs node, tini and dotenv in `bin`."""
 
     package: str
     dotenv: str

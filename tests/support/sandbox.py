@@ -28,7 +28,7 @@ _serial = itertools.count(1)
 
 
 def wait_for(condition, timeout=30):
-    """Poll until the condition gives something true, and return that."""
+    """Calls the condition until it returns something true, and returns that."""
     deadline = time.monotonic() + timeout
     while True:
         asked = time.monotonic()
@@ -37,26 +37,27 @@ def wait_for(condition, timeout=30):
         code = condition.__code__
         where = f"{Path(code.co_filename).name}:{code.co_firstlineno}"
         assert time.monotonic() < deadline, f"{where} is still {result!r} after {timeout} s"
-        # A costly question, asked without pause, slows what it waits for.
+        # Polling a costly condition without a pause would slow down what is being waited for.
         time.sleep(min(0.1 + 2 * (time.monotonic() - asked), 1))
 
 
 def condition(item, name="Ready"):
-    """One condition of an object, or an empty mapping."""
+    """Returns an object's condition of this type, or an empty mapping."""
     listed = (item or {}).get("status", {}).get("conditions", [])
     return next((entry for entry in listed if entry["type"] == name), {})
 
 
 def delete_and_wait(client, obj):
-    """Return once the name is free. Until then, an apply would edit the object that is going."""
+    """Deletes an object and waits until it is gone. An earlier apply would edit the old one."""
     client.delete(obj)
     wait_for(lambda: not client.live(obj))
 
 
 def wait_until_seen(client, store):
-    """Stores are watched in order, so an answer to a later copy shows that an edit was seen.
+    """Waits until the controller has seen an edit to a secret store.
 
-    Gives that answer, which is the copy's Ready condition.
+    It creates a copy of the store, and returns the copy's Ready condition. The controller handles
+    stores in order, so by then it has handled the edit.
     """
     metadata = {"generateName": "later-", "annotations": store["metadata"].get("annotations", {})}
     later = client.create(store | {"metadata": metadata, "status": {}})
@@ -67,6 +68,8 @@ def wait_until_seen(client, store):
 
 @dataclass(frozen=True)
 class Result:
+    """The exit status and the output of a command."""
+
     returncode: int
     stdout: str
     stderr: str
@@ -86,7 +89,9 @@ def run(command, env, cwd=None, input="", check=True, timeout=240):
 
 
 @dataclass(frozen=True)
-class Cluster:
+class SandboxCluster:
+    """A running sandbox, which a test reads and changes with `kubectl`."""
+
     sandbox: Sandbox
 
     @property
@@ -97,7 +102,7 @@ class Cluster:
         return run(["kubectl", *arguments], self.env, input=input, check=check)
 
     def get(self, kind, name, namespace="default"):
-        """The object, or None."""
+        """Returns the object, or None if it does not exist."""
         text = self.kubectl("get", kind, name, "-n", namespace, "--ignore-not-found", "-ojson")
         return json.loads(text.stdout or "null")
 
@@ -111,7 +116,7 @@ class Cluster:
         self.kubectl("apply", "--server-side", *scope, "-f-", input=manifest)
 
     def namespace(self):
-        """Create a namespace that no other test uses."""
+        """Creates a namespace that no other test uses, and returns its name."""
         name = f"test-{next(_serial)}"
         self.kubectl("create", "namespace", name)
         return name
@@ -121,7 +126,7 @@ class Cluster:
         return "\n".join(event["message"] for event in events if event["type"] == "Warning")
 
     def wait_until(self, kind, name, namespace="default", *, type="Ready", status="True"):
-        """Wait for an object to exist and have a condition, and return it."""
+        """Waits for an object to exist and have a condition, and returns it."""
 
         def reached():
             item = self.get(kind, name, namespace)
@@ -130,14 +135,14 @@ class Cluster:
         return wait_for(reached)
 
     def project(self, stack="frank"):
-        """A copy of this project, with a stack file that the test may edit."""
+        """Returns a copy of this project, with a stack file that the test may edit."""
         program = self._new_program(stack)
         for file in [PROJECT / "__main__.py", *PROJECT.glob("Pulumi*.yaml")]:
             shutil.copy(file, program.folder)
         return program
 
     def program(self, source, stack="test"):
-        """An unrelated program, given as the text of its `__main__.py`."""
+        """Returns a new Pulumi project whose `__main__.py` is the given source."""
         program = self._new_program(stack)
         runtime = {"name": "python", "options": {"toolchain": "pip", "virtualenv": ".venv"}}
         project = {"name": "other", "runtime": runtime}
@@ -157,7 +162,7 @@ class Cluster:
 class Program:
     """A Pulumi program with a backend of its own. Its stack is created on first use."""
 
-    cluster: Cluster
+    cluster: SandboxCluster
     folder: Path
     stack: str
 
@@ -178,17 +183,17 @@ class Program:
         (self.folder / "__main__.py").write_text(textwrap.dedent(source))
 
     def edit(self, change):
-        """Let a function change the stack file's `config` mapping in place."""
+        """Calls `change` on the stack file's `config` mapping, and saves the result."""
         document = yaml.safe_load(self.stack_file.read_text())
         change(document["config"])
         self.stack_file.write_text(yaml.safe_dump(document))
 
     def fork(self):
-        """A copy with its own settings and state, for changes that the engine should refuse."""
-        twin = self.cluster._new_program(self.stack)
+        """Returns a copy with its own settings and state, for changes the engine should refuse."""
+        copy = self.cluster._new_program(self.stack)
         skipped = shutil.ignore_patterns(".venv")
-        shutil.copytree(self.folder, twin.folder, ignore=skipped, dirs_exist_ok=True)
-        return twin
+        shutil.copytree(self.folder, copy.folder, ignore=skipped, dirs_exist_ok=True)
+        return copy
 
     def enter(self, patch):
         """Lets `stackctl.cli.main` run on this program, until the MonkeyPatch is undone."""
@@ -201,7 +206,7 @@ class Program:
         return run(command, self.env | variables, self.folder, check=check, timeout=timeout)
 
     def first_up(self, provider):
-        """Leaves objects owned as one of `PROVIDERS` would, whichever provider is installed."""
+        """Deploys so that fields are owned as under the given version in `PROVIDERS`."""
         self.pulumi("up", "--yes", "--skip-preview", **PROVIDERS[provider])
         (file,) = self.backend.glob(f".pulumi/stacks/*/{self.stack}.json")
         state = json.loads(file.read_text())
@@ -211,7 +216,7 @@ class Program:
         file.with_name(f"{file.name}.attrs").unlink(missing_ok=True)
 
     def up(self, *arguments, check=True):
-        """One pass, with no preview before it. Add `*POLICY_PACK` to attach the policies."""
+        """Runs `pulumi up` with no preview. Pass `*POLICY_PACK` to attach the policies."""
         return self.pulumi("up", "--yes", "--skip-preview", *arguments, check=check)
 
     def preview(self, *arguments, check=True):

@@ -25,7 +25,9 @@ _OWN_ADDRESS = re.compile(r"\b(127\.0\.0\.1|localhost):(\d+)")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
+    """The exit status and the output of a command that was run in a container."""
+
     returncode: int
     stdout: str
     stderr: str
@@ -35,8 +37,12 @@ class Outcome:
         return self.stdout + self.stderr
 
 
-class Pod:
-    """Making one fills its folder afresh, and gives it a loopback port for each of its own."""
+class LocalPod:
+    """A pod that runs as local processes.
+
+    Creating one empties its folder, writes its volumes there, and reserves a loopback port for each
+    container port.
+    """
 
     def __init__(self, node: Node, manifest: Object, folder: Path) -> None:
         self.node, self.manifest, self.folder = node, manifest, folder
@@ -44,7 +50,7 @@ class Pod:
         self.volumes = Volumes(node, self.spec, folder)
         self.volumes.create()
         specs = [*self.spec.get("initContainers", []), *self.spec["containers"]]
-        self.containers = [Container(self, spec) for spec in specs]
+        self.containers = [LocalContainer(self, spec) for spec in specs]
         declared = [port for spec in specs for port in spec.get("ports", [])]
         self._ports: dict[int | str, int] = {
             port[field]: node.local_port(manifest, int(port["containerPort"]))
@@ -52,18 +58,18 @@ class Pod:
             for field in port.keys() & {"name", "containerPort"}
         }
 
-    def container(self, name: str) -> "Container":
+    def container(self, name: str) -> "LocalContainer":
         return next(each for each in self.containers if each.name == name)
 
     def port(self, declared: int | str) -> int | None:
-        """The local port for one that the pod declares, given by name or by number."""
+        """Returns the loopback port for a container port, which is given by name or by number."""
         return self._ports.get(int(declared) if str(declared).isdecimal() else declared)
 
 
-class Container:
+class LocalContainer:
     """One container of a pod. A command that is run in it gets the variables of its last start."""
 
-    def __init__(self, pod: Pod, spec: Object) -> None:
+    def __init__(self, pod: LocalPod, spec: Object) -> None:
         self.pod, self.spec = pod, spec
         self._env_at_start: dict[str, str] | None = None
         self._processes: WeakSet[subprocess.Popen[bytes]] = WeakSet()
@@ -79,22 +85,22 @@ class Container:
 
     @property
     def layer(self) -> Path:
-        """Holds what the container writes outside its volumes, which a restart discards."""
+        """The folder for what the container writes outside its volumes. A restart discards it."""
         return self.pod.folder / "layers" / self.name
 
     @property
     def folder(self) -> Path:
-        """The working folder."""
+        """The container's working directory on this machine."""
         return self.pod.volumes.working_folder(self.spec)
 
     @property
     def variables(self) -> dict[str, str]:
-        """What the manifest gives the process, before anything is made local."""
+        """The variables that the manifest sets, with their paths and addresses unchanged."""
         return variables.resolve(self.pod.node, self.pod.manifest, self.spec)
 
     @property
     def env(self) -> dict[str, str]:
-        """What the process gets."""
+        """The process's environment, with local paths and addresses in place of the pod's."""
         if self._env_at_start is not None:
             return dict(self._env_at_start)
         env = {"AWS_EC2_METADATA_DISABLED": "true"}
@@ -107,21 +113,22 @@ class Container:
         return env | self.image.overrides(self, env)
 
     def path(self, path: str) -> Path:
-        """Where a path in the container lies on this machine."""
+        """Returns where a path in the container lies on this machine."""
         return self._mounted(path) or self.layer / path.lstrip("/")
 
     def local(self, text: str) -> str:
-        """The text, with a mounted path or a known address in its local form."""
+        """Returns the text with a mounted path or a known address replaced by its local form."""
         if mounted := self._mounted(text):
             return str(mounted)
         text = _OWN_ADDRESS.sub(lambda it: f"{it[1]}:{self.pod.port(it[2]) or it[2]}", text)
         return self.pod.node.local_addresses(text)
 
     def local_command(self, words: Sequence[str]) -> list[str]:
+        """Returns a command with its paths, addresses and ports replaced by their local forms."""
         return [self._local_word(word) for word in words]
 
     def arguments(self, command: Command | None = None) -> list[str]:
-        """The command line of the container's own process, or of another command run in it."""
+        """Returns the command line of the container's main process, or of the given command."""
         if command is None:
             known = self.variables
             given, args = (
@@ -137,7 +144,7 @@ class Container:
     def start(
         self, command: Command | None = None, env: Mapping[str, str] | None = None, **options: Any
     ) -> subprocess.Popen[bytes]:
-        """Start the container's own process, or another command. SIGHUP kills all that it runs."""
+        """Starts the main process, or the given command. SIGHUP kills it and its descendants."""
         if command is None:
             self._env_at_start = None
             self._env_at_start = self.env
@@ -157,7 +164,7 @@ class Container:
         return process
 
     def kill(self) -> None:
-        """End the container's own process, and every command that was run in it."""
+        """Ends the main process, and every command that was run in the container."""
         with self._lock:
             processes = list(self._processes)
         for process in processes:
@@ -171,15 +178,15 @@ class Container:
         *,
         stdin: bytes = b"",
         timeout: float | None = None,
-    ) -> Outcome:
-        """Like `start`, but wait for the end. A command that outlasts the timeout is killed."""
+    ) -> CommandResult:
+        """Runs a command as `start` does, and waits for it. Kills it after the timeout."""
         with self.start(command, env, stdin=PIPE) as process:
             try:
                 stdout, stderr = process.communicate(stdin, timeout)
             except subprocess.TimeoutExpired:
                 process.send_signal(SIGHUP)
                 stdout, stderr = process.communicate()
-        return Outcome(process.returncode, os.fsdecode(stdout), os.fsdecode(stderr))
+        return CommandResult(process.returncode, os.fsdecode(stdout), os.fsdecode(stderr))
 
     def _local_word(self, word: str) -> str:
         port = self.pod.port(word) if word.isdecimal() else None

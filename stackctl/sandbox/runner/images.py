@@ -1,4 +1,4 @@
-"""What stands in for each image whose program can be had without it."""
+"""Stand-ins for the container images whose programs can be installed without the image."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from ...toolchain.cache import ensure
 from ..control_plane import LOOPBACK
 
 if TYPE_CHECKING:
-    from .containers import Container
+    from .containers import LocalContainer
 
 TOOLS = (tools.POSTGRESQL, tools.RESTIC, tools.PAPERCLIP)
 LOOPBACK_ONLY = Path(__file__).with_name("loopback-only.cjs")
@@ -23,47 +23,48 @@ _POSTGRES_ENTRYPOINT = Path(__file__).with_name("postgres-entrypoint.sh")
 
 
 def image_name(reference: str) -> str:
-    """The last part of an image's repository, which a mirror leaves as it is."""
+    """Returns the last part of an image's repository name, which is the same in any mirror."""
     return re.split("[:@]", reference.partition("@")[0].rpartition("/")[2])[0]
 
 
 def paperclip_packages() -> Path:
+    """Returns the real path of the `node_modules` folder that holds Paperclip."""
     # Through a symbolic link, the server exits at once and says nothing.
     return (ensure(tools.PAPERCLIP).parent / "node_modules").resolve()
 
 
 class Image:
-    """An image with no entrypoint, whose programs are on the node's PATH."""
+    """The base of the image stand-ins: no entrypoint, and programs from the node's PATH."""
 
     stop_signal = Signals.SIGTERM
     variables: Mapping[str, str] = MappingProxyType({})
     """The variables built into the image, which a pod may override."""
     folder_variables: tuple[str, ...] = ("HOME", "TMPDIR")
-    """These name folders that are written to, so they are made local even if on no volume."""
+    """The variables that name a writable folder. Each gets a local path, even outside a volume."""
 
-    def entrypoint(self, container: "Container", args: list[str]) -> list[str]:
-        """The command line of a container that gives no `command`."""
+    def entrypoint(self, container: "LocalContainer", args: list[str]) -> list[str]:
+        """Returns the command line of a container that sets no `command`."""
         return args
 
-    def overrides(self, container: "Container", env: Mapping[str, str]) -> dict[str, str]:
-        """The variables that must differ on this machine, whatever the pod says."""
+    def overrides(self, container: "LocalContainer", env: Mapping[str, str]) -> dict[str, str]:
+        """Returns the variables that must differ on this machine, whatever the pod sets."""
         return {}
 
     def confine(self, command: list[str]) -> list[str]:
-        """The command, changed so that a Node.js program stays on loopback."""
+        """Returns the command, changed so that a Node.js program uses only loopback."""
         if command and Path(command[0]).name == "node":
             return [command[0], "--require", str(LOOPBACK_ONLY), *command[1:]]
         return command
 
-    def prepare(self, container: "Container") -> None:
-        """Put in place the image's files that a command expects."""
+    def prepare(self, container: "LocalContainer") -> None:
+        """Creates the files and folders that the real image would already have."""
         for name, value in container.env.items():
             if name in ("HOME", "TMPDIR"):
                 Path(value).mkdir(parents=True, exist_ok=True)
 
 
-class Paperclip(Image):
-    """The npm package of the pinned release, whatever the image's tag."""
+class PaperclipImage(Image):
+    """Paperclip's image. It runs the pinned npm release, whatever the image's tag."""
 
     variables = MappingProxyType(
         {
@@ -78,17 +79,17 @@ class Paperclip(Image):
     folder_variables = (*Image.folder_variables, "PAPERCLIP_HOME", "PAPERCLIP_CONFIG")
 
     def __init__(self, keeps_host_names: bool = False) -> None:
-        """Keeping the stack's host names is for a caller that puts a proxy of its own in front."""
+        """Host names become loopback ones, unless the caller keeps them for a proxy of its own."""
         self._keeps_host_names = keeps_host_names
 
-    def entrypoint(self, container: "Container", args: list[str]) -> list[str]:
+    def entrypoint(self, container: "LocalContainer", args: list[str]) -> list[str]:
         return args or ["node", str(paperclip_packages() / "@paperclipai/server/dist/index.js")]
 
-    def overrides(self, container: "Container", env: Mapping[str, str]) -> dict[str, str]:
+    def overrides(self, container: "LocalContainer", env: Mapping[str, str]) -> dict[str, str]:
         local = {"HOST": LOOPBACK}
         if self._keeps_host_names:
             return local
-        # Agents are told these names as ways back to the server, and they belong to a real one.
+        # Agents call the server by these names, which would lead them to the real deployment.
         allowed = env.get("PAPERCLIP_ALLOWED_HOSTNAMES", "").split(",")
         local["PAPERCLIP_ALLOWED_HOSTNAMES"] = ",".join(it for it in allowed if it in _LOCAL_NAMES)
         if "PAPERCLIP_PUBLIC_URL" in env:
@@ -96,8 +97,8 @@ class Paperclip(Image):
             local["PAPERCLIP_PUBLIC_URL"] = f"http://{LOOPBACK}:{env['PORT']}"
         return local
 
-    def prepare(self, container: "Container") -> None:
-        """The image has the CLI as source for tsx to run. The package has the same CLI, built."""
+    def prepare(self, container: "LocalContainer") -> None:
+        """Writes a script at the image's path for tsx, which runs the npm package's built CLI."""
         super().prepare(container)
         tsx = container.folder / "cli/node_modules/tsx/dist/cli.mjs"
         if "command" not in container.spec and "args" not in container.spec and not tsx.exists():
@@ -111,31 +112,31 @@ class Paperclip(Image):
             )
 
 
-class Postgres(Image):
-    """The official image, on conda-forge's PostgreSQL whatever the image's tag."""
+class PostgresImage(Image):
+    """The official PostgreSQL image. It runs conda-forge's build, whatever the image's tag."""
 
     stop_signal = Signals.SIGINT
     variables = MappingProxyType({"PGDATA": "/var/lib/postgresql/data", "PGPORT": "5432"})
     folder_variables = (*Image.folder_variables, "PGDATA")
 
-    def entrypoint(self, container: "Container", args: list[str]) -> list[str]:
+    def entrypoint(self, container: "LocalContainer", args: list[str]) -> list[str]:
         if args and args[0] != "postgres" and not args[0].startswith("-"):
             return args
         options = args[1:] if args[:1] == ["postgres"] else args
         scripts = container.path("/docker-entrypoint-initdb.d")
         return ["bash", str(_POSTGRES_ENTRYPOINT), str(scripts), *options]
 
-    def overrides(self, container: "Container", env: Mapping[str, str]) -> dict[str, str]:
+    def overrides(self, container: "LocalContainer", env: Mapping[str, str]) -> dict[str, str]:
         # Clients then connect to this machine, whatever host a URL names.
         return {"PGHOSTADDR": LOOPBACK}
 
 
-class BitnamiPostgres(Postgres):
+class BitnamiPostgresImage(PostgresImage):
     """Bitnami's image, which creates the application's role itself and needs group 0."""
 
     variables = MappingProxyType({"PGDATA": "/bitnami/postgresql/data", "PGPORT": "5432"})
 
-    def overrides(self, container: "Container", env: Mapping[str, str]) -> dict[str, str]:
+    def overrides(self, container: "LocalContainer", env: Mapping[str, str]) -> dict[str, str]:
         pod = container.pod.spec.get("securityContext", {})
         primary = (pod | container.spec.get("securityContext", {})).get("runAsGroup", 0)
         groups = [primary, pod.get("fsGroup"), *pod.get("supplementalGroups", [])]
@@ -143,12 +144,14 @@ class BitnamiPostgres(Postgres):
         return super().overrides(container, env) | {"BITNAMI_IN_GROUP_0": in_group_0}
 
 
-class Restic(Image):
-    def entrypoint(self, container: "Container", args: list[str]) -> list[str]:
+class ResticImage(Image):
+    """restic's image. It runs conda-forge's build, whatever the image's tag."""
+
+    def entrypoint(self, container: "LocalContainer", args: list[str]) -> list[str]:
         return ["restic", *args]
 
-    def overrides(self, container: "Container", env: Mapping[str, str]) -> dict[str, str]:
-        """A folder stands in for any bucket that is not on loopback."""
+    def overrides(self, container: "LocalContainer", env: Mapping[str, str]) -> dict[str, str]:
+        """Replaces a repository in a bucket that is not on loopback by a local folder."""
         place = env.get("RESTIC_REPOSITORY", "").removeprefix("s3:")
         url = urlsplit(place if "://" in place else f"//{place}")
         if url.hostname in (None, *_LOCAL_NAMES):
@@ -158,8 +161,8 @@ class Restic(Image):
 
 
 IMAGES: Mapping[str, Image] = {
-    "paperclip": Paperclip(),
-    "postgres": Postgres(),
-    "postgresql": BitnamiPostgres(),
-    "restic": Restic(),
+    "paperclip": PaperclipImage(),
+    "postgres": PostgresImage(),
+    "postgresql": BitnamiPostgresImage(),
+    "restic": ResticImage(),
 }

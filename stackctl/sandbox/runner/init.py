@@ -10,18 +10,18 @@ import signal
 import sys
 
 _PR_SET_CHILD_SUBREAPER = 36
-_PASSED_ON = {signal.SIGTERM, signal.SIGINT}
-_HANDLED = {signal.SIGCHLD, signal.SIGHUP, *_PASSED_ON}
+_FORWARDED = {signal.SIGTERM, signal.SIGINT}
+_HANDLED = {signal.SIGCHLD, signal.SIGHUP, *_FORWARDED}
 _KILLED = 128 + signal.SIGKILL
 
 
 def _wait(parent: int, child: int) -> int:
-    """Return the command's exit status, or that of a killed one if it must not go on."""
+    """Returns the command's exit status, or 137 after SIGHUP or once the parent is gone."""
     while os.getppid() == parent:
         received = signal.sigtimedwait(_HANDLED, 0.2)
         if received and received.si_signo == signal.SIGHUP:
             break
-        if received and received.si_signo in _PASSED_ON:
+        if received and received.si_signo in _FORWARDED:
             os.kill(child, received.si_signo)
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == child:
@@ -30,13 +30,13 @@ def _wait(parent: int, child: int) -> int:
     return _KILLED
 
 
-def _kill_the_rest() -> None:
+def _kill_descendants() -> None:
     try:
         while True:
             if not os.waitpid(-1, os.WNOHANG)[0]:
                 import psutil  # Slow to import, and most commands leave nothing behind.
 
-                # Their own children become ours, and are met in a later round.
+                # Their children then become this process's, and a later pass kills them.
                 for process in psutil.Process().children():
                     process.kill()
                 os.wait()
@@ -58,7 +58,7 @@ def main() -> int:
     try:
         return _wait(int(parent), child)
     finally:
-        _kill_the_rest()
+        _kill_descendants()
 
 
 if __name__ == "__main__":

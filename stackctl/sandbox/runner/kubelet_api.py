@@ -22,10 +22,13 @@ from ..folder import Sandbox
 # The channels of Kubernetes' streaming protocol. Each message begins with one of these bytes.
 _STDOUT, _STDERR, _STATUS, _CLOSE = 1, 2, 3, 255
 _MESSAGE_BYTES = 32_000
+_NOT_FOUND = (127, "", "not found")
 
 
 @dataclass(frozen=True)
-class Call:
+class KubeletRequest:
+    """A request from the API server for a container's log, or to run a command in it."""
+
     namespace: str
     pod: str
     container: str
@@ -35,7 +38,7 @@ class Call:
 
 
 class KubeletApi(ThreadingHTTPServer):
-    """Answers on loopback from the moment it is made, by calling `on_log` and `on_exec`."""
+    """A loopback server that starts when it is created, and calls `on_log` and `on_exec`."""
 
     # The doctor's parallel execs overflow the default of 5, and are retried a second later.
     request_queue_size = socket.SOMAXCONN
@@ -43,17 +46,17 @@ class KubeletApi(ThreadingHTTPServer):
     def __init__(self, sandbox: Sandbox, port: int = 0) -> None:
         super().__init__((LOOPBACK, port), _Handler)
         self._sandbox = sandbox
-        self.is_known: Callable[[Call], bool] = lambda call: True
-        self.on_log: Callable[[Call], str] = lambda call: ""
-        self.on_exec: Callable[[Call], tuple[int, str, str]] = lambda call: (127, "", "not found")
-        """Returns the exit status, stdout and stderr."""
+        self.is_known: Callable[[KubeletRequest], bool] = lambda call: True
+        self.on_log: Callable[[KubeletRequest], str] = lambda call: ""
+        self.on_exec: Callable[[KubeletRequest], tuple[int, str, str]] = lambda _: _NOT_FOUND
+        """Runs a command, and returns its exit status, stdout and stderr."""
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(sandbox.certificate, sandbox.key)
         self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=self.serve_forever, args=(0.2,), daemon=True).start()
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        """Only the API server is answered, or any user of this machine could run commands."""
+        """Accepts only the API server. Otherwise any user of this machine could run commands."""
         return any(
             connection.laddr == client_address
             for record in processes.recorded(self._sandbox)
@@ -70,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         verb, namespace, pod, container, *_ = [*url.path.strip("/").split("/"), "", "", ""]
         query = parse_qs(url.query, keep_blank_values=True)
-        call = Call(namespace, pod, container, previous=query.get("previous") == ["true"])
+        call = KubeletRequest(namespace, pod, container, previous=query.get("previous") == ["true"])
         is_websocket = self.headers.get("Upgrade", "").lower() == "websocket"
         if container and not self.server.is_known(call):
             self._refuse(f"the sandbox runs no process for the container {container}")
@@ -93,12 +96,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def _log(self, call: Call, query: dict[str, list[str]]) -> bytes:
+    def _log(self, call: KubeletRequest, query: dict[str, list[str]]) -> bytes:
         lines = os.fsencode(self.server.on_log(call)).splitlines(keepends=True)
         wanted = int(query.get("tailLines", [str(len(lines))])[0])
         return b"".join(lines[max(len(lines) - wanted, 0) :])
 
-    def _exec(self, call: Call, query: dict[str, list[str]]) -> None:
+    def _exec(self, call: KubeletRequest, query: dict[str, list[str]]) -> None:
         socket = WSConnection(ConnectionType.SERVER)
         headers = [(name.encode(), value.encode()) for name, value in self.headers.items()]
         socket.initiate_upgrade_connection(headers, self.path)
@@ -127,7 +130,7 @@ class _Handler(BaseHTTPRequestHandler):
                         message = b""
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Log nothing, since a request's path holds the command that was run."""
+        """Logs nothing, since a request's path holds the command that was run."""
 
 
 def _status(code: int) -> str:

@@ -18,27 +18,27 @@ class CannotStart(Exception):
 
 
 class Node(Protocol):
-    """This machine, as the pods of one namespace find it."""
+    """What the runner needs to know about the machine and about one namespace of the cluster."""
 
     namespace: str
     search_path: str
     """The PATH on which containers find the programs of their images."""
     images: Mapping[str, "Image"]
-    """What stands in for each image, by the last part of its repository's name."""
+    """The stand-in for each image, by the last part of its repository's name."""
     buckets: Path
     """The folder that stands in for S3."""
 
     def data(self, kind: str, name: str) -> Mapping[str, bytes] | None:
-        """The content of a Secret or a ConfigMap, or None if there is no such object."""
+        """Returns the content of a Secret or a ConfigMap, or None if it does not exist."""
 
     def claim_folder(self, name: str) -> Path:
-        """Where a claim's files are kept."""
+        """Returns the folder that holds the files of a PersistentVolumeClaim."""
 
     def local_addresses(self, text: str) -> str:
-        """The text, with a loopback address in place of each Service's."""
+        """Returns the text with each Service's address replaced by a loopback one."""
 
     def local_port(self, pod: Object, declared: int) -> int:
-        """A loopback port that is kept free for one of the pod's container ports."""
+        """Returns a free loopback port to stand for one of the pod's container ports."""
 
 
 def read_source(

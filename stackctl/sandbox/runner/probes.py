@@ -6,15 +6,15 @@ import time
 from contextlib import closing
 
 from ..control_plane import LOOPBACK
-from .containers import Container
+from .containers import LocalContainer
 from .node import Object
 
-# What a pod that is on no cluster gives as its address.
-_SOME_POD_ADDRESS = "10.244.1.23"
+# The IP of a pod that a test runs without a cluster.
+_DEFAULT_POD_IP = "10.244.1.23"
 
 
-def failure(container: Container, probe: Object) -> str | None:
-    """Send a probe or a hook once. Returns why it failed, or None if it passed."""
+def failure(container: LocalContainer, probe: Object) -> str | None:
+    """Runs a probe or a hook once. Returns why it failed, or None if it passed."""
     timeout = probe.get("timeoutSeconds", 1)
     if action := probe.get("sleep"):
         time.sleep(action["seconds"])
@@ -37,7 +37,7 @@ def failure(container: Container, probe: Object) -> str | None:
     return None
 
 
-def _get(container: Container, action: Object, port: int, timeout: float) -> str | None:
+def _get(container: LocalContainer, action: Object, port: int, timeout: float) -> str | None:
     headers = {"Host": _address(container, action), "User-Agent": "kube-probe/1.34"}
     headers |= {each["name"].title(): each["value"] for each in action.get("httpHeaders", [])}
     with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=timeout)) as connection:
@@ -46,22 +46,22 @@ def _get(container: Container, action: Object, port: int, timeout: float) -> str
     return None if 200 <= status < 400 else f"HTTP probe failed with statuscode: {status}"
 
 
-def _address(container: Container, action: Object) -> str:
-    """The pod's own address and port, as the kubelet would name them."""
+def _address(container: LocalContainer, action: Object) -> str:
+    """Returns the pod's IP and container port, as they appear in a kubelet's probe messages."""
     numbers = {it.get("name"): it["containerPort"] for it in container.spec.get("ports", [])}
-    host = container.pod.manifest.get("status", {}).get("podIP", _SOME_POD_ADDRESS)
+    host = container.pod.manifest.get("status", {}).get("podIP", _DEFAULT_POD_IP)
     return f"{host}:{numbers.get(action['port'], action['port'])}"
 
 
 class Prober:
-    """One probe of one run of a container, and what its results add up to."""
+    """Runs one of a container's probes on its schedule, and counts its consecutive failures."""
 
-    def __init__(self, container: Container, kind: str) -> None:
+    def __init__(self, container: LocalContainer, kind: str) -> None:
         self.kind = kind
         self._container, self._probe = container, container.spec.get(f"{kind}Probe")
         self.passing = self._probe is None
         self.gave_up = False
-        """True once it has failed as many times running as its threshold allows."""
+        """True once the probe has failed `failureThreshold` times in a row."""
         self._failures = 0
         settings = self._probe or {}
         self._period = settings.get("periodSeconds", 10)
@@ -69,10 +69,10 @@ class Prober:
         self._due = max(self._first, time.monotonic() + self._period)
 
     def poll(self) -> str | None:
-        """Send the probe if it is time. Returns the cause of a failure that counts.
+        """Runs the probe if it is due. Returns why it failed, if the failure counts.
 
-        Until it passes it is also sent between its periods, so that a start is noticed at once.
-        Those failures do not count.
+        Until the probe passes, it also runs between its periods, so that a start is noticed at
+        once. Those extra failures do not count towards `failureThreshold`.
         """
         now = time.monotonic()
         counts = now >= self._due

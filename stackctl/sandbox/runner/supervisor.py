@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from . import probes
-from .containers import Container
+from .containers import LocalContainer
 from .node import CannotStart, Object, now
 
 _POLL_SECONDS = 0.5
@@ -20,9 +20,11 @@ _MESSAGE_BYTES = 2048
 
 
 class Supervisor:
-    """Starts the container at once, in a thread of its own. Calls `changed` when there is news."""
+    """Runs a container from a new thread. Calls `changed` after each new status or warning."""
 
-    def __init__(self, container: Container, restart: str, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, container: LocalContainer, restart: str, changed: Callable[[], None]
+    ) -> None:
         self.container = container
         self.status: Object = {
             "state": {"waiting": {"reason": "ContainerCreating"}},
@@ -32,7 +34,7 @@ class Supervisor:
             "restartCount": 0,
         }
         self.warnings: list[tuple[str, str]] = []
-        """The reason and the message of each event that it has caused."""
+        """The reason and the message of each Warning event for the container."""
         self._restart, self._changed = restart, changed
         self._grace: float | None = None
         self._stopping, self._wake = threading.Event(), threading.Event()
@@ -40,13 +42,13 @@ class Supervisor:
         threading.Thread(target=self._keep_running, daemon=True).start()
 
     def stop(self, grace_seconds: float) -> None:
-        """Begin to end it for good."""
+        """Begins to stop the container, with no restart. `ended` is true once it has stopped."""
         self._grace = grace_seconds
         self._stopping.set()
         self._wake.set()
 
     def log(self, previous: bool = False) -> str:
-        """The present run's output, or that of the last run that has ended."""
+        """Returns the current run's output or, with `previous`, that of the last run to end."""
         run = self.status["restartCount"] - (previous and "running" in self.status["state"])
         file = self._log_file(run)
         return os.fsdecode(file.read_bytes()) if file.exists() else ""
@@ -88,7 +90,7 @@ class Supervisor:
         self._changed()
 
     def _run_once(self, run: int) -> Object:
-        """Returns the state in which the run ended."""
+        """Runs the container until it ends, and returns its `terminated` state."""
         began, file = now(), self._log_file(run)
         try:
             self.container.discard_layer()
@@ -103,7 +105,7 @@ class Supervisor:
         self._probe_while_healthy(process)
         self._ask_to_stop(process)
         self.container.kill()
-        # Negative if the signal came before the first process was ready to pass it on.
+        # The code is negative if the signal came before init.py was ready to forward it.
         code = process.returncode if process.returncode >= 0 else 128 - process.returncode
         ended = {"exitCode": code, "reason": "Error" if code else "Completed"}
         if code and self.container.spec.get("terminationMessagePolicy") == "FallbackToLogsOnError":

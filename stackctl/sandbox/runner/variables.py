@@ -14,11 +14,12 @@ _FIELD = re.compile(r"(\w+)\.(\w+)(?:\['(.+)'\])?")
 
 
 def expand(text: str, variables: Mapping[str, str]) -> str:
-    """Replace `$(NAME)` and `$$`, as the kubelet does."""
+    """Replaces `$(NAME)` and `$$`, as the kubelet does."""
     return _REFERENCE.sub(lambda it: variables.get(it[1], it[0]) if it[1] else "$", text)
 
 
 def resolve(node: Node, pod: Object, container: Object) -> dict[str, str]:
+    """Returns a container's variables. Raises `CannotStart` if a required source is missing."""
     found: dict[str, str] = {}
     for source in container.get("envFrom", []):
         for field, kind in SOURCE_KINDS.items():
@@ -34,7 +35,7 @@ def resolve(node: Node, pod: Object, container: Object) -> dict[str, str]:
 
 
 def _look_up(node: Node, pod: Object, container: Object, source: Object) -> str | None:
-    """The value that a `valueFrom` names, or None if it is absent and may be."""
+    """Returns the value that a `valueFrom` names, or None if it is optional and absent."""
     for field, kind in SOURCE_KINDS.items():
         if reference := source.get(f"{field}KeyRef"):
             key = reference["key"]

@@ -14,13 +14,13 @@ _MOVING = threading.Lock()
 
 
 class Volumes:
-    """Claims keep their files. Every other volume starts afresh, below the pod's own folder."""
+    """One pod's volumes. A claim keeps its files, and any other volume is created afresh."""
 
     def __init__(self, node: Node, spec: Object, root: Path) -> None:
         self._node, self._root = node, root
         self._volumes = {volume["name"]: volume for volume in spec.get("volumes", [])}
         # A container reaches what is mounted below its working folder by relative paths, which
-        # cannot be rewritten. So those volumes have to lie in the same place here.
+        # cannot be rewritten. So those volumes must lie below the local working folder too.
         self._fixed = {
             mount["name"]: self.working_folder(container) / path.relative_to(folder)
             for container in (*spec.get("initContainers", []), *spec["containers"])
@@ -33,13 +33,14 @@ class Volumes:
         return self._root / "files" / str(container.get("workingDir", "")).lstrip("/")
 
     def mounts(self, container: Object) -> dict[str, Path]:
-        """The local path of each path at which the container mounts something."""
+        """Returns the local path for each of the container's mount paths."""
         return {
             mount["mountPath"].rstrip("/"): self._folder(mount["name"]) / mount.get("subPath", "")
             for mount in container.get("volumeMounts", [])
         }
 
     def create(self) -> None:
+        """Creates the volumes' folders, and writes the files of Secrets and ConfigMaps."""
         self.remove()
         for name, volume in self._volumes.items():
             self._folder(name).mkdir(parents=True, exist_ok=True)
@@ -50,7 +51,7 @@ class Volumes:
                 file.chmod(mode)
 
     def attach(self, container: Object) -> None:
-        """Make ready what a container is about to use."""
+        """Prepares the working directory and the mounts of a container that is about to start."""
         self.working_folder(container).mkdir(parents=True, exist_ok=True)
         # restic follows no link, so it gets the claim itself, and other pods get a link to it.
         for name, place in self._fixed.items():
@@ -61,7 +62,7 @@ class Volumes:
                 path.mkdir(parents=True)
 
     def return_claims(self) -> None:
-        """Put each claim that `attach` moved back where it is kept."""
+        """Moves each claim that `attach` moved back to its usual folder."""
         for name, place in self._fixed.items():
             if (claim := self._claim(name)) and claim.is_symlink() and claim.readlink() == place:
                 _move(claim, None)
@@ -95,7 +96,7 @@ def volume_files(node: Node, volume: Object) -> list[tuple[str, bytes, int]]:
 
 
 def _move(claim: Path, place: Path | None) -> None:
-    """Move a claim's folder to a place and leave a link to it, or with no place move it back."""
+    """Moves a claim's folder to `place` and leaves a link behind. With None, moves it back."""
     with _MOVING:
         if claim.is_symlink() and (earlier := claim.readlink()) != place:
             _exchange(claim, earlier)
@@ -107,14 +108,14 @@ def _move(claim: Path, place: Path | None) -> None:
 
 
 def _exchange(first: Path, second: Path) -> None:
-    """Swap two paths in one step. A running server would recreate one that was briefly absent."""
+    """Swaps two paths atomically. A running server would recreate one that was briefly absent."""
     libc = ctypes.CDLL(None, use_errno=True)
     if libc.renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(first))
 
 
 def delete_folder(folder: Path) -> None:
-    """Delete a folder if it exists, including the read-only folders that Go leaves in a cache."""
+    """Deletes a folder if it exists, including the read-only folders that Go leaves in a cache."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.is_dir() and not folder.is_symlink():
         for path in folder.rglob("*"):

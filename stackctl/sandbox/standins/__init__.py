@@ -1,6 +1,6 @@
 """Stand-ins for the kubelet, the storage driver, Cilium and External Secrets.
 
-Each is a function from the cluster as it is to the writes that it lacks.
+Each has a `reconcile` function, which reads the cluster and makes the writes that are still needed.
 """
 
 # Annotations with which a test plants a fault. docs/sandbox.md describes them.

@@ -11,11 +11,11 @@ from .. import processes
 from ..folder import Sandbox
 from . import addresses, external_secrets, kubelet, placement, storage
 from .applications import Applications
-from .cluster import Cluster
+from .cluster import ClusterCache
 
 
-def end_when_abandoned(sandbox: Sandbox, owner: processes.Record | None) -> None:
-    """Leave nothing running once the folder is deleted or the owner is killed."""
+def end_when_abandoned(sandbox: Sandbox, owner: processes.ProcessRecord | None) -> None:
+    """Ends the whole sandbox once its folder is deleted or its owner's process is gone."""
     others = [record for record in processes.recorded(sandbox) if record.pid != os.getpid()]
     while sandbox.process_table.exists() and (owner is None or owner.process()):
         time.sleep(1)
@@ -30,10 +30,10 @@ def main() -> None:
     owner = processes.record_of("owner", int(owner_id[0])) if owner_id else None
     threading.Thread(target=end_when_abandoned, args=(sandbox, owner), daemon=True).start()
 
-    cluster = Cluster(sandbox.kubeconfig)
+    cluster = ClusterCache(sandbox.kubeconfig)
     cluster.follow()
-    advisor = placement.Advisor(cluster)
-    advisor.serve(int(port))
+    extender = placement.SchedulerExtender(cluster)
+    extender.serve(int(port))
     applications = Applications(sandbox, cluster)
     applications.serve(int(kubelet_port))
     sandbox.standins_ready.touch()
@@ -41,12 +41,12 @@ def main() -> None:
         time.sleep(0.02)  # Changes come in bursts.
         with cluster.lock:
             cluster.changed.clear()
-            advisor.observe()
+            extender.observe()
             for standin in (storage, external_secrets, addresses):
                 standin.reconcile(cluster)
             try:
                 kubelet.reconcile(cluster, applications)
-            except OSError:  # Such as a full disk. The sandbox's data would end with this process.
+            except OSError:  # Such as a full disk. Exiting would lose the whole sandbox.
                 logging.exception("tidying up after pods")
 
 

@@ -8,26 +8,26 @@ from ipaddress import IPv4Address, IPv4Network
 
 from ..control_plane import LOOPBACK
 from ..runner.node import Object
-from .cluster import Cluster, annotations, conditions
+from .cluster import ClusterCache, annotations, conditions
 
 POOL = "CiliumLoadBalancerIPPool"
 REQUESTS = ("lbipam.cilium.io/ips", "io.cilium/lb-ipam-ips")
 SHARING_KEY = "lbipam.cilium.io/sharing-key"
-# Reserved for documentation. Used where there is no pool at all, as a cloud's balancer would be.
+# With no pool at all, addresses come from this documentation range, as if from a cloud provider.
 WITHOUT_CILIUM = range(int(IPv4Address("192.0.2.1")), int(IPv4Address("192.0.2.255")))
 
 
 class Unsatisfied(Exception):
-    """Carries Cilium's reason and message."""
+    """A Service can get no address. The arguments are Cilium's reason and message."""
 
 
-def reconcile(cluster: Cluster) -> None:
+def reconcile(cluster: ClusterCache) -> None:
     cluster.each(POOL, _report_conflict)
     cluster.each("Service", _allocate)
     cluster.each("Ingress", _publish_ingress)
 
 
-def _publish_ingress(cluster: Cluster, ingress: Object) -> None:
+def _publish_ingress(cluster: ClusterCache, ingress: Object) -> None:
     cluster.set_status(ingress, loadBalancer={"ingress": [{"ip": LOOPBACK}]})
 
 
@@ -45,8 +45,8 @@ def _blocks(pool: Object) -> Iterator[range]:
             continue  # Not IPv4, the sandbox's only family.
 
 
-def _conflicts(cluster: Cluster, pool: Object) -> bool:
-    """Of two overlapping pools, the later one allocates nothing."""
+def _conflicts(cluster: ClusterCache, pool: Object) -> bool:
+    """Returns whether the pool overlaps an older one, in which case it allocates nothing."""
     pools = cluster.all(POOL)
     return any(
         ours.start < theirs.stop and theirs.start < ours.stop
@@ -56,7 +56,7 @@ def _conflicts(cluster: Cluster, pool: Object) -> bool:
     )
 
 
-def _report_conflict(cluster: Cluster, pool: Object) -> None:
+def _report_conflict(cluster: ClusterCache, pool: Object) -> None:
     conflict = _conflicts(cluster, pool)
     condition = {
         "type": "cilium.io/PoolConflict",
@@ -90,7 +90,8 @@ def _requested(service: Object) -> list[str]:
     return list(dict.fromkeys(listed))
 
 
-def choose(cluster: Cluster, service: Object) -> list[str]:
+def choose(cluster: ClusterCache, service: Object) -> list[str]:
+    """Returns the addresses that Cilium would give a Service, or raises `Unsatisfied`."""
     pools = cluster.all(POOL)
     requested = _requested(service)
     blocks = [
@@ -135,7 +136,7 @@ def choose(cluster: Cluster, service: Object) -> list[str]:
     raise Unsatisfied("no_pool", "There are no enabled pools that match this service")
 
 
-def _allocate(cluster: Cluster, service: Object) -> None:
+def _allocate(cluster: ClusterCache, service: Object) -> None:
     if service["spec"]["type"] != "LoadBalancer":
         return
     try:

@@ -8,18 +8,18 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...toolchain.cache import ensure
-from ...toolchain.files import write_whole
+from ...toolchain.files import write_atomically
 from .. import ports
 from ..control_plane import LOOPBACK
 from ..folder import Sandbox, path_without_sandboxes
 from ..runner import images
-from ..runner.containers import Pod
-from ..runner.kubelet_api import Call, KubeletApi
+from ..runner.containers import LocalPod
+from ..runner.kubelet_api import KubeletApi, KubeletRequest
 from ..runner.node import Node, Object
 from ..runner.supervisor import Supervisor
 from ..runner.volumes import delete_folder
 from . import pods
-from .cluster import Cluster
+from .cluster import ClusterCache
 
 _SERVICE = re.compile(r"\b([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?:\.cluster\.local)?:(\d+)")
 
@@ -27,33 +27,34 @@ _SERVICE = re.compile(r"\b([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?:\.cluster\.local)?:(
 class Applications:
     """The processes behind the pods. Change them only with the cluster's lock held."""
 
-    def __init__(self, sandbox: Sandbox, cluster: Cluster) -> None:
+    def __init__(self, sandbox: Sandbox, cluster: ClusterCache) -> None:
         self.sandbox, self.cluster = sandbox, cluster
         self.images = images.IMAGES if sandbox.runs_applications.exists() else {}
         programs = [str(ensure(tool)) for tool in images.TOOLS] if self.images else []
         # The user's own programs come last, so that agents find their command-line tools.
         own = path_without_sandboxes(os.environ.get("PATH", os.defpath))
         self.search_path = os.pathsep.join([*programs, own])
-        self._pods: dict[str, Pod] = {}
+        self._pods: dict[str, LocalPod] = {}
         self._supervisors: dict[str, dict[str, Supervisor]] = {}
         self._forwarded: dict[tuple[str, ...], int] = {}
         self._reserved = ports.Reservations()
         self._published = ""
 
     def has_program(self, container: Object) -> bool:
+        """Returns whether the sandbox can run the container's image."""
         return images.image_name(container["image"]) in self.images
 
     def node_for(self, pod: Object) -> Node:
         return _NodeInCluster(self, pod["metadata"]["namespace"])
 
     def supervisors(self, pod: Object) -> dict[str, Supervisor]:
-        """By the name of each container that has been started."""
+        """Returns the supervisor of each of the pod's started containers, by container name."""
         return self._supervisors.get(pod["metadata"]["uid"], {})
 
     def start(self, pod: Object, container: str, restart: str) -> Supervisor:
         uid = pod["metadata"]["uid"]
         if uid not in self._pods:
-            self._pods[uid] = Pod(self.node_for(pod), pod, self.sandbox.data / "pods" / uid)
+            self._pods[uid] = LocalPod(self.node_for(pod), pod, self.sandbox.data / "pods" / uid)
         started = Supervisor(
             self._pods[uid].container(container), restart, self.cluster.changed.set
         )
@@ -61,7 +62,7 @@ class Applications:
         return started
 
     def stop(self, uid: str, grace_seconds: float) -> bool:
-        """Begin to end a pod's processes. Once all have ended, free its files and return True."""
+        """Begins to stop a pod. Once its processes have ended, frees its files and returns True."""
         supervisors = self._supervisors.get(uid, {}).values()
         for supervisor in supervisors:
             supervisor.stop(grace_seconds)
@@ -73,7 +74,7 @@ class Applications:
         return True
 
     def collect_garbage(self) -> None:
-        """End the pods that were deleted by force, and delete the files of deleted volumes."""
+        """Ends the pods that were deleted by force, and deletes the files of deleted volumes."""
         present = {pod["metadata"]["uid"]: pod for pod in self.cluster.all("Pod")}
         for uid, running in list(self._pods.items()):
             if uid not in present:
@@ -85,18 +86,18 @@ class Applications:
                 delete_folder(folder)
 
     def serve(self, port: int) -> None:
-        """Answer the API server's calls for logs and exec."""
+        """Starts answering the API server's requests for logs and exec."""
         api = KubeletApi(self.sandbox, port)
-        api.is_known = lambda call: call.container in self._called(call)
-        api.on_log = lambda call: self._called(call)[call.container].log(call.previous)
+        api.is_known = lambda call: call.container in self._supervisors_for(call)
+        api.on_log = lambda call: self._supervisors_for(call)[call.container].log(call.previous)
         api.on_exec = self._execute
 
-    def _called(self, call: Call) -> dict[str, Supervisor]:
+    def _supervisors_for(self, call: KubeletRequest) -> dict[str, Supervisor]:
         pod = self.cluster.get("Pod", call.pod, call.namespace)
         return self.supervisors(pod) if pod else {}
 
-    def _execute(self, call: Call) -> tuple[int, str, str]:
-        supervisor = self._called(call)[call.container]
+    def _execute(self, call: KubeletRequest) -> tuple[int, str, str]:
+        supervisor = self._supervisors_for(call)[call.container]
         if "running" not in supervisor.status["state"]:
             return 126, "", f"the container {call.container} is not running\n"
         command = supervisor.container.local_command(call.command)
@@ -104,7 +105,7 @@ class Applications:
         return done.returncode, done.stdout, done.stderr
 
     def service_address(self, name: str, namespace: str, port: str) -> str:
-        """A lasting loopback address for a Service's port. The Service need not exist yet."""
+        """Returns a stable loopback address for a Service's port. It need not exist yet."""
 
         def target() -> int | None:
             with self.cluster.lock:
@@ -116,27 +117,27 @@ class Applications:
             return f"{LOOPBACK}:{self._forwarded[key]}"
 
     def local_port(self, pod: Object, declared: int) -> int:
-        """A pod takes over the ports of the one it replaces, so that Paperclip's URL lasts."""
+        """Returns a port for a pod. It reuses its predecessor's, so Paperclip's URL is stable."""
         owner = pod["metadata"]["namespace"], pods.workload(pod) or pod["metadata"]["name"]
         taken = {running.port(declared) for running in self._pods.values()}
         choices = (self._reserved[owner, declared, number] for number in itertools.count())
         return next(port for port in choices if port not in taken)
 
     def publish_urls(self) -> None:
-        """Write down where a browser finds each Paperclip that is ready."""
+        """Writes the URL of each ready Paperclip to the file that `stackctl sandbox url` prints."""
         urls = "".join(
             f"http://{LOOPBACK}:{container.pod.port(port['containerPort'])}\n"
             for pod in filter(pods.ready, self.cluster.all("Pod"))
             for supervisor in self.supervisors(pod).values()
-            if isinstance((container := supervisor.container).image, images.Paperclip)
+            if isinstance((container := supervisor.container).image, images.PaperclipImage)
             for port in container.spec.get("ports", [])[:1]
         )
         if urls != self._published:
-            write_whole(self.sandbox.urls, urls)
+            write_atomically(self.sandbox.urls, urls)
             self._published = urls
 
     def _endpoint(self, name: str, namespace: str, port: int) -> int | None:
-        """The local port of a ready pod behind a Service's port, if there is one."""
+        """Returns the local port of a ready pod behind a Service's port, if there is one."""
         spec = (self.cluster.get("Service", name, namespace) or {}).get("spec", {})
         targets = [it["targetPort"] for it in spec.get("ports", []) if it["port"] == port]
         selector = spec.get("selector", {}).items()
@@ -150,7 +151,7 @@ class Applications:
 
 
 class _NodeInCluster:
-    """What the runner asks of a node, answered from the API server's objects."""
+    """The runner's `Node` for one namespace, answered from the API server's objects."""
 
     def __init__(self, applications: Applications, namespace: str) -> None:
         self._applications, self.namespace = applications, namespace

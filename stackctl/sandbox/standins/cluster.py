@@ -39,7 +39,9 @@ _GLOBAL = {
 WATCHED = sorted({*_NAMESPACED, *_GLOBAL} - {"Event"})
 
 
-class Cluster:
+class ClusterCache:
+    """A cache of every watched object, like an informer's, with the writes that stand-ins make."""
+
     def __init__(self, kubeconfig: Path) -> None:
         config = KubeConfig.from_file(kubeconfig).get(context_name="sandbox")
         self._client = Client(config, field_manager="sandbox", trust_env=False)
@@ -58,7 +60,7 @@ class Cluster:
         self.changed = threading.Event()
 
     def follow(self) -> None:
-        """Return once every kind is known, and keep them current from then on."""
+        """Starts the watches, and returns once every kind has been listed."""
         for kind in WATCHED:
             threading.Thread(target=self._follow, args=(kind,), daemon=True).start()
         while len(self._objects) < len(WATCHED):
@@ -79,7 +81,7 @@ class Cluster:
                 ):
                     self._remember(kind, item, deleted=change == "DELETED")
                     self.changed.set()
-            except Exception as error:  # Whatever broke the watch, a new list mends it.
+            except Exception as error:  # Whatever broke the watch, listing again recovers.
                 log.warning("watching %s: %s", kind, error)
                 time.sleep(0.5)
 
@@ -94,6 +96,7 @@ class Cluster:
                 self._objects[kind][_key(item)] = dict(item, kind=kind)
 
     def all(self, kind: str) -> list[Object]:
+        """Returns every object of a kind, oldest first."""
         return sorted(
             self._objects[kind].values(), key=lambda o: o["metadata"]["creationTimestamp"]
         )
@@ -101,15 +104,15 @@ class Cluster:
     def get(self, kind: str, name: str, namespace: str | None = None) -> Object | None:
         return self._objects[kind].get((namespace if kind in _NAMESPACED else None, name))
 
-    def each(self, kind: str, handle: Callable[["Cluster", Object], None]) -> None:
-        """Handle every object of a kind, oldest first. One that fails does not hold up the rest."""
+    def each(self, kind: str, handle: Callable[["ClusterCache", Object], None]) -> None:
+        """Calls `handle` on each object of a kind, oldest first. A failure is only logged."""
         for item in self.all(kind):
             if annotations(item).get(LEAVE_ALONE) and "deletionTimestamp" not in item["metadata"]:
                 continue
             try:
                 handle(self, item)
             except ApiError as error:
-                # After a conflict or a deletion, the watch brings the news and another pass.
+                # After a conflict or a deletion, the watch delivers a change that starts a pass.
                 if error.status.code not in (404, 409):
                     log.warning("%s %s: %s", kind, _key(item), error)
                     threading.Timer(1, self.changed.set).start()
@@ -122,7 +125,7 @@ class Cluster:
             self._remember(kind, created)
 
     def patch(self, item: Object, changes: Object, status: bool = False) -> None:
-        """Merge changes into an object, unless it has changed since it was seen."""
+        """Merges changes into an object, unless it has changed since it was read."""
         resource = self._resources[item["kind"]]
         namespace, name = _key(item)
         seen = {"resourceVersion": item["metadata"]["resourceVersion"]}
@@ -136,20 +139,21 @@ class Cluster:
         self._remember(item["kind"], patched)
 
     def set_status(self, item: Object, **fields: Any) -> None:
+        """Patches an object's status, if any of the fields differs."""
         if any(item.get("status", {}).get(name) != value for name, value in fields.items()):
             self.patch(item, {"status": fields}, status=True)
 
     def delete(self, item: Object) -> None:
-        """Delete this very object at once, and never a later one that has taken its name."""
+        """Deletes the object at once, but never a later one that has taken its name."""
         namespace, name = _key(item)
         options = {"gracePeriodSeconds": 0, "uid": item["metadata"]["uid"]}
-        # lightkube's own `delete` takes no precondition.
+        # The stand-ins' one use of lightkube's private API: its `delete` takes no precondition.
         self._client._client.request(
             "delete", self._resources[item["kind"]], name=name, namespace=namespace, params=options
         )
 
     def warn(self, item: Object, source: str, reason: str, message: str, part: str = "") -> None:
-        """Record a Warning event, once for each object and message. `part` names a container."""
+        """Records a Warning event, once for each object and message. `part` names a container."""
         namespace, name = _key(item)
         uid = item["metadata"]["uid"]
         if (uid, message) in self._warned:
@@ -175,7 +179,10 @@ def annotations(item: Object) -> dict[str, str]:
 
 
 def conditions(item: Object, *wanted: Object) -> list[Object]:
-    """An object's conditions with these put in. A transition time moves only with the status."""
+    """Returns an object's conditions with the wanted ones merged in.
+
+    A condition's `lastTransitionTime` changes only when its status does.
+    """
     merged = {old["type"]: old for old in item.get("status", {}).get("conditions", [])}
     for new in wanted:
         status = str(new["status"])

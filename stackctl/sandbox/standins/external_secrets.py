@@ -1,4 +1,4 @@
-"""External Secrets. No store is ever contacted: every remote key has a made-up value."""
+"""The External Secrets stand-in. It contacts no store, and makes up a value for each remote key."""
 
 import base64
 import hashlib
@@ -8,7 +8,7 @@ import secrets
 
 from ..runner.node import Object, now
 from . import MISSING_KEYS, STORE_DOWN, STORE_REVISION, secret_values
-from .cluster import Cluster, annotations, conditions
+from .cluster import ClusterCache, annotations, conditions
 from .secret_values import SyncError
 
 _SEED = secrets.token_bytes(32)
@@ -16,10 +16,10 @@ _DATA_HASH = "reconcile.external-secrets.io/data-hash"
 
 
 class _OwnedByAnother(SyncError):
-    """Another ExternalSecret has the Secret."""
+    """The target Secret is owned by another ExternalSecret."""
 
 
-def reconcile(cluster: Cluster) -> None:
+def reconcile(cluster: ClusterCache) -> None:
     cluster.each("ClusterSecretStore", _validate_store)
     cluster.each("SecretStore", _validate_store)
     cluster.each("ExternalSecret", _sync)
@@ -31,7 +31,7 @@ def _ready(item: Object, status: bool, reason: str, message: str) -> list[Object
     )
 
 
-def _validate_store(cluster: Cluster, store: Object) -> None:
+def _validate_store(cluster: ClusterCache, store: Object) -> None:
     if annotations(store).get(STORE_DOWN):
         ready = _ready(store, False, "InvalidProviderConfig", "unable to validate store")
     else:
@@ -39,7 +39,7 @@ def _validate_store(cluster: Cluster, store: Object) -> None:
     cluster.set_status(store, conditions=ready, capabilities="ReadOnly")
 
 
-def _sync(cluster: Cluster, external: Object) -> None:
+def _sync(cluster: ClusterCache, external: Object) -> None:
     if "deletionTimestamp" in external["metadata"]:
         return
     spec, status = external["spec"], external.get("status", {})
@@ -47,7 +47,7 @@ def _sync(cluster: Cluster, external: Object) -> None:
     name = target.get("name", external["metadata"]["name"])
     secret = cluster.get("Secret", name, external["metadata"]["namespace"])
     once = spec.get("refreshPolicy") == "CreatedOnce"
-    # An orphan's Secret is not watched, so an edit or its loss goes unnoticed until a refresh.
+    # With creationPolicy Orphan, the real controller does not notice an edited or deleted Secret.
     is_intact = secret and annotations(secret).get(_DATA_HASH) == _hash(secret.get("data", {}))
     lost = not is_intact and target.get("creationPolicy", "Owner") == "Owner"
     synced = status.get("syncedResourceVersion")
@@ -80,7 +80,7 @@ def _sync(cluster: Cluster, external: Object) -> None:
 
 
 def _version(external: Object) -> str:
-    """Changes with the spec, a label or an annotation, which is how `force-sync` works."""
+    """Returns a version that changes with the spec, a label or an annotation, like `force-sync`."""
     metadata = external["metadata"]
     marks = [metadata.get("labels"), metadata.get("annotations")]
     return f"{metadata['generation']}-{_hash(marks)}"
@@ -90,7 +90,7 @@ def _hash(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _fetch(cluster: Cluster, external: Object) -> dict[str, str]:
+def _fetch(cluster: ClusterCache, external: Object) -> dict[str, str]:
     values = {}
     for source in external["spec"].get("dataFrom", []):
         generator = source.get("sourceRef", {}).get("generatorRef", {})
@@ -106,7 +106,7 @@ def _fetch(cluster: Cluster, external: Object) -> dict[str, str]:
     return values
 
 
-def _remote_value(cluster: Cluster, external: Object, entry: Object) -> str:
+def _remote_value(cluster: ClusterCache, external: Object, entry: Object) -> str:
     ref = entry.get("sourceRef", {}).get("storeRef") or external["spec"].get("secretStoreRef", {})
     kind, name = ref.get("kind", "SecretStore"), ref.get("name", "")
     store = cluster.get(kind, name, external["metadata"]["namespace"])
@@ -122,7 +122,7 @@ def _remote_value(cluster: Cluster, external: Object, entry: Object) -> str:
 
 
 def _write(
-    cluster: Cluster, external: Object, name: str, secret: Object | None, data: dict[str, str]
+    cluster: ClusterCache, external: Object, name: str, secret: Object | None, data: dict[str, str]
 ) -> None:
     target = external["spec"].get("target", {})
     template, policy = target.get("template", {}), target.get("creationPolicy", "Owner")
@@ -146,7 +146,7 @@ def _write(
         "ownerReferences": [*others, owner] if policy == "Owner" else others,
     }
     if not template and (request := annotations(external).get("force-sync")):
-        # The real one copies every annotation, so a forced sync always writes to the Secret.
+        # The real controller copies every annotation, so a forced sync always writes the Secret.
         metadata["annotations"] = {"force-sync": request}
     encoded = {key: base64.b64encode(value.encode()).decode() for key, value in data.items()}
     kept = secret.get("data", {}) if secret and target.get("immutable") else encoded

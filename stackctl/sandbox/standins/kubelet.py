@@ -1,6 +1,6 @@
-"""The kubelet. A container runs if the sandbox has its program, and is otherwise only reported.
+"""The kubelet stand-in. It runs a container if the sandbox has the image's program.
 
-A container that does not run counts as ready once a real kubelet could have started it.
+Any other container is only reported as ready, once a real kubelet could have started it.
 """
 
 from ipaddress import ip_network
@@ -11,19 +11,19 @@ from ..runner.node import CannotStart, Node, Object, now
 from ..runner.volumes import volume_files
 from . import pods, storage
 from .applications import Applications
-from .cluster import Cluster, conditions
+from .cluster import ClusterCache, conditions
 
 POD_NETWORK = ip_network("10.244.0.0/16")
 
 
-def reconcile(cluster: Cluster, applications: Applications) -> None:
+def reconcile(cluster: ClusterCache, applications: Applications) -> None:
     cluster.each("Pod", lambda _, pod: _sync_pod(cluster, applications, pod))
     cluster.each("Node", _report_volumes_in_use)
     applications.collect_garbage()
     applications.publish_urls()
 
 
-def _sync_pod(cluster: Cluster, applications: Applications, pod: Object) -> None:
+def _sync_pod(cluster: ClusterCache, applications: Applications, pod: Object) -> None:
     if "nodeName" not in pod["spec"]:
         return
     if "deletionTimestamp" in pod["metadata"]:
@@ -36,8 +36,8 @@ def _sync_pod(cluster: Cluster, applications: Applications, pod: Object) -> None
         _run(cluster, applications, pod)
 
 
-def _run(cluster: Cluster, applications: Applications, pod: Object) -> None:
-    """Start the containers whose turn it is, and report the state of them all."""
+def _run(cluster: ClusterCache, applications: Applications, pod: Object) -> None:
+    """Starts the pod's containers in a kubelet's order, and writes the pod's status."""
     mounted = _mount(cluster, applications.node_for(pod), pod)
     address = pod["status"].get("podIP") or (_free_address(cluster) if mounted else None)
     addressed = pod | {"status": pod["status"] | {"podIP": address}}
@@ -78,14 +78,14 @@ def _run(cluster: Cluster, applications: Applications, pod: Object) -> None:
 
 
 def _launch(
-    cluster: Cluster,
+    cluster: ClusterCache,
     applications: Applications,
     pod: Object,
     container: Object,
     restart: str,
     runs_once: bool,
 ) -> Object:
-    """The status of a container that may start, which is started first if it has not been."""
+    """Starts a container if it has not been started yet, and returns its status."""
     name = container["name"]
     if not (supervisor := applications.supervisors(pod).get(name)):
         fields = ("initContainerStatuses", "containerStatuses")
@@ -95,7 +95,7 @@ def _launch(
         try:
             _check_config(applications.node_for(pod), pod, container)
             if not applications.has_program(container):
-                return _container_status(container, _pretended_state(runs_once))
+                return _container_status(container, _simulated_state(runs_once))
             supervisor = applications.start(pod, name, restart)
         except CannotStart as problem:
             cluster.warn(pod, "kubelet", "Failed", f"Error: {problem}")
@@ -110,7 +110,7 @@ def _launch(
     return status
 
 
-def _pretended_state(runs_once: bool) -> Object:
+def _simulated_state(runs_once: bool) -> Object:
     if not runs_once:
         return {"running": {"startedAt": now()}}
     done = {"exitCode": 0, "reason": "Completed", "startedAt": now(), "finishedAt": now()}
@@ -118,7 +118,7 @@ def _pretended_state(runs_once: bool) -> Object:
 
 
 def _exit_code(status: Object) -> int | None:
-    """None unless the container has ended for good."""
+    """Returns a container's exit code, or None unless it has ended and will not restart."""
     code: int | None = status["state"].get("terminated", {}).get("exitCode")
     return code
 
@@ -146,7 +146,7 @@ def _container_status(container: Object, state: Object) -> Object:
     }
 
 
-def _mount(cluster: Cluster, node: Node, pod: Object) -> bool:
+def _mount(cluster: ClusterCache, node: Node, pod: Object) -> bool:
     """Returns whether all of the pod's volumes can be mounted, and records an event if not."""
     if "podIP" in pod["status"]:
         return True
@@ -177,13 +177,13 @@ def _check_config(node: Node, pod: Object, container: Object) -> None:
     variables.resolve(node, pod, container)
 
 
-def _free_address(cluster: Cluster) -> str:
+def _free_address(cluster: ClusterCache) -> str:
     taken = {pod["status"].get("podIP") for pod in cluster.all("Pod")}
     return next(str(address) for address in POD_NETWORK.hosts() if str(address) not in taken)
 
 
-def _report_volumes_in_use(cluster: Cluster, node: Object) -> None:
-    """The attach/detach controller leaves a volume attached for as long as it is listed here."""
+def _report_volumes_in_use(cluster: ClusterCache, node: Object) -> None:
+    """Writes the node's `volumesInUse`, which the attach/detach controller keeps attached."""
     in_use = {
         name
         for pod in cluster.all("Pod")

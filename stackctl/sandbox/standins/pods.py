@@ -1,4 +1,4 @@
-"""What a pod asks for: claims, Secrets and ConfigMaps."""
+"""Facts about a pod that several stand-ins need."""
 
 from ..runner.node import Object
 
@@ -8,13 +8,13 @@ def finished(pod: Object) -> bool:
 
 
 def ready(pod: Object) -> bool:
-    """Whether a Service sends connections to the pod."""
+    """Returns whether a Service sends connections to the pod."""
     true = [it["type"] for it in pod["status"].get("conditions", []) if it["status"] == "True"]
     return "Ready" in true and "deletionTimestamp" not in pod["metadata"]
 
 
 def workload(pod: Object) -> str | None:
-    """Equal for the old and the new pods of one rollout."""
+    """Returns a name for the pod's owner that is the same for old and new pods of a rollout."""
     for owner in pod["metadata"].get("ownerReferences", []):
         revision = pod["metadata"].get("labels", {}).get("pod-template-hash")
         return f"{owner['kind']}/{owner['name'].removesuffix(f'-{revision}')}"
@@ -22,7 +22,7 @@ def workload(pod: Object) -> str | None:
 
 
 def claims(pod: Object) -> dict[str, str]:
-    """The claim behind each volume that has one."""
+    """Returns the name of the claim behind each of the pod's volumes that has one."""
     found = {}
     for volume in pod["spec"].get("volumes", []):
         if "persistentVolumeClaim" in volume:

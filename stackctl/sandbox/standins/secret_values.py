@@ -25,6 +25,7 @@ class SyncError(Exception):
 
 
 def passwords(spec: Object) -> dict[str, str]:
+    """Returns the values that a Password generator with this spec would make, by key."""
     return {key: _password(spec) for key in spec.get("secretKeys") or ["password"]}
 
 
@@ -50,6 +51,7 @@ def _password(spec: Object) -> str:
 
 
 def rewrite(key: str, operations: list[Object]) -> str:
+    """Returns a key after the `rewrite` operations of a `dataFrom` entry."""
     for operation in operations:
         if "regexp" not in operation:
             raise SyncError("the sandbox rewrites keys with regexp only")
@@ -76,6 +78,8 @@ def _replace_as_go_does(text: str, pattern: str, target: str) -> str:
 
 
 def render(template: Object, values: dict[str, str]) -> dict[str, str]:
+    """Returns the Secret's data that a target's template makes from the fetched values."""
+
     def evaluate(action: re.Match[str]) -> str:
         if not (lookup := _LOOKUP.fullmatch(action[1])):
             raise SyncError(f"the sandbox cannot evaluate the template {action[0]}")

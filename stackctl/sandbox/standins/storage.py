@@ -1,18 +1,18 @@
-"""A CSI driver. Binding and attach decisions are Kubernetes' own."""
+"""The stand-in for a CSI driver. The real controllers decide on binding and attaching."""
 
 from ..fixtures import STORAGE_DRIVER
 from ..runner.node import CannotStart, Object
 from . import pods
-from .cluster import Cluster, annotations
+from .cluster import ClusterCache, annotations
 
 
-def reconcile(cluster: Cluster) -> None:
+def reconcile(cluster: ClusterCache) -> None:
     cluster.each("PersistentVolumeClaim", _sync_claim)
     cluster.each("PersistentVolume", _reclaim)
     cluster.each("VolumeAttachment", _attach)
 
 
-def _sync_claim(cluster: Cluster, claim: Object) -> None:
+def _sync_claim(cluster: ClusterCache, claim: Object) -> None:
     if "deletionTimestamp" in claim["metadata"]:
         return
     if claim["status"].get("phase") == "Bound":
@@ -22,7 +22,7 @@ def _sync_claim(cluster: Cluster, claim: Object) -> None:
         _provision(cluster, claim)
 
 
-def _provision(cluster: Cluster, claim: Object) -> None:
+def _provision(cluster: ClusterCache, claim: Object) -> None:
     name = f"pvc-{claim['metadata']['uid']}"
     storage_class = cluster.get("StorageClass", claim["spec"]["storageClassName"])
     if not storage_class or cluster.get("PersistentVolume", name):
@@ -41,8 +41,8 @@ def _provision(cluster: Cluster, claim: Object) -> None:
     cluster.create("PersistentVolume", {"metadata": metadata, "spec": spec})
 
 
-def _expand(cluster: Cluster, claim: Object) -> None:
-    """The API server has already refused to shrink a claim, or to grow one of a fixed class."""
+def _expand(cluster: ClusterCache, claim: Object) -> None:
+    """Grows a volume to its claim's size. The API server has already refused any bad resize."""
     volume = cluster.get("PersistentVolume", claim["spec"]["volumeName"])
     if not volume or "pv.kubernetes.io/provisioned-by" not in annotations(volume):
         return
@@ -52,32 +52,32 @@ def _expand(cluster: Cluster, claim: Object) -> None:
     cluster.set_status(claim, capacity=size)
 
 
-def _reclaim(cluster: Cluster, volume: Object) -> None:
+def _reclaim(cluster: ClusterCache, volume: Object) -> None:
     released = volume["status"].get("phase") == "Released"
     unwanted = volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete"
     if released and unwanted and "deletionTimestamp" not in volume["metadata"]:
         cluster.delete(volume)
 
 
-def _attach(cluster: Cluster, attachment: Object) -> None:
+def _attach(cluster: ClusterCache, attachment: Object) -> None:
     if attachment["spec"]["attacher"] == STORAGE_DRIVER:
         cluster.set_status(attachment, attached=True)
 
 
-def volume_of(cluster: Cluster, pod: Object, claim_name: str) -> Object | None:
+def volume_of(cluster: ClusterCache, pod: Object, claim_name: str) -> Object | None:
     claim = cluster.get("PersistentVolumeClaim", claim_name, pod["metadata"]["namespace"])
     return claim and cluster.get("PersistentVolume", claim["spec"].get("volumeName", ""))
 
 
-def attachment_name(cluster: Cluster, pod: Object, claim: str) -> str | None:
-    """What a node's status calls the claim's volume."""
+def attachment_name(cluster: ClusterCache, pod: Object, claim: str) -> str | None:
+    """Returns the name under which a node's status lists the claim's volume."""
     volume = volume_of(cluster, pod, claim)
     csi = volume["spec"].get("csi") if volume else None
     return f"kubernetes.io/csi/{csi['driver']}^{csi['volumeHandle']}" if csi else None
 
 
-def rivals(cluster: Cluster, pod: Object, claim: str) -> list[Object]:
-    """The other placed pods of this pod's workload that use the same exclusive claim."""
+def other_users(cluster: ClusterCache, pod: Object, claim: str) -> list[Object]:
+    """Returns the other scheduled pods of this pod's workload that use its exclusive claim."""
     volume = volume_of(cluster, pod, claim)
     if not volume or {"ReadWriteMany", "ReadOnlyMany"} & set(volume["spec"]["accessModes"]):
         return []
@@ -94,11 +94,12 @@ def rivals(cluster: Cluster, pod: Object, claim: str) -> list[Object]:
     ]
 
 
-def refuse_second_mount(cluster: Cluster, pod: Object, claim: str) -> None:
-    """Refuse a workload's second mount on one node, where Kubernetes itself would allow it.
+def refuse_second_mount(cluster: ClusterCache, pod: Object, claim: str) -> None:
+    """Raises `CannotStart` if another pod of the workload has the claim mounted on this node.
 
-    Some drivers refuse it; with the others the new pod dies on the old one's lock files.
+    Kubernetes itself allows that mount. Some drivers refuse it, and with the others the new pod
+    dies on the old one's lock files.
     """
-    for other in rivals(cluster, pod, claim):
+    for other in other_users(cluster, pod, claim):
         if other["spec"]["nodeName"] == pod["spec"]["nodeName"] and "podIP" in other["status"]:
             raise CannotStart(f"device already mounted by pod {other['metadata']['name']}")

@@ -9,7 +9,7 @@ import pytest
 from stackctl.cli import main
 from stackctl.sandbox import processes
 from stackctl.sandbox.folder import Sandbox
-from tests.support.sandbox import PROJECT, Cluster, run, wait_for
+from tests.support.sandbox import PROJECT, SandboxCluster, run, wait_for
 from tests.support.workloads import pod
 
 STACKCTL = [sys.executable, "-m", "stackctl", "sandbox"]
@@ -40,7 +40,7 @@ def test_a_sandbox_with_its_own_crds_starts_once_and_ends_with_its_folder(projec
     assert main(["sandbox", "start", "--stack", "b"]) == 1
     assert "stands in for the cluster home" in capsys.readouterr().err
 
-    cluster = Cluster(sandbox)
+    cluster = SandboxCluster(sandbox)
     cluster.kubectl("--context=home", "get", "es,ippools,httproutes,ingressroutes")
     cluster.apply(pod())
     cluster.wait_until("pod", "app")
@@ -66,7 +66,7 @@ def test_another_project_is_told_how_to_add_the_context_that_its_program_names(p
     command = capsys.readouterr().err.splitlines()[-1].replace(" NAME ", " their-cluster ")
     run(["sh", "-c", command], os.environ)
 
-    cluster = Cluster(Sandbox.of_project(project))
+    cluster = SandboxCluster(Sandbox.of_project(project))
     cluster.program(OWN_PROVIDER).up()
     assert cluster.get("configmap", "settings")
     assert main(["sandbox", "url"]) == 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from stackctl.toolchain import sources
-from stackctl.toolchain.cache import Tool, cache_folder, ensure, side_by_side
+from stackctl.toolchain.cache import Tool, cache_folder, ensure, in_parallel
 from stackctl.toolchain.sources import Unavailable
 
 pytestmark = pytest.mark.usefixtures("cache")
@@ -37,14 +37,14 @@ def test_a_tool_is_installed_once_however_many_ask_at_a_time(capsys):
     assert "t: making it (a moment)" in capsys.readouterr().err
 
 
-def test_installs_side_by_side_overlap_and_give_their_results_in_order():
+def test_parallel_installs_overlap_and_give_their_results_in_order():
     both = threading.Barrier(2, timeout=30)
 
     def install(name):
         both.wait()
         return name
 
-    assert side_by_side(lambda: install("first"), lambda: install("second")) == ["first", "second"]
+    assert in_parallel(lambda: install("first"), lambda: install("second")) == ["first", "second"]
 
 
 def test_an_interrupted_install_is_finished_by_the_next():
@@ -92,6 +92,6 @@ def test_after_ctrl_c_an_install_that_was_waiting_starts_no_command(tmp_path):
         sources.run_command(["touch", "started"], tmp_path, {})
 
     with pytest.raises(KeyboardInterrupt):
-        side_by_side(interrupted, waiting)
+        in_parallel(interrupted, waiting)
     assert not (tmp_path / "started").exists()
     assert not sources.INTERRUPTED.is_set()

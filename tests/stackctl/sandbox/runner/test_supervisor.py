@@ -26,7 +26,7 @@ def supervise(new_pod):
     wait_for(lambda: all(each.ended for each in started))
 
 
-def test_a_crash_shows_in_the_status_with_its_last_words(supervise):
+def test_a_crash_shows_in_the_status_with_the_end_of_its_log(supervise):
     app = supervise("echo cannot go on; exit 3", terminationMessagePolicy="FallbackToLogsOnError")
     wait_for(lambda: app.warnings)
     status, ended = app.status, app.status["lastState"]["terminated"]

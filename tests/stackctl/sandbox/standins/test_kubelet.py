@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from lightkube import ApiError
 
 from stackctl.sandbox.standins import LEAVE_ALONE
-from stackctl.sandbox.standins.cluster import Cluster
+from stackctl.sandbox.standins.cluster import ClusterCache
 from tests.support.sandbox import condition, wait_for
 from tests.support.workloads import container, pod, secret
 
@@ -71,7 +71,7 @@ def test_a_pod_left_alone_keeps_a_planted_status_and_can_be_deleted(sandbox, nam
 def refusal_to_delete(kubeconfig, seen):
     """The status with which the API server refuses the stand-ins' deletion, if it does."""
     try:
-        Cluster(kubeconfig).delete(seen)
+        ClusterCache(kubeconfig).delete(seen)
     except ApiError as error:
         return error.status.code
     return None
