@@ -4,7 +4,7 @@ import json
 from http.cookies import SimpleCookie
 from types import MappingProxyType
 
-from stackctl.sandbox.runner.images import LOOPBACK_ONLY, Image
+from stackctl.sandbox.runner.containers import LOOPBACK_ONLY, Image
 from stackctl.toolchain.cache import ensure
 from tests.support.applications import Node, Server, request
 from tests.support.ruflo_build import RUFLO

@@ -6,7 +6,7 @@ import subprocess
 import tarfile
 from dataclasses import dataclass
 
-from stackctl.sandbox.runner.images import LOOPBACK_ONLY
+from stackctl.sandbox.runner.containers import LOOPBACK_ONLY
 from stackctl.toolchain.cache import Tool
 from stackctl.toolchain.sources import Conda, Unavailable
 from tests.support.gateway import Gateway

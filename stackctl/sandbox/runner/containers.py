@@ -8,16 +8,17 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from signal import SIGHUP
+from signal import SIGHUP, Signals
 from subprocess import DEVNULL, PIPE
+from types import MappingProxyType
 from typing import Any
 from weakref import WeakSet
 
 from . import variables
-from .images import Image, image_name
 from .node import Node, Object
 from .volumes import Volumes, delete_folder
 
+LOOPBACK_ONLY = Path(__file__).with_name("loopback-only.cjs")
 Command = Sequence[str | int | Path]
 # PostgreSQL refuses to run as root, and no file's mode would stop root.
 _NOT_ROOT = ["unshare", "--user", "--map-user=nobody", "--map-group=1"] if os.geteuid() == 0 else []
@@ -41,11 +42,13 @@ class LocalPod:
     """A pod that runs as local processes.
 
     Creating one empties its folder, writes its volumes there, and reserves a loopback port for each
-    container port.
+    container port. `images` holds the stand-in for each image, by its `image_name`.
     """
 
-    def __init__(self, node: Node, manifest: Object, folder: Path) -> None:
-        self.node, self.manifest, self.folder = node, manifest, folder
+    def __init__(
+        self, node: Node, manifest: Object, folder: Path, images: Mapping[str, "Image"]
+    ) -> None:
+        self.node, self.manifest, self.folder, self.images = node, manifest, folder, images
         self.spec: Object = manifest["spec"]
         self.volumes = Volumes(node, self.spec, folder)
         self.volumes.create()
@@ -80,8 +83,8 @@ class LocalContainer:
         return str(self.spec["name"])
 
     @property
-    def image(self) -> Image:
-        return self.pod.node.images.get(image_name(self.spec["image"]), Image())
+    def image(self) -> "Image":
+        return self.pod.images.get(image_name(self.spec["image"]), Image())
 
     @property
     def layer(self) -> Path:
@@ -200,3 +203,38 @@ class LocalContainer:
             if text == path or text.startswith(f"{path}/"):
                 return places[path] / text.removeprefix(path).lstrip("/")
         return None
+
+
+class Image:
+    """The base of the image stand-ins: no entrypoint, and programs from the node's PATH."""
+
+    stop_signal = Signals.SIGTERM
+    variables: Mapping[str, str] = MappingProxyType({})
+    """The variables built into the image, which a pod may override."""
+    folder_variables: tuple[str, ...] = ("HOME", "TMPDIR")
+    """The variables that name a writable folder. Each gets a local path, even outside a volume."""
+
+    def entrypoint(self, container: LocalContainer, args: list[str]) -> list[str]:
+        """Returns the command line of a container that sets no `command`."""
+        return args
+
+    def overrides(self, container: LocalContainer, env: Mapping[str, str]) -> dict[str, str]:
+        """Returns the variables that must differ on this machine, whatever the pod sets."""
+        return {}
+
+    def confine(self, command: list[str]) -> list[str]:
+        """Returns the command, changed so that a Node.js program uses only loopback."""
+        if command and Path(command[0]).name == "node":
+            return [command[0], "--require", str(LOOPBACK_ONLY), *command[1:]]
+        return command
+
+    def prepare(self, container: LocalContainer) -> None:
+        """Creates the files and folders that the real image would already have."""
+        for name, value in container.env.items():
+            if name in ("HOME", "TMPDIR"):
+                Path(value).mkdir(parents=True, exist_ok=True)
+
+
+def image_name(reference: str) -> str:
+    """Returns the last part of an image's repository name, which is the same in any mirror."""
+    return re.split("[:@]", reference.partition("@")[0].rpartition("/")[2])[0]

@@ -6,61 +6,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from signal import Signals
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from ...toolchain import tools
 from ...toolchain.cache import ensure
 from ..control_plane import LOOPBACK
-
-if TYPE_CHECKING:
-    from .containers import LocalContainer
+from .containers import LOOPBACK_ONLY, Image, LocalContainer
 
 TOOLS = (tools.POSTGRESQL, tools.RESTIC, tools.PAPERCLIP)
-LOOPBACK_ONLY = Path(__file__).with_name("loopback-only.cjs")
 _LOCAL_NAMES = (LOOPBACK, "localhost")
 _POSTGRES_ENTRYPOINT = Path(__file__).with_name("postgres-entrypoint.sh")
-
-
-def image_name(reference: str) -> str:
-    """Returns the last part of an image's repository name, which is the same in any mirror."""
-    return re.split("[:@]", reference.partition("@")[0].rpartition("/")[2])[0]
 
 
 def paperclip_packages() -> Path:
     """Returns the real path of the `node_modules` folder that holds Paperclip."""
     # Through a symbolic link, the server exits at once and says nothing.
     return (ensure(tools.PAPERCLIP).parent / "node_modules").resolve()
-
-
-class Image:
-    """The base of the image stand-ins: no entrypoint, and programs from the node's PATH."""
-
-    stop_signal = Signals.SIGTERM
-    variables: Mapping[str, str] = MappingProxyType({})
-    """The variables built into the image, which a pod may override."""
-    folder_variables: tuple[str, ...] = ("HOME", "TMPDIR")
-    """The variables that name a writable folder. Each gets a local path, even outside a volume."""
-
-    def entrypoint(self, container: "LocalContainer", args: list[str]) -> list[str]:
-        """Returns the command line of a container that sets no `command`."""
-        return args
-
-    def overrides(self, container: "LocalContainer", env: Mapping[str, str]) -> dict[str, str]:
-        """Returns the variables that must differ on this machine, whatever the pod sets."""
-        return {}
-
-    def confine(self, command: list[str]) -> list[str]:
-        """Returns the command, changed so that a Node.js program uses only loopback."""
-        if command and Path(command[0]).name == "node":
-            return [command[0], "--require", str(LOOPBACK_ONLY), *command[1:]]
-        return command
-
-    def prepare(self, container: "LocalContainer") -> None:
-        """Creates the files and folders that the real image would already have."""
-        for name, value in container.env.items():
-            if name in ("HOME", "TMPDIR"):
-                Path(value).mkdir(parents=True, exist_ok=True)
 
 
 class PaperclipImage(Image):
@@ -82,10 +43,10 @@ class PaperclipImage(Image):
         """Host names become loopback ones, unless the caller keeps them for a proxy of its own."""
         self._keeps_host_names = keeps_host_names
 
-    def entrypoint(self, container: "LocalContainer", args: list[str]) -> list[str]:
+    def entrypoint(self, container: LocalContainer, args: list[str]) -> list[str]:
         return args or ["node", str(paperclip_packages() / "@paperclipai/server/dist/index.js")]
 
-    def overrides(self, container: "LocalContainer", env: Mapping[str, str]) -> dict[str, str]:
+    def overrides(self, container: LocalContainer, env: Mapping[str, str]) -> dict[str, str]:
         local = {"HOST": LOOPBACK}
         if self._keeps_host_names:
             return local
@@ -97,7 +58,7 @@ class PaperclipImage(Image):
             local["PAPERCLIP_PUBLIC_URL"] = f"http://{LOOPBACK}:{env['PORT']}"
         return local
 
-    def prepare(self, container: "LocalContainer") -> None:
+    def prepare(self, container: LocalContainer) -> None:
         """Writes a script at the image's path for tsx, which runs the npm package's built CLI."""
         super().prepare(container)
         tsx = container.folder / "cli/node_modules/tsx/dist/cli.mjs"
@@ -119,14 +80,14 @@ class PostgresImage(Image):
     variables = MappingProxyType({"PGDATA": "/var/lib/postgresql/data", "PGPORT": "5432"})
     folder_variables = (*Image.folder_variables, "PGDATA")
 
-    def entrypoint(self, container: "LocalContainer", args: list[str]) -> list[str]:
+    def entrypoint(self, container: LocalContainer, args: list[str]) -> list[str]:
         if args and args[0] != "postgres" and not args[0].startswith("-"):
             return args
         options = args[1:] if args[:1] == ["postgres"] else args
         scripts = container.path("/docker-entrypoint-initdb.d")
         return ["bash", str(_POSTGRES_ENTRYPOINT), str(scripts), *options]
 
-    def overrides(self, container: "LocalContainer", env: Mapping[str, str]) -> dict[str, str]:
+    def overrides(self, container: LocalContainer, env: Mapping[str, str]) -> dict[str, str]:
         # Clients then connect to this machine, whatever host a URL names.
         return {"PGHOSTADDR": LOOPBACK}
 
@@ -136,7 +97,7 @@ class BitnamiPostgresImage(PostgresImage):
 
     variables = MappingProxyType({"PGDATA": "/bitnami/postgresql/data", "PGPORT": "5432"})
 
-    def overrides(self, container: "LocalContainer", env: Mapping[str, str]) -> dict[str, str]:
+    def overrides(self, container: LocalContainer, env: Mapping[str, str]) -> dict[str, str]:
         pod = container.pod.spec.get("securityContext", {})
         primary = (pod | container.spec.get("securityContext", {})).get("runAsGroup", 0)
         groups = [primary, pod.get("fsGroup"), *pod.get("supplementalGroups", [])]
@@ -147,10 +108,10 @@ class BitnamiPostgresImage(PostgresImage):
 class ResticImage(Image):
     """restic's image. It runs conda-forge's build, whatever the image's tag."""
 
-    def entrypoint(self, container: "LocalContainer", args: list[str]) -> list[str]:
+    def entrypoint(self, container: LocalContainer, args: list[str]) -> list[str]:
         return ["restic", *args]
 
-    def overrides(self, container: "LocalContainer", env: Mapping[str, str]) -> dict[str, str]:
+    def overrides(self, container: LocalContainer, env: Mapping[str, str]) -> dict[str, str]:
         """Replaces a repository in a bucket that is not on loopback by a local folder."""
         place = env.get("RESTIC_REPOSITORY", "").removeprefix("s3:")
         url = urlsplit(place if "://" in place else f"//{place}")

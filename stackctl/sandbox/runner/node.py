@@ -3,10 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
-
-if TYPE_CHECKING:
-    from .images import Image
+from typing import Any, Protocol
 
 Object = dict[str, Any]
 SOURCE_KINDS = {"configMap": "ConfigMap", "secret": "Secret"}
@@ -23,8 +20,6 @@ class Node(Protocol):
     namespace: str
     search_path: str
     """The PATH on which containers find the programs of their images."""
-    images: Mapping[str, "Image"]
-    """The stand-in for each image, by the last part of its repository's name."""
     buckets: Path
     """The folder that stands in for S3."""
 

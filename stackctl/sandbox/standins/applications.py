@@ -13,7 +13,7 @@ from .. import ports
 from ..control_plane import LOOPBACK
 from ..folder import Sandbox, path_without_sandboxes
 from ..runner import images
-from ..runner.containers import LocalPod
+from ..runner.containers import LocalPod, image_name
 from ..runner.kubelet_api import KubeletApi, KubeletRequest
 from ..runner.node import Node, Object
 from ..runner.supervisor import Supervisor
@@ -42,7 +42,7 @@ class Applications:
 
     def has_program(self, container: Object) -> bool:
         """Returns whether the sandbox can run the container's image."""
-        return images.image_name(container["image"]) in self.images
+        return image_name(container["image"]) in self.images
 
     def node_for(self, pod: Object) -> Node:
         return _NodeInCluster(self, pod["metadata"]["namespace"])
@@ -54,7 +54,8 @@ class Applications:
     def start(self, pod: Object, container: str, restart: str) -> Supervisor:
         uid = pod["metadata"]["uid"]
         if uid not in self._pods:
-            self._pods[uid] = LocalPod(self.node_for(pod), pod, self.sandbox.data / "pods" / uid)
+            folder = self.sandbox.data / "pods" / uid
+            self._pods[uid] = LocalPod(self.node_for(pod), pod, folder, self.images)
         started = Supervisor(
             self._pods[uid].container(container), restart, self.cluster.changed.set
         )
@@ -156,7 +157,6 @@ class _NodeInCluster:
     def __init__(self, applications: Applications, namespace: str) -> None:
         self._applications, self.namespace = applications, namespace
         self.search_path = applications.search_path
-        self.images: Mapping[str, images.Image] = applications.images
         self.buckets = applications.sandbox.data / "buckets"
         self._volumes: dict[str, str] = {}
 

@@ -1,6 +1,7 @@
 import pytest
 
-from stackctl.sandbox.runner.images import IMAGES, LOOPBACK_ONLY, image_name
+from stackctl.sandbox.runner.containers import LOOPBACK_ONLY, image_name
+from stackctl.sandbox.runner.images import IMAGES
 from stackctl.toolchain import tools
 from stackctl.toolchain.cache import ensure
 from tests.support.sandbox import run
