@@ -1,8 +1,8 @@
 """The command lines of the real control plane. Everything listens on loopback only."""
 
 import secrets
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
@@ -38,8 +38,7 @@ CONTROLLERS = (
 )
 
 
-@dataclass(frozen=True)
-class Ports:
+class Ports(NamedTuple):
     """The loopback ports of a sandbox's servers."""
 
     etcd: int

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 # Any of these could send a program to a real cluster, backend or account.
@@ -16,86 +15,38 @@ def path_without_sandboxes(search_path: str) -> str:
     return os.pathsep.join(f for f in folders if not os.access(Path(f).parent / MARKER, os.F_OK))
 
 
-@dataclass(frozen=True)
 class Sandbox:
     """The paths in one sandbox's folder. The sandbox need not be running."""
 
-    root: Path
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.marker = root / MARKER
+        self.logs = root / "logs"
+        self.bin = root / "bin"
+        self.data = root / "data"
+        """The folder of the cluster's and Pulumi's state, which are discarded together."""
+        self.kubeconfig = self.data / "kubeconfig"
+        self.certificate = self.data / "certificates" / "apiserver.crt"
+        """The API server's certificate, which the kubelet stand-in uses too."""
+        self.key = self.certificate.with_suffix(".key")
+        self.runs_applications = self.data / "runs-applications"
+        """A file that exists if the sandbox was started with `--applications`."""
+        self.volumes = self.data / "volumes"
+        """The folder with a subfolder for each PersistentVolume that a process has used."""
+        self.urls = self.data / "urls"
+        """The file that lists the URL of each ready Paperclip, one on each line."""
+        self.pulumi_home = self.data / "pulumi-home"
+        self.backend = self.data / "pulumi-state"
+        self.passphrase = self.data / "passphrase"
+        self.process_table = self.data / "processes.json"
+        self.standins_ready = self.data / "standins-ready"
+        self.ready = self.data / "ready"
+        """A file that exists once start-up has finished."""
 
     @classmethod
     def of_project(cls, project: Path) -> "Sandbox":
         """Returns the sandbox in AGENT_STACK_SANDBOX, or else in the project's `.sandbox`."""
         return cls(Path(os.environ.get("AGENT_STACK_SANDBOX") or project / ".sandbox").resolve())
-
-    @property
-    def marker(self) -> Path:
-        return self.root / MARKER
-
-    @property
-    def logs(self) -> Path:
-        return self.root / "logs"
-
-    @property
-    def bin(self) -> Path:
-        return self.root / "bin"
-
-    @property
-    def data(self) -> Path:
-        """The folder of the cluster's and Pulumi's state, which are discarded together."""
-        return self.root / "data"
-
-    @property
-    def kubeconfig(self) -> Path:
-        return self.data / "kubeconfig"
-
-    @property
-    def certificate(self) -> Path:
-        """The API server's certificate, which the kubelet stand-in uses too."""
-        return self.data / "certificates" / "apiserver.crt"
-
-    @property
-    def key(self) -> Path:
-        return self.certificate.with_suffix(".key")
-
-    @property
-    def runs_applications(self) -> Path:
-        """A file that exists if the sandbox was started with `--applications`."""
-        return self.data / "runs-applications"
-
-    @property
-    def volumes(self) -> Path:
-        """The folder with a subfolder for each PersistentVolume that a process has used."""
-        return self.data / "volumes"
-
-    @property
-    def urls(self) -> Path:
-        """The file that lists the URL of each ready Paperclip, one on each line."""
-        return self.data / "urls"
-
-    @property
-    def pulumi_home(self) -> Path:
-        return self.data / "pulumi-home"
-
-    @property
-    def backend(self) -> Path:
-        return self.data / "pulumi-state"
-
-    @property
-    def passphrase(self) -> Path:
-        return self.data / "passphrase"
-
-    @property
-    def process_table(self) -> Path:
-        return self.data / "processes.json"
-
-    @property
-    def standins_ready(self) -> Path:
-        return self.data / "standins-ready"
-
-    @property
-    def ready(self) -> Path:
-        """A file that exists once start-up has finished."""
-        return self.data / "ready"
 
     def variables(self, search_path: str) -> dict[str, str]:
         """Returns the environment variables that point `pulumi` and `kubectl` at this sandbox."""

@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -68,8 +67,7 @@ def start(
         try:
             programs = _prepare_folder(sandbox, pulumi, applications)
             with long_step("Starting the sandbox (about 10 s)"), closing(Reservations()) as free:
-                names = [field.name for field in fields(control_plane.Ports)]
-                ports = control_plane.Ports(*(free[name] for name in names))
+                ports = control_plane.Ports(*(free[name] for name in control_plane.Ports._fields))
                 _boot(sandbox, programs, ports, definitions, owner)
         except BaseException:
             _discard(sandbox)

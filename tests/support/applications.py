@@ -24,6 +24,13 @@ def free_port():
     return _RESERVED[object()]
 
 
+class PaperclipWithItsHostNames(images.PaperclipImage):
+    """Keeps the stack's public URL and host names, for tests that put a proxy in front."""
+
+    def overrides(self, container, env):
+        return {"HOST": "127.0.0.1"}
+
+
 class Node:
     """The runner's `Node`, answered from rendered objects in place of a cluster.
 
@@ -36,7 +43,7 @@ class Node:
     def __init__(self, folder, rendered, secrets, programs):
         self.folder, self.rendered, self.secrets = folder, rendered, secrets
         self.search_path = os.pathsep.join([*map(str, programs), os.defpath])
-        self.images = images.IMAGES | {"paperclip": images.PaperclipImage(keeps_host_names=True)}
+        self.images = images.IMAGES | {"paperclip": PaperclipWithItsHostNames()}
         self.buckets, self.addresses = folder / "buckets", {}
         self._pods, self._ports = {}, Reservations()
 

@@ -39,17 +39,11 @@ class PaperclipImage(Image):
     )
     folder_variables = (*Image.folder_variables, "PAPERCLIP_HOME", "PAPERCLIP_CONFIG")
 
-    def __init__(self, keeps_host_names: bool = False) -> None:
-        """Host names become loopback ones, unless the caller keeps them for a proxy of its own."""
-        self._keeps_host_names = keeps_host_names
-
     def entrypoint(self, container: LocalContainer, args: list[str]) -> list[str]:
         return args or ["node", str(paperclip_packages() / "@paperclipai/server/dist/index.js")]
 
     def overrides(self, container: LocalContainer, env: Mapping[str, str]) -> dict[str, str]:
         local = {"HOST": LOOPBACK}
-        if self._keeps_host_names:
-            return local
         # Agents call the server by these names, which would lead them to the real deployment.
         allowed = env.get("PAPERCLIP_ALLOWED_HOSTNAMES", "").split(",")
         local["PAPERCLIP_ALLOWED_HOSTNAMES"] = ",".join(it for it in allowed if it in _LOCAL_NAMES)
