@@ -1,10 +1,12 @@
-"""Live claims whose workload is not the one that the stack has."""
+"""Finds live claims that are, or were, used by another workload than the stack's."""
 
 from collections.abc import Iterator
 
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+)
 from agent_stack.policies.kube.pods.references import pod_references
 
 from ..changes.impact import listing
@@ -14,8 +16,8 @@ from .survey import Survey, workload_of
 _SERVERS = ("Deployment", "StatefulSet")
 
 
-def claims_of(obj: Manifest) -> list[ObjectName]:
-    """Those that a Deployment mounts, or the first pod of a StatefulSet."""
+def data_claims_of(obj: Manifest) -> list[ObjectName]:
+    """Returns the claims that a Deployment mounts, or that a StatefulSet's first pod does."""
     if obj["kind"] not in _SERVERS or not (workload := workload_of(obj)):
         return []
     names = [it.name for it in pod_references(workload) if it.kind == kinds.CLAIM]
@@ -25,9 +27,10 @@ def claims_of(obj: Manifest) -> list[ObjectName]:
 
 
 def still_mounted(survey: Survey) -> Iterator[Refusal]:
+    """Refuses while a running workload outside the stack mounts one of the stack's claims."""
     for subject in survey.leftovers:
         obj = survey.live[subject]
-        shared = [it.name for it in claims_of(obj) if it in survey.declared]
+        shared = [it.name for it in data_claims_of(obj) if it in survey.declared]
         if shared and obj["spec"].get("replicas") != 0:
             kind, namespace, name = subject
             yield Refusal(
@@ -38,9 +41,10 @@ def still_mounted(survey: Survey) -> Iterator[Refusal]:
             )
 
 
-def unexplained(survey: Survey) -> Iterator[str]:
+def uncompared_workloads(survey: Survey) -> Iterator[str]:
+    """Yields a note for each new workload that takes over an existing claim."""
     for subject, resource in survey.declared.items():
-        found = [it.name for it in claims_of(resource.inputs) if it in survey.live]
+        found = [it.name for it in data_claims_of(resource.inputs) if it in survey.live]
         if found and subject not in survey.live:
             yield (
                 f"{subject} is new, so it could not be compared with what wrote to"

@@ -1,42 +1,47 @@
-"""Live objects beside the stack's, as the steps that `stackctl diff` knows how to judge."""
+"""Turns the live objects and the stack's objects into the steps that `stackctl diff` reviews."""
 
 import copy
 
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    metadata_of,
+)
 
 from ..changes import Step, plan
 from ..changes.edits import Edit, Side
 from ..changes.property_paths import with_old_value
 from ..project.resources import PulumiResource
-from .ownership import LASTING_SPEC, deployed_fields, rivals
-from .survey import Survey, subject_of, target_of
+from .ownership import LASTING_SPEC, competing_managers, deployed_fields
+from .survey import Survey, target_of
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def as_deployed(live: Manifest, wanted: Manifest) -> Manifest:
-    """A live object without what the cluster added to it and will keep."""
+    """Returns a live object without the fields that the cluster added to it and will keep."""
     obj = copy.deepcopy({key: it for key, it in live.items() if key not in ("metadata", "status")})
     obj["metadata"] = _deployed_metadata(live, wanted)
     spec, wanted_spec = obj.get("spec", {}), wanted.get("spec", {})
     for key in set(LASTING_SPEC.get(live["kind"], ())) - wanted_spec.keys():
         spec.pop(key, None)
-    if live["kind"] == kinds.SERVICE and not any("nodePort" in it for it in wanted_spec["ports"]):
+    if live["kind"] == kinds.SERVICE and not any(
+        "nodePort" in it for it in wanted_spec.get("ports", ())
+    ):
         for port in spec.get("ports", ()):
             port.pop("nodePort", None)
     return {key: it for key, it in obj.items() if it != {}}
 
 
 def _deployed_metadata(live: Manifest, wanted: Manifest) -> dict[str, object]:
-    metadata = {k: it for k, it in live["metadata"].items() if k in ("name", "namespace")}
+    metadata = {k: it for k, it in metadata_of(live).items() if k in ("name", "namespace")}
     owned = deployed_fields(live).get("f:metadata", {})
     for section in ("labels", "annotations"):
         keys = {key.removeprefix("f:") for key in owned.get(f"f:{section}", ())}
-        keys.update(wanted["metadata"].get(section, ()))
-        found = live["metadata"].get(section, {})
+        keys.update(metadata_of(wanted).get(section, ()))
+        found = metadata_of(live).get(section, {})
         # That annotation is a whole manifest, in which no secret could be told apart.
         if kept := {k: "" if k == _LAST_APPLIED else it for k, it in found.items() if k in keys}:
             metadata[section] = kept
@@ -44,11 +49,12 @@ def _deployed_metadata(live: Manifest, wanted: Manifest) -> dict[str, object]:
 
 
 def is_written_once(obj: Manifest) -> bool:
+    """Whether the object is an ExternalSecret that never updates the Secret that it creates."""
     return obj["kind"] == "ExternalSecret" and bool(obj["spec"].get("target", {}).get("immutable"))
 
 
 def compare(survey: Survey) -> list[Step]:
-    """Leftovers and Secrets are on both sides, as the context in which the rest is judged."""
+    """Returns the deploy's steps. Other objects and Secrets are on both sides, as context."""
     old, new = [], []
     for subject, resource in survey.declared.items():
         if subject in survey.live:
@@ -63,23 +69,24 @@ def compare(survey: Survey) -> list[Step]:
 
 
 def edits_of(steps: list[Step], config: Config) -> dict[ObjectName, Edit]:
-    """Of the objects that exist, and go on existing."""
+    """Returns an `Edit` for each object that exists both before and after the deploy."""
     before, after = Side(config, {}), Side(config, {})
     edits = [Edit(step, before, after) for step in steps]
-    return {subject_of(it.old.manifest): it for it in edits if it.old and it.new}
+    return {ObjectName.of(it.old.manifest): it for it in edits if it.old and it.new}
 
 
 def _as_pulumi_finds(survey: Survey, subject: ObjectName) -> Manifest:
-    """What Pulumi has deployed as it is declared, it will not touch."""
+    """Returns the object as Pulumi will compare it: from its state if that is current."""
     resource, live = survey.declared[subject], survey.live[subject]
     recorded = survey.recorded.get(subject)
-    is_pulumis = recorded and not rivals(live, resource.inputs, recorded.field_manager)
+    is_pulumis = recorded and not competing_managers(live, resource.inputs, recorded.field_manager)
     if recorded and is_pulumis and _as_applied(resource, recorded.manifest) == recorded.manifest:
         return recorded.manifest
     return as_deployed(live, resource.inputs)
 
 
 def _as_applied(resource: PulumiResource, old: Manifest) -> Manifest:
+    """Returns the resource's manifest with the old values at the paths of `ignore_changes`."""
     applied = resource.inputs
     for path in resource.ignore_changes:
         applied = with_old_value(applied, old, path)
@@ -87,7 +94,7 @@ def _as_applied(resource: PulumiResource, old: Manifest) -> Manifest:
 
 
 def _with_secrets(survey: Survey, objects: list[Manifest]) -> list[Manifest]:
-    """A Secret that an ExternalSecret writes is known by its source, and any other by its value."""
+    """Adds the live Secrets, except those that one of these ExternalSecrets writes."""
     written = {target_of(obj) for obj in objects if obj["kind"] == "ExternalSecret"}
     secrets = (obj for it, obj in survey.live.items() if it.kind == kinds.SECRET)
-    return [*objects, *(obj for obj in secrets if subject_of(obj) not in written)]
+    return [*objects, *(obj for obj in secrets if ObjectName.of(obj) not in written)]

@@ -1,4 +1,4 @@
-"""What needs the user's word: a container that goes, and an image that migrates the database."""
+"""Finds the changes that need the user's consent: a removed container, and a database migration."""
 
 import copy
 import dataclasses
@@ -7,7 +7,10 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    pod_spec_of,
+)
 from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.resources import Workload
 
@@ -21,7 +24,7 @@ from .survey import Survey
 
 _DUMP_FILE = "paperclip.dump"
 _DUMP_SIGNATURE = b"PGDMP"
-# The official image's application role, else Bitnami's.
+# It uses the official image's application role if that is set, and otherwise Bitnami's.
 DUMP = (
     'PGPASSWORD="${APP_PASSWORD:-$POSTGRES_PASSWORD}" pg_dump --format=custom -h 127.0.0.1'
     ' -U "${APP_USER:-$POSTGRES_USER}" "${APP_DATABASE:-${POSTGRES_DATABASE:-$POSTGRES_DB}}"'
@@ -29,7 +32,7 @@ DUMP = (
 
 
 def retiring(edit: Edit) -> list[str]:
-    """The live containers that nothing in the stack takes over from."""
+    """Returns the live containers that no container of the stack replaces."""
     if not (isinstance(edit.old, Workload) and isinstance(edit.new, Workload)):
         return []
     kept = {it.name for it in edit.new.containers}
@@ -38,17 +41,18 @@ def retiring(edit: Edit) -> list[str]:
 
 
 def without_retiring(edit: Edit) -> Step:
-    """They have a refusal of their own, so the review is not to speak of them again."""
+    """Returns the step without the retiring containers, which get a refusal of their own."""
     if not (names := retiring(edit)) or edit.resource.qualified_kind in kinds.BATCH:
         return edit.step
     old = copy.deepcopy(edit.resource.manifest)
-    pod = old.get("spec", old)["template"]["spec"]
+    pod = pod_spec_of(old)
     for key in pod.keys() & {"containers", "initContainers"}:
         pod[key] = [it for it in pod[key] if it["name"] not in names]
     return dataclasses.replace(edit.step, old=old)
 
 
 def unretired(edits: Mapping[ObjectName, Edit], retired: Collection[str]) -> Iterator[Refusal]:
+    """Refuses to remove a container that the user has not named with `--retire`."""
     for subject, edit in edits.items():
         if names := [name for name in retiring(edit) if name not in retired]:
             yield Refusal(
@@ -64,12 +68,14 @@ def unretired(edits: Mapping[ObjectName, Edit], retired: Collection[str]) -> Ite
 
 
 def new_images(edit: Edit) -> Iterator[tuple[Process, str, str]]:
+    """Yields each container whose image changes, with the old image and the new one."""
     for was, now in paired_containers(edit):
         if now and was.container.image != now.container.image:
             yield now, was.container["image"].text(), now.container["image"].text()
 
 
 def migrations(survey: Survey, edits: Mapping[ObjectName, Edit]) -> Iterator[Refusal]:
+    """Refuses a new Paperclip image, which migrates the database at boot."""
     for subject, edit in edits.items():
         for process, old, new in new_images(edit):
             if is_paperclip(process):
@@ -85,6 +91,7 @@ def migrations(survey: Survey, edits: Mapping[ObjectName, Edit]) -> Iterator[Ref
 
 
 def _dumps(survey: Survey, edits: Mapping[ObjectName, Edit], client: ObjectName) -> Iterator[str]:
+    """Yields the command that dumps each PostgreSQL server in the client's namespace."""
     for subject in survey.present:
         edit = edits[subject]
         server = next(filter(is_postgres, running(edit.old, edit.before)), None)
@@ -94,7 +101,7 @@ def _dumps(survey: Survey, edits: Mapping[ObjectName, Edit], client: ObjectName)
 
 
 def check_dump(path: Path) -> None:
-    """A `kubectl exec` that fails leaves an empty file behind."""
+    """Raises unless the file is a dump, since a failed `kubectl exec` leaves an empty one."""
     try:
         with path.open("rb") as file:
             signature = file.read(len(_DUMP_SIGNATURE))

@@ -1,4 +1,4 @@
-"""The file for `pulumi import`.
+"""Builds the file for `pulumi import`.
 
 It gives each object's inputs and outputs, so the provider does not read them. What it reads
 depends on its build, and has either too little or the server's own fields, such as a claim's
@@ -14,9 +14,11 @@ from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.resources import Resource
 
 from ..changes.compared_text import as_json_data
+from ..changes.impact import listing
 from ..changes.property_paths import with_old_value
 from ..changes.redaction import redacted
 from ..changes.replacement import replacing_fields
+from ..errors import BadInput
 from ..project.resources import FIELD_MANAGER, PulumiResource
 from ..project.urns import STACK_TYPE
 from .comparison import as_deployed
@@ -24,8 +26,17 @@ from .ownership import MANAGER
 from .survey import Survey
 
 
+def require_providers(survey: Survey, subjects: Iterable[ObjectName]) -> None:
+    """Raises unless each object has an explicit provider, which the import file must name."""
+    if lacking := [str(it) for it in subjects if not survey.declared[it].provider_urn]:
+        raise BadInput(
+            f"importing needs an explicit provider: give {listing(lacking)} a"
+            " `pulumi_kubernetes.Provider` with a `context`. Nothing was changed"
+        )
+
+
 def import_file(survey: Survey, subjects: Iterable[ObjectName]) -> dict[str, Any]:
-    """Entries name each other by URN. The engine skips a parent or provider that it has."""
+    """Returns the file's content. The engine skips a parent or provider that it has already."""
     by_urn = {it.urn: it for it in survey.resources}
     entries: dict[str | None, dict[str, Any]] = {}
 
@@ -53,7 +64,7 @@ def import_file(survey: Survey, subjects: Iterable[ObjectName]) -> dict[str, Any
 
 
 def _inputs(live: Manifest, resource: PulumiResource, provider: PulumiResource) -> Manifest:
-    """The live object, as if an earlier `up` had made it. The next one is then a plain update."""
+    """Returns the live object as if an earlier `up` had made it, so that the next is an update."""
     inputs: Manifest = as_json_data(redacted(as_deployed(live, resource.inputs)))
     # The plan has found these equal, but the provider would replace on a default spelt out.
     for path in replacing_fields(Resource(live, ""), provider.inputs):

@@ -1,10 +1,12 @@
-"""Passwords and signing secrets that must come through unchanged. No value is ever quoted."""
+"""Checks that passwords and signing secrets survive the adoption. No value is ever quoted."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+)
 from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.pods.references import pod_references
 
@@ -12,7 +14,7 @@ from ..changes.edits import Edit
 from ..changes.effects.containers import is_paperclip, paired_containers
 from ..changes.effects.secret_keys import secret_origin
 from ..changes.impact import listing
-from .claims import claims_of
+from .claims import data_claims_of
 from .comparison import is_written_once
 from .refusal import Refusal
 from .survey import Survey, target_of, workload_of
@@ -21,18 +23,18 @@ from .survey import Survey, target_of, workload_of
 _SIGNING = ("BETTER_AUTH_SECRET", "PAPERCLIP_AGENT_JWT_SECRET")
 
 
-def unsealed(survey: Survey) -> list[ObjectName]:
-    """Live Secrets that a write-once ExternalSecret of the stack could still overwrite."""
+def overwritable_secrets(survey: Survey) -> list[ObjectName]:
+    """Returns the live Secrets that a write-once ExternalSecret could still overwrite."""
     objects = (it.inputs for it in survey.declared.values())
     targets = (target_of(obj) for obj in objects if is_written_once(obj))
     return [it for it in targets if it in survey.live and not survey.live[it].get("immutable")]
 
 
 def missing_passwords(survey: Survey) -> Iterator[Refusal]:
-    """A data directory keeps the passwords that it was made with, so new ones are of no use."""
+    """Refuses if an existing database's passwords are gone, since new ones would not open it."""
     for subject, resource in survey.declared.items():
         workload = workload_of(resource.inputs)
-        claim = next((it for it in claims_of(resource.inputs) if it in survey.live), None)
+        claim = next((it for it in data_claims_of(resource.inputs) if it in survey.live), None)
         if not (workload and claim and subject.kind == "StatefulSet"):
             continue
         needed: dict[ObjectName, set[str]] = {}
@@ -55,13 +57,14 @@ def _put_back(survey: Survey, secret: ObjectName, keys: list[str], claim: Object
     return Refusal(
         "database-password",
         str(secret),
-        [f"There is no {listing(keys)} in it, and the data on {claim.name} knows only the old."],
+        [f"There is no {listing(keys)} in it, and the data on {claim.name} needs the old value."],
         commands=(f"{create} --dry-run=client -o yaml | {add}",),
         advice="First put each value in a file named after its key, with no final line break.",
     )
 
 
 def changed_signing_secret(survey: Survey, edits: Mapping[ObjectName, Edit]) -> Iterator[Refusal]:
+    """Refuses if Paperclip would sign logins with another secret than it does now."""
     for subject in survey.present:
         for was, now in paired_containers(edits[subject]):
             if not (now and is_paperclip(was)):
@@ -80,7 +83,7 @@ def changed_signing_secret(survey: Survey, edits: Mapping[ObjectName, Edit]) -> 
 
 
 def source_of(survey: Survey, reader: ObjectName, name: str, key: str) -> dict[str, Any]:
-    """The reference, in the settings' terms, to a live Secret's key."""
+    """Returns the value of a secret setting that refers to this key of a live Secret."""
     secret = ObjectName(kinds.SECRET, reader.namespace, name)
     for subject in survey.present:
         maker = survey.live[subject]
@@ -93,6 +96,7 @@ def source_of(survey: Survey, reader: ObjectName, name: str, key: str) -> dict[s
 
 
 def _signing_key(survey: Survey, process: Process) -> tuple[str, str] | None:
+    """Returns the Secret and the key from which Paperclip reads its signing secret."""
     for name in _SIGNING:
         variable = process.environment()[name]
         if variable.is_set:
@@ -109,6 +113,7 @@ def _signing_key(survey: Survey, process: Process) -> tuple[str, str] | None:
 
 
 def _origin(process: Process, key: tuple[str, str] | None) -> str | None:
+    """Returns something that is equal for two processes that sign with the same secret."""
     if key:
         return secret_origin(process, *key)
     return next(filter(None, (process.environment()[name].value for name in _SIGNING)), None)

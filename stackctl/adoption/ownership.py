@@ -8,7 +8,7 @@ from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
 
-from ..live.ownership import CREATOR, FieldSet, Owner, applier, is_creator, owners, union
+from ..live.ownership import CREATOR, FieldSet, Owner, apply_entry, is_creator, owners, union
 
 MANAGER = "pulumi-kubernetes-adopted"
 _ARGO = "argocd"
@@ -17,7 +17,7 @@ _ROLLING_UPDATE: FieldSet = {
     "f:spec": {"f:strategy": {"f:rollingUpdate": {"f:maxSurge": {}, "f:maxUnavailable": {}}}}
 }
 
-# The cluster's own business, even where a deployer once wrote it: an apply must never remove it.
+# The cluster manages these fields, even if a deploy tool once wrote them. An apply must keep them.
 _BINDING = ("pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller")
 _LASTING_METADATA = {
     "finalizers": None,
@@ -37,8 +37,8 @@ LASTING_SPEC = {
 }
 
 
-def rivals(live: Manifest, wanted: Manifest, manager: str) -> set[str]:
-    """The managers that have fields to give up."""
+def competing_managers(live: Manifest, wanted: Manifest, manager: str) -> set[str]:
+    """Returns the field managers that must give fields up to `manager`."""
     names = {entry["manager"] for entry in owners(live) if _is_deployer(entry)}
     if manager != MANAGER and any(map(is_creator, owners(live))):
         # The state says that this stack created it, which the provider does under another name.
@@ -46,33 +46,37 @@ def rivals(live: Manifest, wanted: Manifest, manager: str) -> set[str]:
     # Once Pulumi has an object, an edit by hand is drift, and no reason to adopt it again.
     if manager in names and not any(name.startswith(_ARGO) for name in names):
         names.clear()
-    names.update(it["manager"] for it in _controllers(live) if _yielding(it, wanted) != it)
+    names.update(
+        it["manager"] for it in _controllers(live) if _without_stacks_fields(it, wanted) != it
+    )
     return names - {manager}
 
 
 def deployed_fields(live: Manifest) -> FieldSet:
+    """Returns the fields that deploy tools own, less those that the cluster must keep."""
     fields = union(entry["fieldsV1"] for entry in owners(live) if _is_deployer(entry))
     spec = dict.fromkeys(LASTING_SPEC.get(live["kind"], ()))
     return _without(fields, {"metadata": _LASTING_METADATA, "spec": spec})
 
 
 def leaves_rolling_update(live: Manifest, wanted: Manifest) -> bool:
+    """Whether the stack changes the workload's strategy from RollingUpdate to Recreate."""
     was, now = (it.get("spec", {}).get("strategy", {}) for it in (live, wanted))
     return "rollingUpdate" in was and now.get("type") == "Recreate"
 
 
 def handed_over(live: Manifest, wanted: Manifest, manager: str) -> list[Owner]:
-    """The new `managedFields`. Controllers keep their fields, but for those that the stack sets."""
+    """Returns the new `managedFields`. Controllers keep the fields that the stack does not set."""
     fields = deployed_fields(live)
     if leaves_rolling_update(live, wanted):
         # The server's defaults have no owner, and it refuses Recreate while they are there.
         fields = union([fields, _ROLLING_UPDATE])
-    ours = applier(manager, live, fields)
-    return [ours, *(_yielding(entry, wanted) for entry in _controllers(live))]
+    ours = apply_entry(manager, live, fields)
+    return [ours, *(_without_stacks_fields(entry, wanted) for entry in _controllers(live))]
 
 
-def _yielding(entry: Owner, wanted: Manifest) -> Owner:
-    """A StatefulSet's controller owns the size of the claim that it made, and blocks its growth."""
+def _without_stacks_fields(entry: Owner, wanted: Manifest) -> Owner:
+    """Takes fields from a controller, such as a claim's size, whose owner would block growth."""
     return entry | {"fieldsV1": _without(entry["fieldsV1"], wanted)}
 
 
@@ -85,7 +89,7 @@ def _is_deployer(entry: Owner) -> bool:
 
 
 def _without(fields: FieldSet, manifest: dict[str, Any]) -> FieldSet:
-    """Less the fields that the manifest has."""
+    """Returns the field set without the fields that the manifest has."""
     rest = dict(fields)
     for name, value in manifest.items():
         inner = rest.pop(f"f:{name}", None)

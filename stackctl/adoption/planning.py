@@ -1,4 +1,4 @@
-"""From a survey to a plan. A pure function."""
+"""Makes the plan of an adoption from a survey, without any further request."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -7,7 +7,11 @@ from dataclasses import dataclass
 from agent_stack.policies import check
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    annotations_of,
+    is_terminating,
+)
 
 from ..changes import Action, Change, Impact, Report, review
 from ..changes.edits import Edit
@@ -16,7 +20,7 @@ from ..changes.impact import listing
 from ..live.hold import POINT
 from . import argo, claims, containers, keys
 from .comparison import compare, edits_of
-from .ownership import MANAGER, rivals
+from .ownership import MANAGER, competing_managers
 from .refusal import Consent, Refusal
 from .remedies import changed_uid, remedies
 from .survey import Survey
@@ -24,19 +28,23 @@ from .survey import Survey
 
 @dataclass(frozen=True)
 class Plan:
+    """What an adoption would do, and the refusals that stop it."""
+
     survey: Survey
     refusals: list[Refusal]
-    sealed: list[ObjectName]
-    """Secrets to make immutable."""
+    made_immutable: list[ObjectName]
+    """The Secrets to make immutable, so that nothing can overwrite them."""
     imported: list[ObjectName]
+    """The objects to import into Pulumi's state."""
     handed_over: dict[ObjectName, str]
     """Each object whose fields move, with the manager that gets them."""
     changes: list[Change]
-    """What the deploy then does."""
+    """The changes that the deploy then makes."""
     notes: list[str]
 
 
 def plan_adoption(survey: Survey, consent: Consent, config: Config) -> Plan:
+    """Returns the plan. It changes nothing."""
     steps = compare(survey)
     edits = {s: it for s, it in edits_of(steps, config).items() if s in survey.present}
     reviewed = {id(edit.step): containers.without_retiring(edit) for edit in edits.values()}
@@ -58,15 +66,15 @@ def plan_adoption(survey: Survey, consent: Consent, config: Config) -> Plan:
     return Plan(
         survey,
         refusals,
-        sealed=keys.unsealed(survey),
+        made_immutable=keys.overwritable_secrets(survey),
         imported=[it for it in survey.present if it not in survey.recorded],
         handed_over={
             subject: manager
             for subject, manager in managers.items()
-            if rivals(survey.live[subject], survey.declared[subject].inputs, manager)
+            if competing_managers(survey.live[subject], survey.declared[subject].inputs, manager)
         },
         changes=[it for it in report.changes if it.subject in survey.declared],
-        notes=[*_container_notes(edits), *claims.unexplained(survey), *argo.notes(survey)],
+        notes=[*_container_notes(edits), *claims.uncompared_workloads(survey), *argo.notes(survey)],
     )
 
 
@@ -76,23 +84,23 @@ def _manager(survey: Survey, subject: ObjectName) -> str:
 
 def _being_deleted(survey: Survey) -> Iterator[Refusal]:
     for subject in survey.present:
-        if "deletionTimestamp" in survey.live[subject]["metadata"]:
+        if is_terminating(survey.live[subject]):
             advice = "That cannot be undone. Restart nothing until its data is copied elsewhere."
             cause = "It is being deleted, and a restart may be all that this waits for."
             yield Refusal("being-deleted", str(subject), [cause], advice=advice)
 
 
 def _being_restored(survey: Survey) -> Iterator[Refusal]:
-    """The handover would take `replicas` from the restore, which holds the server stopped."""
+    """Refuses during a restore, which keeps the server stopped by owning its `replicas`."""
     for subject in survey.present:
-        if POINT in survey.live[subject]["metadata"].get("annotations", {}):
+        if POINT in annotations_of(survey.live[subject]):
             cause = "A restore is unfinished, and a deploy could start it on half of its data."
             advice = f"Let it end, or run `stackctl restore --app {subject.name}` on this stack."
             yield Refusal("restore-unfinished", str(subject), [cause], advice=advice)
 
 
 def _dropped(survey: Survey) -> Iterator[Refusal]:
-    """As when a setting changes between an import and the deploy. An adoption deletes nothing."""
+    """Refuses if the deploy would delete something, as after an import and a changed setting."""
     for subject, recorded in survey.recorded.items():
         if subject not in survey.declared:
             yield Refusal(
@@ -107,6 +115,7 @@ def _dropped(survey: Survey) -> Iterator[Refusal]:
 def _unsafe_changes(
     survey: Survey, edits: Mapping[ObjectName, Edit], report: Report
 ) -> Iterator[Refusal]:
+    """Refuses each change that blocks, with the settings that would avoid it."""
     effects = {change.subject: change.effects for change in report.changes}
     blockers = {blocker.subject: blocker for blocker in report.blockers}
     for subject, edit in edits.items():
@@ -114,7 +123,8 @@ def _unsafe_changes(
         causes = [*(it.reason for it in blocking), *changed_uid(edit)]
         if not causes:
             continue
-        if settings := remedies(survey, subject, edit):
+        has_settings = len(survey.declared[subject].components) > 1
+        if has_settings and (settings := remedies(survey, subject, edit)):
             yield Refusal("unsafe-change", str(subject), causes, settings=settings)
             continue
         # Only the user can tell that data which no setting keeps in reach is not needed.
@@ -122,14 +132,15 @@ def _unsafe_changes(
         may_accept = edit.action is Action.UPDATE and subject.kind != kinds.CLAIM and not is_refused
         blocker = blockers.get(subject) if may_accept else None
         if not (blocker and blocker.accepted):
-            advice = f"Keep the live values with patches.{subject.kind}/{subject.name}."
+            patch = f"with patches.{subject.kind}/{subject.name}"
+            advice = f"Keep the live values {patch if has_settings else 'in the program'}."
             if blocker:
                 advice += f" If that data is not needed, add --accept {blocker.token}"
             yield Refusal("unsafe-change", str(subject), causes, advice=advice)
 
 
 def _policy_errors(survey: Survey, config: Config) -> Iterator[Refusal]:
-    """The pack would stop the deploy, but only after the objects had changed hands."""
+    """Refuses on policy errors now, since the pack would stop only after the handover."""
     for finding in check([it.inputs for it in survey.declared.values()], config).findings:
         if finding.level == "error":
             subject = ObjectName(finding.kind, finding.namespace, finding.name)

@@ -1,4 +1,4 @@
-"""What an adoption asks of Pulumi."""
+"""Runs the Pulumi commands that an adoption needs."""
 
 import json
 import os
@@ -18,10 +18,13 @@ _IMPORTS_AS_GIVEN = (3, 254)
 
 
 class Engine(Pulumi):
+    """The Pulumi CLI, with the commands of an adoption."""
+
     def state(self) -> State:
         return self.export() or State({})
 
     def require_import(self) -> None:
+        """Raises unless this Pulumi can import objects as the import file gives them."""
         if (version := self.version()) and version < _IMPORTS_AS_GIVEN:
             found, needed = (".".join(map(str, it)) for it in (version, _IMPORTS_AS_GIVEN))
             raise BadInput(
@@ -30,11 +33,11 @@ class Engine(Pulumi):
             )
 
     def forget_pending(self, state: State) -> None:
-        """Pulumi drops unfinished operations from a state that it is given back."""
+        """Clears unfinished operations, which Pulumi drops from any state that it imports."""
         self._change("stack", "import", input=json.dumps(state.exported))
 
     def import_objects(self, content: dict[str, Any]) -> None:
-        """They arrive protected, so nothing is deleted if the settings change before the `up`."""
+        """Imports the objects as protected, so that no changed setting can delete them."""
         with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
             json.dump(content, file)
             file.flush()

@@ -1,4 +1,4 @@
-"""Why an adoption may not go ahead, and what clears that."""
+"""Defines why an adoption may not go ahead, and what the user has agreed to."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,17 +7,20 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Refusal:
+    """One reason to stop, with the ways to clear it."""
+
     check: str
+    """The id that the report prints, such as `argo-cd`."""
     subject: str
     causes: list[str]
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """Values for the stack file, by dotted path."""
+    """The values to set in the stack file, by dotted path."""
     commands: tuple[str, ...] = ()
-    """For a shell. Each may run only if the one before it succeeded."""
+    """Shell commands to run in order. Each may run only if the one before it succeeded."""
     flags: str = ""
-    """For this command."""
+    """The flags to add to `stackctl adopt`."""
     advice: str = ""
-    """What no setting or command can do, or another way out."""
+    """A step that no setting or command can take, or an alternative to those."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The settings that make the stack agree with a live object, where a difference is not safe."""
+"""Finds the settings that make the stack agree with a live object, where a change is unsafe."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -26,13 +26,19 @@ _MASTER_KEY = "PAPERCLIP_SECRETS_MASTER_KEY"
 
 
 def changed_uid(edit: Edit) -> Iterator[str]:
+    """Yields the cause if PostgreSQL would run as another user than owns its files."""
     for was, now in paired_containers(edit):
         if now and is_postgres(was) and None not in (was.uid, now.uid) and was.uid != now.uid:
             yield f"PostgreSQL's files belong to uid {was.uid}, and it would run as {now.uid}."
 
 
 def remedies(survey: Survey, subject: ObjectName, edit: Edit) -> Settings:
-    found = [*_claim(survey, subject, edit)] if subject.kind == kinds.CLAIM else [*_fixed(edit)]
+    """Returns the settings, by dotted path, that keep the live object's values."""
+    found = (
+        [*_claim(survey, subject, edit)]
+        if subject.kind == kinds.CLAIM
+        else [*_immutable_fields(edit)]
+    )
     section = survey.section_of(subject)
     for was, now in paired_containers(edit):
         if now and is_postgres(was):
@@ -49,7 +55,7 @@ def remedies(survey: Survey, subject: ObjectName, edit: Edit) -> Settings:
 
 
 def _claim(survey: Survey, subject: ObjectName, edit: Edit) -> Iterator[tuple[str, Any]]:
-    components, spec = survey.components_of(subject), edit.resource.manifest["spec"]
+    components, spec = survey.declared[subject].components, edit.resource.manifest["spec"]
     volume = "workspace" if subject.name.endswith("-workspace") else "volume"
     volume = {"Postgres": "database.volume", "Shell": "shell.home"}.get(components[1], volume)
     setting = f"{survey.section_of(subject)}.{volume}"
@@ -65,8 +71,8 @@ def _claim(survey: Survey, subject: ObjectName, edit: Edit) -> Iterator[tuple[st
         yield _PATCH, {"spec": {"volumeMode": spec["volumeMode"]}}
 
 
-def _fixed(edit: Edit) -> Iterator[tuple[str, Any]]:
-    """No setting reaches these fields, so a patch keeps them."""
+def _immutable_fields(edit: Edit) -> Iterator[tuple[str, Any]]:
+    """Yields a patch that keeps the immutable fields, since no setting reaches them."""
     live = edit.resource.manifest
     patch: Settings = {}
     for path in edit.step.replaced_on:
@@ -135,5 +141,6 @@ def _flavour(process: Process) -> str | None:
 
 
 def _value(process: Process, *names: str) -> str | None:
+    """Returns the value of the first of these variables that is set."""
     environment = process.environment()
     return next(filter(None, (environment[name].presumed for name in names)), None)

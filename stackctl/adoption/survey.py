@@ -1,4 +1,4 @@
-"""Everything that an adoption is judged by, read once."""
+"""Reads, once, everything that the plan of an adoption is made from."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -7,13 +7,20 @@ from functools import cached_property
 
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    namespace_of,
+)
 from agent_stack.policies.kube.pods.references import pod_references
 from agent_stack.policies.kube.resources import Workload, as_resource
 
 from ..changes.edits import secret_name
+from ..changes.impact import listing
+from ..errors import BadInput
+from ..live import LiveStack
 from ..live.cluster import CLAIM, DEPLOYMENT, SECRET, SERVICE, STATEFUL_SET, Cluster, Kind, NotFound
 from ..project.resources import PulumiResource
+from ..project.state import State
 
 APPLICATION = Kind("argoproj.io/v1alpha1", "Application")
 _LISTED = (
@@ -34,27 +41,32 @@ _IN_EVERY_NAMESPACE = {("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "de
 
 @dataclass(frozen=True)
 class Survey:
+    """What the program declares, what the cluster runs, and what Pulumi's state has."""
+
     resources: list[PulumiResource]
-    """What the program registers."""
+    """The resources that the program registers."""
     live: Mapping[ObjectName, Manifest] = field(repr=False)
-    """The stack's objects, their neighbours, and the Secrets that either reads."""
+    """The stack's live objects, the others in their namespaces, and the Secrets they read."""
     applications: list[Manifest]
-    """Argo CD's."""
+    """Argo CD's Applications."""
     recorded: Mapping[ObjectName, PulumiResource]
+    """The objects that are in Pulumi's state already."""
     kubectl: Callable[..., str]
+    """Builds a kubectl command line for the stack's cluster."""
 
     @cached_property
     def declared(self) -> dict[ObjectName, PulumiResource]:
-        return {subject_of(it.inputs): it for it in self.resources if it.is_kubernetes_object}
+        """The stack's objects, by name."""
+        return {ObjectName.of(it.inputs): it for it in self.resources if it.is_kubernetes_object}
 
     @cached_property
     def present(self) -> dict[ObjectName, PulumiResource]:
-        """What is declared, and exists."""
+        """The stack's objects that exist in the cluster."""
         return {subject: it for subject, it in self.declared.items() if subject in self.live}
 
     @cached_property
     def leftovers(self) -> list[ObjectName]:
-        """What exists, and is not declared."""
+        """The objects in the stack's namespaces that the stack does not declare."""
         return [
             it
             for it in sorted(self.live.keys() - self.declared.keys(), key=_by_namespace)
@@ -63,43 +75,44 @@ class Survey:
 
     @cached_property
     def namespaces(self) -> set[str]:
+        """The namespaces of the stack's workloads."""
         return _namespaces_of(it.inputs for it in self.declared.values())
 
     def section_of(self, subject: ObjectName) -> str:
-        """The application's section of the stack file, such as `ruflo`."""
-        return self.components_of(subject)[0].lower()
-
-    def components_of(self, subject: ObjectName) -> list[str]:
-        return self.declared[subject].components
+        """Returns the object's section of the stack file, such as `ruflo`."""
+        return self.declared[subject].section
 
 
-def take_survey(
-    cluster: Cluster, resources: list[PulumiResource], recorded: Mapping[ObjectName, PulumiResource]
-) -> Survey:
-    """A missing permission is an error: what cannot be seen cannot be judged safe."""
-    wanted = [it.inputs for it in resources if it.is_kubernetes_object]
+def take_survey(stack: LiveStack, state: State) -> Survey:
+    """Reads the cluster. A missing permission is an error, since what is unseen may be unsafe."""
+    cluster, resolution = stack.cluster, stack.resolution
+    unknown = [*dict(resolution.unresolved), *resolution.declared]
+    if unknown:
+        raise BadInput(
+            "every object must be compared with the cluster first, and only a deploy can complete"
+            f" {listing(unknown)}. Use plain values there, or leave that out until the rest is"
+            " adopted"
+        )
+    resources, wanted = resolution.rendering.resources, resolution.rendering.objects
     found = list(filter(None, map(cluster.live, wanted)))
     secrets = {*_secrets_of(wanted), *_secrets_of(found)}
     found += filter(None, (cluster.get(SECRET, it.name, it.namespace) for it in secrets))
     for namespace in _namespaces_of(wanted):
         found += (obj for kind in _LISTED for obj in _list(cluster, kind, namespace))
-    live = {subject_of(obj): obj for obj in found}
-    managed = {name: it for name, it in recorded.items() if it.field_manager}
+    live = {ObjectName.of(obj): obj for obj in found}
+    managed = {name: it for name, it in state.objects.items() if it.field_manager}
     return Survey(resources, live, _list(cluster, APPLICATION), managed, cluster.kubectl)
 
 
-def subject_of(obj: Manifest) -> ObjectName:
-    return ObjectName(obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"])
-
-
 def _namespaces_of(objects: Iterable[Manifest]) -> set[str]:
-    """Those that hold workloads. A route may lie in one that is somebody else's."""
-    return {it["metadata"]["namespace"] for it in objects if workload_of(it)}
+    """Returns the namespaces of workloads only, since a route may lie in somebody else's."""
+    return {namespace_of(it) for it in objects if workload_of(it)}
 
 
 def target_of(external_secret: Manifest) -> ObjectName:
+    """Returns the name of the Secret that an ExternalSecret writes."""
     name = secret_name(as_resource(external_secret, ""))
-    return ObjectName(kinds.SECRET, external_secret["metadata"]["namespace"], name)
+    return ObjectName(kinds.SECRET, namespace_of(external_secret), name)
 
 
 def _secrets_of(objects: Iterable[Manifest]) -> Iterator[ObjectName]:
@@ -112,6 +125,7 @@ def _secrets_of(objects: Iterable[Manifest]) -> Iterator[ObjectName]:
 
 
 def workload_of(obj: Manifest) -> Workload | None:
+    """Returns the object as a `Workload`, or None if it makes no pods."""
     resource = as_resource(obj, "")
     return resource if isinstance(resource, Workload) else None
 

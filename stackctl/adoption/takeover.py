@@ -1,11 +1,14 @@
-"""Carries out a plan. Each step leaves a trace by which the next run knows to skip it."""
+"""Carries out a plan. If it is interrupted, the next run sees which steps are done."""
 
 from collections.abc import Callable
 from functools import partial
 
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    metadata_of,
+)
 
 from ..changes.impact import listing
 from ..errors import Failure
@@ -22,8 +25,9 @@ from .pulumi_commands import Engine
 def take_over(
     plan: Plan, cluster: Cluster, engine: Engine, state: State, deploy: Callable[[], None]
 ) -> None:
+    """Imports the objects, hands their fields to Pulumi, deploys, and checks the data is intact."""
     survey = plan.survey
-    for secret in plan.sealed:
+    for secret in plan.made_immutable:
         progress(f"Making {secret} immutable")
         cluster.patch(survey.live[secret], {"immutable": True})
     if state.pending:
@@ -41,7 +45,7 @@ def take_over(
 
 
 def _check_import(plan: Plan, engine: Engine) -> None:
-    """An older Pulumi passes over the outputs in an import file without a word."""
+    """Raises if Pulumi ignored the import file's outputs, which an older one does silently."""
     recorded = engine.state().objects
     if any(it not in recorded or recorded[it].field_manager != MANAGER for it in plan.imported):
         raise Failure(
@@ -53,10 +57,10 @@ def _check_import(plan: Plan, engine: Engine) -> None:
 def _holding_data(plan: Plan) -> list[ObjectName]:
     claims = (it for it in plan.survey.live if it.kind == kinds.CLAIM)
     secrets = (it for it, obj in plan.survey.live.items() if obj.get("immutable"))
-    return [*claims, *secrets, *plan.sealed]
+    return [*claims, *secrets, *plan.made_immutable]
 
 
 def _is_intact(cluster: Cluster, before: Manifest) -> bool:
-    after = cluster.live(before) or {"metadata": {}}
-    is_same = after["metadata"].get("uid") == before["metadata"]["uid"]
+    after = cluster.live(before) or {}
+    is_same = metadata_of(after).get("uid") == metadata_of(before)["uid"]
     return is_same and after.get("data") == before.get("data")

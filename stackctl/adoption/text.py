@@ -1,4 +1,4 @@
-"""A plan, for a terminal."""
+"""Formats the plan of an adoption for a terminal."""
 
 import json
 from collections.abc import Iterator
@@ -9,13 +9,13 @@ from ..changes.impact import listing
 from ..live.ownership import CREATOR
 from ..terminal import count, printable
 from .argo import owner_of
-from .ownership import leaves_rolling_update, rivals
+from .ownership import competing_managers, leaves_rolling_update
 from .planning import Plan
 from .refusal import Refusal
 
 
 def as_text(plan: Plan) -> str:
-    """Refusals come last, where they stay in sight."""
+    """Returns the plan as text. Refusals come last, where they stay in sight."""
     paragraphs = [
         _titled("To take over", _steps(plan)),
         _titled("The deploy's changes", _changes(plan)),
@@ -33,7 +33,7 @@ def _titled(title: str, lines: Iterator[str]) -> list[str]:
 
 def _steps(plan: Plan) -> Iterator[str]:
     survey = plan.survey
-    for secret in plan.sealed:
+    for secret in plan.made_immutable:
         yield f"Make {secret} immutable, so that nothing can overwrite it."
     if plan.imported:
         yield f"Import {count(len(plan.imported), 'object')} into Pulumi's state."
@@ -41,10 +41,10 @@ def _steps(plan: Plan) -> Iterator[str]:
         live, wanted = survey.live[subject], survey.declared[subject].inputs
         rolls = leaves_rolling_update(live, wanted)
         also = ", with the RollingUpdate defaults that block Recreate" if rolls else ""
-        if all(it.startswith(CREATOR) for it in rivals(live, wanted, manager)):
+        if all(it.startswith(CREATOR) for it in competing_managers(live, wanted, manager)):
             yield f"Resume managing {subject}, which Pulumi made and this stack's state lacked."
         else:
-            yield f"Take {subject} from {listing(rivals(live, wanted, manager))}{also}."
+            yield f"Take {subject} from {listing(competing_managers(live, wanted, manager))}{also}."
 
 
 def _changes(plan: Plan) -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""Shared Pulumi state on S3 or a compatible store: preparing it, and recovering it."""
+"""Prepares and recovers shared Pulumi state on S3 or a compatible store."""

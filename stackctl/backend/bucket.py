@@ -19,7 +19,7 @@ _NOT_SET = {
 }
 _UNSUPPORTED = {
     *("NotImplemented", "XNotImplemented", "NotSupported", "MethodNotAllowed", "405", "501"),
-    # From stores that take a setting they do not know for a request to create the bucket.
+    # Some stores mistake a setting that they do not know for a request to create the bucket.
     *("MalformedXML", "BucketAlreadyOwnedByYou"),
 }
 _BLOCK_ALL: "PublicAccessBlockConfigurationTypeDef" = {
@@ -31,7 +31,7 @@ _BLOCK_ALL: "PublicAccessBlockConfigurationTypeDef" = {
 
 
 def prepare_bucket(store: Store) -> Iterator[tuple[str, str]]:
-    """Yields each property, and how it now stands."""
+    """Sets the bucket up, and yields the name and the resulting status of each setting."""
     yield "bucket", _create(store)
     yield "versioning", _keep_versions(store)
     yield "public access", _make_private(store)
@@ -51,7 +51,7 @@ def _create(store: Store) -> str:
         store.s3.create_bucket(Bucket=store.bucket, **location)
         store.s3.get_waiter("bucket_exists").wait(Bucket=store.bucket)
         return f"{store.bucket} created in {store.region}"
-    store.adopt_region_of_bucket()
+    store.use_region_of_bucket()
     return f"{store.bucket} exists in {store.region}"
 
 
@@ -77,9 +77,9 @@ def _make_private(store: Store) -> str:
     _attempt(store, store.s3.put_public_access_block, PublicAccessBlockConfiguration=_BLOCK_ALL)
     if _blocks_public_access(store):
         return "blocked"
-    if opening := _public_opening(store):
+    if source := _public_grant(store):
         raise Failure(
-            f"{store.bucket} grants access to everyone in its {opening}, and this store cannot "
+            f"{store.bucket} grants access to everyone in its {source}, and this store cannot "
             "block that: remove the grant, or use another bucket"
         )
     return "NOT SUPPORTED: this store cannot block it. It reports no public ACL or policy today"
@@ -90,7 +90,8 @@ def _blocks_public_access(store: Store) -> bool:
     return all(map(block.get("PublicAccessBlockConfiguration", {}).get, _BLOCK_ALL))
 
 
-def _public_opening(store: Store) -> str | None:
+def _public_grant(store: Store) -> str | None:
+    """Returns which of the bucket's ACL and policy grants public access, if either does."""
     grants = _attempt(store, store.s3.get_bucket_acl).get("Grants", [])
     if any("/groups/global/" in grant.get("Grantee", {}).get("URI", "") for grant in grants):
         return "ACL"
@@ -125,7 +126,7 @@ def _algorithm(rule: dict[str, Any]) -> Any:
 
 
 def _attempt(store: Store, operation: Callable[..., Any], **arguments: Any) -> dict[str, Any]:
-    """The answer, which is empty for a setting that is not set or that the store lacks."""
+    """Calls S3. The answer is empty for a setting that is not set, or that the store lacks."""
     try:
         return dict(operation(Bucket=store.bucket, **arguments))
     except ClientError as error:

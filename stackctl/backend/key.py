@@ -1,4 +1,4 @@
-"""The KMS key that Pulumi encrypts a stack's secrets with."""
+"""Prepares the KMS key that Pulumi encrypts a stack's secrets with."""
 
 from botocore.exceptions import ClientError
 
@@ -11,13 +11,13 @@ def default_alias(bucket: str) -> str:
 
 
 def prepare_key(store: Store, alias: str) -> str | None:
-    """How the key now stands, or None when the store has no KMS."""
+    """Creates the key if it is missing. Returns its status, or None if the store has no KMS."""
     try:
         key = store.kms.describe_key(KeyId=alias).get("KeyMetadata")
     except ClientError as error:
         if code_of(error) == "NotFoundException":
             return _create(store, alias)
-        # KMS names all its errors so. Any other answer is an object store's puzzlement.
+        # Every KMS error code ends so. Any other comes from an object store with no KMS.
         if store.endpoint and not code_of(error).endswith("Exception"):
             return None
         raise

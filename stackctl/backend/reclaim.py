@@ -37,10 +37,8 @@ def reclaim(
     provider, deployment = provider_of(state), state.exported["deployment"]
     # The stack file may have changed since a create was interrupted, so those may not be rendered.
     # A rendered object's parent and dependencies may be missing too. The next `up` records them.
-    candidates = [
-        *state.half_created,
-        *(replace(it, parent="", dependencies=()) for it in rendered),
-    ]
+    pending = state.half_created
+    candidates = [*pending, *(replace(it, parent="", dependencies=()) for it in rendered)]
     deployment.pop("pending_operations", None)
     # By object as well as by URN: one entered twice would be deleted under its former URN.
     known = {*state.objects, *(it.urn for it in state.resources)}
@@ -53,6 +51,8 @@ def reclaim(
             continue
         if (live := look_up(resource.manifest)) is None:
             outcomes[name] = "does not exist, so `up` will create it"
+        elif resource not in pending and (resource.secrets or name.kind == "Secret"):
+            outcomes[name] = "holds a secret that only Pulumi can encrypt: use `pulumi import`"
         elif manager := _pulumis_manager(live):
             deployment["resources"].append(_state_entry(resource, provider, manager))
             known.add(resource.urn)

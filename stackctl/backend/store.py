@@ -1,4 +1,4 @@
-"""A bucket's whereabouts, the clients that reach it, and their errors in plain words."""
+"""Connects to the bucket that holds the state, and puts boto3's errors in plain words."""
 
 import re
 from collections.abc import Iterator
@@ -25,6 +25,8 @@ _BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken
 
 
 class Store:
+    """A bucket on S3 or a compatible store, with the clients that reach it."""
+
     def __init__(self, bucket: str, endpoint: str | None, region: str | None) -> None:
         if not _BUCKET_NAME.fullmatch(bucket):
             raise BadInput(
@@ -50,14 +52,14 @@ class Store:
 
     @cached_property
     def kms(self) -> "KMSClient":
-        """At the store's own endpoint, so that its credentials are never sent to AWS."""
+        """The KMS client. It uses the store's endpoint, so its credentials never go to AWS."""
         client = self._session.client(
             "kms", self.region, endpoint_url=self.endpoint, config=_CLIENT
         )
         return cast("KMSClient", client)
 
-    def adopt_region_of_bucket(self) -> None:
-        """boto3 follows a bucket to its region, but Pulumi has to be told."""
+    def use_region_of_bucket(self) -> None:
+        """Takes the bucket's real region, which boto3 finds by itself and Pulumi does not."""
         self.region = self.s3.head_bucket(Bucket=self.bucket).get("BucketRegion") or self.region
 
 
@@ -80,7 +82,7 @@ def code_of(error: exceptions.ClientError) -> str:
 
 @contextmanager
 def open_store(bucket: str, endpoint: str | None, region: str | None) -> Iterator[Store]:
-    """Whatever boto3 raises inside becomes a message."""
+    """Opens the store, and turns any boto3 error inside the block into a message."""
     try:
         yield Store(bucket, endpoint, region)
     except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError):

@@ -1,4 +1,4 @@
-"""Older versions of a stack's state.
+"""Lists and restores older versions of a stack's state.
 
 A stored version is a checkpoint, which `pulumi stack import` does not take, and an update stores
 one before and after every step. Nor can Pulumi import over a state that is damaged or removed.
@@ -17,13 +17,17 @@ from .store import Store
 
 
 @dataclass(frozen=True)
-class Version:
+class StateVersion:
+    """One version of the S3 object that holds a stack's state."""
+
     id: str
     key: str
     saved: datetime
 
 
-class History:
+class StateHistory:
+    """The versions of one stack's state in a bucket."""
+
     def __init__(self, store: Store, project: str, stack: str) -> None:
         stack = stack.rpartition("/")[2]  # Pulumi also takes organization/project/stack.
         self._s3, self._bucket, self._stack = store.s3, store.bucket, stack
@@ -31,14 +35,14 @@ class History:
         self._key = f".pulumi/stacks/{project}/{stack}.json"
         self._locks = f".pulumi/locks/organization/{project}/{stack}/"
 
-    def usable(self) -> Iterator[tuple[Version, int]]:
-        """Newest first, with their number of resources."""
+    def usable(self) -> Iterator[tuple[StateVersion, int]]:
+        """Yields the versions that can be restored, newest first, with their resource counts."""
         for version in self._versions():
             if (resources := self._count_resources(version)) is not None:
                 yield version, resources
 
     def restore(self, version_id: str) -> None:
-        """Copies it on top, so that the state it replaces is one more version."""
+        """Copies a version on top, so that the state it replaces is kept as one more version."""
         version = next((each for each in self._versions() if each.id == version_id), None)
         if version is None:
             raise BadInput(f"{self._stack} has no version {version_id!r}")
@@ -56,10 +60,10 @@ class History:
             )
         self._s3.put_object(Bucket=self._bucket, Key=version.key, Body=self._read(version))
 
-    def _versions(self) -> list[Version]:
+    def _versions(self) -> list[StateVersion]:
         pages = self._s3.get_paginator("list_object_versions")
         versions = [
-            Version(each["VersionId"], each["Key"], each["LastModified"])
+            StateVersion(each["VersionId"], each["Key"], each["LastModified"])
             for page in pages.paginate(Bucket=self._bucket, Prefix=self._key)
             for each in page.get("Versions", [])
             if each["Key"] in (self._key, f"{self._key}.gz")
@@ -68,12 +72,12 @@ class History:
             raise Failure(f"{self._bucket} has never held {self._key}")
         return sorted(versions, key=lambda version: version.saved, reverse=True)
 
-    def _read(self, version: Version) -> bytes:
+    def _read(self, version: StateVersion) -> bytes:
         stored = self._s3.get_object(Bucket=self._bucket, Key=version.key, VersionId=version.id)
         return stored["Body"].read()
 
-    def _count_resources(self, version: Version) -> int | None:
-        """None for a version that is damaged, or has steps in flight."""
+    def _count_resources(self, version: StateVersion) -> int | None:
+        """Returns how many resources a version has, or None if it is damaged or mid-step."""
         content = self._read(version)
         try:
             text = gzip.decompress(content) if version.key.endswith(".gz") else content

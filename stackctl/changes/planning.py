@@ -1,4 +1,4 @@
-"""Foretells, with no engine or state, the steps that take one set of objects to another."""
+"""Predicts, with no engine or state, the steps that take one set of objects to another."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -31,23 +31,25 @@ _HIDDEN_CHANGE = Effect(
 def plan(
     old: Sequence[PulumiResource], new: Sequence[PulumiResource], default_namespace: str = "default"
 ) -> list[Step]:
+    """Returns a step for each object. Objects are paired by URN or alias, and then by name."""
+
     def read(declared: PulumiResource) -> Resource:
         return Resource(declared.manifest, default_namespace)
 
     by_urn, old, new = _pair(old, new, _urns)
     by_name, old, new = _pair(old, new, lambda it: [read(it).identity])
     steps = [
-        *(_follow(was, now, default_namespace) for was, now in by_urn),
-        *(_follow_name(was, now, default_namespace) for was, now in by_name),
+        *(_step_for_same_urn(was, now, default_namespace) for was, now in by_urn),
+        *(_step_for_same_name(was, now, default_namespace) for was, now in by_name),
         *(_remove(was) for was in old),
         *(Step(None, now.manifest, Action.CREATE) for now in new),
     ]
-    # A provider is no object, so only a change to one is of interest.
+    # A provider is not a Kubernetes object, so only a change to one is of interest.
     return [it for it in steps if (it.old and it.new) or not is_provider(it.old or it.new)]
 
 
 def _urns(declared: PulumiResource) -> Iterator[Hashable]:
-    """Without the stack's name, so that two environments can be compared."""
+    """Yields the resource's URNs without the stack, so that two stacks can be compared."""
     return (Urn.parse(urn)._replace(stack="") for urn in (declared.urn, *declared.aliases) if urn)
 
 
@@ -56,7 +58,7 @@ def _pair(
     new: Sequence[PulumiResource],
     keys: Callable[[PulumiResource], Iterable[Hashable]],
 ) -> tuple[list[tuple[PulumiResource, PulumiResource]], list[PulumiResource], list[PulumiResource]]:
-    """The pairs, then what is left of each side. An old object is known by its first key."""
+    """Returns the pairs, and what is left of each side. An old resource has only its first key."""
     waiting: dict[Hashable, deque[PulumiResource]] = defaultdict(deque)
     for was in old:
         waiting[next(iter(keys(was)), None)].append(was)
@@ -74,8 +76,8 @@ def _remove(was: PulumiResource) -> Step:
     return Step(was.manifest, None, action, protected=was.protect)
 
 
-def _follow(was: PulumiResource, now: PulumiResource, default_namespace: str) -> Step:
-    """One Pulumi resource. The provider compares inputs as they are written, defaults and all."""
+def _step_for_same_urn(was: PulumiResource, now: PulumiResource, default_namespace: str) -> Step:
+    """Returns the step of one Pulumi resource. The provider compares inputs as they are written."""
     old, new, ignored = was.manifest, now.manifest, []
     for path in now.ignore_changes:
         if differ_at(old, new, path):
@@ -96,11 +98,11 @@ def _follow(was: PulumiResource, now: PulumiResource, default_namespace: str) ->
     return Step(old, new, Action.REPLACE, paths, was.protect and now.protect, tuple(notes))
 
 
-def _follow_name(was: PulumiResource, now: PulumiResource, default_namespace: str) -> Step:
-    """One Kubernetes object, which is not known to be one Pulumi resource."""
+def _step_for_same_name(was: PulumiResource, now: PulumiResource, default_namespace: str) -> Step:
+    """Returns the step of one Kubernetes object whose URN has changed, or that has none."""
     old, new = was.manifest, now.manifest
     if is_provider(new):
-        return _follow(was, now, default_namespace)
+        return _step_for_same_urn(was, now, default_namespace)
     if was.urn and now.urn:
         action = Action.UPDATE if was.retain_on_delete else Action.REPLACE
         return Step(old, new, action, protected=was.protect, notes=(_MOVED,))
@@ -123,6 +125,7 @@ def _hidden_inputs(resource: PulumiResource) -> object:
 
 
 def _is_other_cluster(old: Manifest, new: Manifest) -> bool:
+    """Whether the change to a provider's settings makes Pulumi replace all its objects."""
     is_pinned = old.get("clusterIdentifier") and new.get("clusterIdentifier")
     keys = ["clusterIdentifier"] if is_pinned else ["context", "cluster", "kubeconfig"]
     return any(old.get(key) != new.get(key) for key in keys)

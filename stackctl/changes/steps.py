@@ -1,4 +1,4 @@
-"""What Pulumi does to one object, whether foretold by `plan` or told by the engine."""
+"""Defines what Pulumi does to one object, as predicted by `plan` or reported by the engine."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,18 +13,20 @@ PROVIDER = "Provider.pulumi.com"
 
 
 class Action(StrEnum):
+    """The kind of a step."""
+
     CREATE = "create"
     UPDATE = "update"
     REPLACE = "replace"
     DELETE = "delete"
     FORGET = "forget"
-    """It leaves the stack, and stays in the cluster."""
+    """The object leaves the stack, and stays in the cluster."""
     SAME = "same"
 
 
 @dataclass(frozen=True)
 class Step:
-    """Unchanged objects have steps too: they are the context in which the others are judged."""
+    """What happens to one object. An unchanged object has a step too, as context for the rest."""
 
     old: Manifest | None
     new: Manifest | None
@@ -34,14 +36,16 @@ class Step:
     protected: bool = False
     """Whether `protect` makes Pulumi refuse the step."""
     notes: tuple[Effect, ...] = ()
-    """What the two manifests do not show, such as drift or a conflict."""
+    """The effects that the two manifests do not show, such as drift or a conflict."""
     drifted: bool = False
     """Whether the cluster's object was edited or deleted outside Pulumi."""
 
 
 def is_kubernetes_object(manifest: Manifest) -> bool:
+    """Whether the manifest is a real object, and not the placeholder of another resource."""
     return manifest.get("apiVersion") not in (None, PULUMI_API)
 
 
 def is_provider(manifest: Manifest | None) -> bool:
+    """Whether the manifest is the placeholder of Pulumi's Kubernetes provider."""
     return manifest is not None and Resource(manifest, "").qualified_kind == PROVIDER

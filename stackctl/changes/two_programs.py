@@ -19,14 +19,17 @@ _COSTLY_IMPORTS = ("pulumi_kubernetes.core.v1", "pydantic.main")
 def render_both(
     old: StackFile | None, new: StackFile | None, moved: tuple[Path, Path] | None = None
 ) -> tuple[Rendering | None, Rendering | None]:
-    """`moved` is a repository, and the folder that holds its old files."""
+    """Renders the old stack in a child process, while the new one is rendered in this one.
+
+    `moved` is the repository, and the folder that holds a copy of its old commit.
+    """
     if old is None:
         return None, render(new) if new else None
-    # Before the fork, so that they are paid for once.
+    # Imported before the fork, so that only one process spends the time.
     for name in _COSTLY_IMPORTS:
         importlib.import_module(name)
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-        pending = child.submit(_render_apart, old, moved)
+        pending = child.submit(_render_old, old, moved)
         rendered = render(new) if new else None
         try:
             return Rendering(old, *pending.result()), rendered
@@ -36,7 +39,8 @@ def render_both(
             raise BrokenOldSide(str(error)) from None
 
 
-def _render_apart(stack_file: StackFile, moved: tuple[Path, Path] | None) -> tuple[Any, ...]:
+def _render_old(stack_file: StackFile, moved: tuple[Path, Path] | None) -> tuple[Any, ...]:
+    """Renders with the old code, and returns the fields of the `Rendering` that can be pickled."""
     folders = [stack_file.project_folder] if stack_file.project_folder else []
     if moved:
         # An editable install puts today's code on the path.
@@ -51,7 +55,7 @@ def _render_apart(stack_file: StackFile, moved: tuple[Path, Path] | None) -> tup
 
 
 def _import_from(folders: list[str]) -> None:
-    """Forgets the modules that these folders have too, except the one that is running."""
+    """Makes later imports prefer these folders, even for modules that are loaded already."""
     sys.path[:0] = folders
     shadowed = {module.name for module in pkgutil.iter_modules(folders)} - {"stackctl", "__main__"}
     for name in [name for name in sys.modules if name.partition(".")[0] in shadowed]:

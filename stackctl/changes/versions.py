@@ -1,4 +1,4 @@
-"""The two sides of an offline review: stack files, manifests, or a stack at an earlier commit."""
+"""Reads the two sides of an offline review: stack files, manifests, or an earlier commit."""
 
 import os
 import re
@@ -33,13 +33,15 @@ _TOP_LEVEL_KEY = re.compile(rb"""^(?:\xef\xbb\xbf|\{)?["']?(config|kind)["']?\s*
 
 @dataclass
 class Version:
+    """One side of a review: its resources, and where each of its objects was written."""
+
     declared: list[PulumiResource] = field(default_factory=list)
     manifests: Manifests = field(default_factory=Manifests)
     held: dict[str, str] = field(default_factory=dict)
-    """The pool's addresses that others hold."""
+    """The addresses in the stack's pool that others use, each with the name of its user."""
 
     def place(self, finding: Finding) -> tuple[str, int] | None:
-        """None for an object that only the engine knows, such as one of a chart."""
+        """Returns a finding's file and line, or None for an object that only the engine knows."""
         if not (original := self._originals.get(Resource(finding.object, "").identity)):
             return None
         origin = self.manifests.origin_of(original)
@@ -47,11 +49,12 @@ class Version:
 
     @cached_property
     def _originals(self) -> dict[object, Manifest]:
-        """By name, since `ignore_changes` makes a copy."""
+        """The objects by identity, since a finding may be about a copy of one."""
         return {Resource(it, "").identity: it for it in self.manifests.objects}
 
 
 def compare(old: Version, new: Version, config: Config, accepted: Collection[str]) -> Report:
+    """Returns the review of the change from `old` to `new`."""
     if any(it.urn for it in new.declared):
         config = config.for_pulumi()
     steps = plan(old.declared, new.declared, config.default_namespace)
@@ -60,6 +63,7 @@ def compare(old: Version, new: Version, config: Config, accepted: Collection[str
 
 
 def read_paths(old: str, new: str, exclude: Sequence[str] = ()) -> tuple[Version, Version]:
+    """Reads two paths, each a stack file, a manifest file or a folder of manifests."""
     before, after = (
         find_stack(None, Path(it)) if _is_stack_file(it) else None for it in (old, new)
     )
@@ -68,7 +72,7 @@ def read_paths(old: str, new: str, exclude: Sequence[str] = ()) -> tuple[Version
 
 
 def read_since(base: Commit, stack: str | None, config: Path | None) -> tuple[Version, Version]:
-    """A stack that only one side has is all new, or all removed."""
+    """Reads a stack at a commit and in the work tree. A side that lacks the stack is empty."""
     path = config or current_folder() / f"Pulumi.{str(stack).rpartition('/')[2]}.yaml"
     path = path.parent.resolve() / path.name
     if not path.is_relative_to(base.repository):
@@ -89,7 +93,7 @@ def read_since(base: Commit, stack: str | None, config: Path | None) -> tuple[Ve
 
 
 def read_current(stack: str) -> Version:
-    """Empty if the work tree has no such stack."""
+    """Reads a stack from the work tree. The result is empty if there is no such stack."""
     stack_file = next((it for it in stacks_in(current_folder()) if it.name == stack), None)
     _, now = _render(None, stack_file)
     return now or Version()
@@ -101,6 +105,7 @@ def version_of(rendering: "Rendering") -> Version:
 
 
 def held_addresses(stack_file: StackFile) -> dict[str, str]:
+    """Returns the stack file's `ipPool.heldByOthers`."""
     pool = stack_file.settings.get("ipPool")
     held = pool.get("heldByOthers") if isinstance(pool, dict) else None
     return held if isinstance(held, dict) else {}

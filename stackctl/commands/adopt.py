@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ..adoption.containers import check_dump
+from ..adoption.importing import require_providers
 from ..adoption.planning import plan_adoption
 from ..adoption.pulumi_commands import Engine
 from ..adoption.refusal import Consent
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     stack = LiveStack.open(args)
     engine = Engine(stack.rendering.stack_file, args.stack or stack.name)
     state = engine.state()
-    survey = take_survey(stack.cluster, stack.rendering.resources, state.objects)
+    survey = take_survey(stack, state)
     if not survey.present:
         print("None of the stack's objects exists, so there is nothing to adopt: run `pulumi up`.")
         return 0
@@ -70,6 +71,7 @@ def run(args: argparse.Namespace) -> int:
     if plan.imported:
         # Before the plan, whose commands would take the objects from Argo CD for nothing.
         engine.require_import()
+        require_providers(survey, plan.imported)
     sys.stdout.write(as_text(plan))
     if plan.refusals:
         print(f"{count(len(plan.refusals), 'refusal')}. Nothing was changed.")
@@ -80,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
         take_over(plan, stack.cluster, engine, state, deploy)
         finish_handovers(engine, stack)
         print("Adopted. Every claim and write-once Secret is the one that was there before.")
-    elif plan.sealed or plan.imported or plan.handed_over or plan.changes:
+    elif plan.made_immutable or plan.imported or plan.handed_over or plan.changes:
         print("Nothing stands in the way. Add --apply to carry this out.")
     elif state.pending or state.has_failures:
         print("The last deploy did not finish. Add --apply to go on with it.")

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..backend.bucket import prepare_bucket
 from ..backend.key import default_alias, prepare_key
 from ..backend.store import backend_url, open_store, secrets_provider_url
-from ..backend.versions import History
+from ..backend.versions import StateHistory
 from ..errors import BadInput
 from ..project.stack_files import (
     DEFAULT_PROJECT,
@@ -82,8 +82,8 @@ def _init(args: argparse.Namespace) -> None:
         raise BadInput("--key: expected alias/NAME, of letters, digits, -, _ and /")
     provider = "passphrase"
     with open_store(args.bucket, args.endpoint, args.region) as store:
-        for subject, standing in prepare_bucket(store):
-            _report(subject, standing)
+        for subject, status in prepare_bucket(store):
+            _report(subject, status)
         alias = args.key or default_alias(store.bucket)
         if args.passphrase:
             _report("secrets", "each stack takes a passphrase")
@@ -100,15 +100,15 @@ def _init(args: argparse.Namespace) -> None:
         print(shlex.join(["pulumi", "stack", "init", stack, "--secrets-provider", provider]))
 
 
-def _report(subject: str, standing: str) -> None:
-    progress(f"{subject + ':':<15}{printable(standing)}")
+def _report(subject: str, status: str) -> None:
+    progress(f"{subject + ':':<15}{printable(status)}")
 
 
 def _versions(args: argparse.Namespace) -> None:
     if args.limit < 1:
         raise BadInput("--limit: expected 1 or more")
     with open_store(args.bucket, args.endpoint, args.region) as store:
-        usable = History(store, _project_name(), args.stack).usable()
+        usable = StateHistory(store, _project_name(), args.stack).usable()
         for version, resources in itertools.islice(usable, args.limit):
             saved = f"{version.saved:%Y-%m-%d %H:%M:%S %Z}"
             print(f"{saved}  {resources:>4} resources  {printable(version.id)}")
@@ -116,12 +116,12 @@ def _versions(args: argparse.Namespace) -> None:
 
 def _restore(args: argparse.Namespace) -> None:
     with open_store(args.bucket, args.endpoint, args.region) as store:
-        History(store, _project_name(), args.stack).restore(args.version)
+        StateHistory(store, _project_name(), args.stack).restore(args.version)
     progress("Restored. Reclaim and refresh before any `up`: see docs/recovery.md.")
 
 
 def _project_name() -> str:
-    """The stack's own file need not exist any more: `pulumi stack rm` deletes it."""
+    """Returns the project's name without the stack's file, which `pulumi stack rm` deletes."""
     folder = find_project(Path.cwd())
     return StackFile(folder / PROJECT_FILE, "", folder).project if folder else DEFAULT_PROJECT
 
@@ -129,6 +129,8 @@ def _project_name() -> str:
 def _reclaim(args: argparse.Namespace) -> None:
     from ..backend.reclaim import provider_of, reclaim  # These import Pulumi.
     from ..live.cluster import Cluster
+    from ..live.resolution import resolve
+    from ..project.kube_context import kube_context
     from ..project.rendering import render
 
     stack_file = find_stack(args.stack, None)
@@ -140,8 +142,12 @@ def _reclaim(args: argparse.Namespace) -> None:
         raise BadInput("expected the output of `pulumi stack export` on stdin") from None
     if any((urn.stack, urn.project) != (stack_file.name, stack_file.project) for urn in urns):
         raise BadInput(f"the state on stdin is not that of {stack_file.name}")
-    cluster = Cluster(provider_of(state).inputs["context"])
-    outcomes = reclaim(state, render(stack_file).resources, cluster.live)
+    cluster = Cluster(kube_context(stack_file, [provider_of(state)]))
+    resolution = resolve(render(stack_file), cluster, state)
+    outcomes = reclaim(state, resolution.rendering.resources, cluster.live)
     lines = [printable(f"{name}: {outcome}") for name, outcome in outcomes.items()]
+    lines += (
+        printable(f"{name}: was not checked, as {why}") for name, why in resolution.unresolved
+    )
     progress("\n".join(lines) or "The state lacks nothing.")
     json.dump(exported, sys.stdout)

@@ -1,4 +1,4 @@
-"""Write a policy pack folder that runs the installed rules, for use in any Pulumi project."""
+"""`stackctl pack`: writes a policy pack folder that runs the installed rules in any project."""
 
 import argparse
 import shlex

@@ -1,4 +1,4 @@
-"""`stackctl preview`: what a deploy would do to the cluster as it is now."""
+"""`stackctl preview`: says what a deploy would do to the cluster as it is now."""
 
 import argparse
 

@@ -1,3 +1,5 @@
+"""`stackctl schema`: prints what a stack file may contain."""
+
 import argparse
 import json
 

@@ -2,6 +2,11 @@
 
 import argparse
 
+from agent_stack.policies.kube.objects import (
+    annotations_of,
+    name_of,
+)
+
 from ..backups.upgrades import save_before_upgrade
 from ..deploy.session import Session, add_session_arguments, open_session
 from ..doctor.failed_deploy import explain_failure
@@ -37,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         _refuse_during_restore(session.stack)  # The question may have stood for hours.
         if not args.skip_backup:
             _back_up(session.stack)
-        if status := session.deployment.update():
+        if status := session.engine.update():
             who = "the doctor" if explain_failure(session.stack) else "Pulumi"
             raise Stopped(f"the deploy did not finish; {who} says why above", status)
         _hand_over_new_objects(session)
@@ -45,17 +50,17 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _hand_over_new_objects(session: Session) -> None:
-    """A later plain `pulumi up` then previews them correctly too."""
+    """Finishes the handover of field managers, so that a plain `pulumi up` previews rightly."""
     try:
-        finish_handovers(session.deployment.pulumi, session.stack)
+        finish_handovers(session.engine.pulumi, session.stack)
     except Failure as failure:
         progress(f"The deploy is done, and the next one finishes the handover: {failure}")
 
 
 def _refuse_during_restore(stack: LiveStack) -> None:
     for live in filter(None, map(stack.cluster.live, stack.rendered("Deployment"))):
-        if POINT in live["metadata"].get("annotations", {}):
-            name = live["metadata"]["name"]
+        if POINT in annotations_of(live):
+            name = name_of(live)
             go_on = Fixes(stack.rendering).stackctl("restore", "--app", name)
             raise Failure(
                 f"a restore of {name} is unfinished, so nothing was deployed:"

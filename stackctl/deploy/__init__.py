@@ -1,1 +1,1 @@
-"""The work of `stackctl preview` and `stackctl up`: reviewing what the engine is about to do."""
+"""Reviews what the engine is about to do, for `stackctl preview` and `stackctl up`."""

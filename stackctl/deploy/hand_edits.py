@@ -1,4 +1,4 @@
-"""What an update would do to the fields that somebody other than Pulumi has set."""
+"""Finds what an update would do to the fields that somebody other than Pulumi has set."""
 
 import json
 from collections.abc import Iterator
@@ -21,22 +21,23 @@ class _Field(NamedTuple):
     path: str
     live: Any
     wanted: Any
-    """None if the stack does not set it."""
+    """The stack's value, or None if the stack does not set the field."""
 
 
 def overwritten(live: Manifest, wanted: Manifest) -> Iterator[Effect]:
-    """The conflict that an apply meets where another manager has set another value."""
-    rivals = [
+    """Yields the conflict that an apply meets where another manager has set another value."""
+    managers = [
         owner["manager"]
         for owner in owners(live)
         for it in _fields(owner["fieldsV1"], live, wanted)
         if not is_pulumis(owner) and it.wanted is not None and it.wanted != it.live
     ]
-    if rivals:
-        yield conflict(rivals)
+    if managers:
+        yield conflict(managers)
 
 
 def removed(live: Manifest, wanted: Manifest) -> Iterator[Effect]:
+    """Yields a note on the fields that kubectl added, and that the update will remove."""
     for owner in owners(live):
         if not owner["manager"].startswith(_TAKEN_OVER) or owner.get("subresource"):
             continue
@@ -50,7 +51,7 @@ def removed(live: Manifest, wanted: Manifest) -> Iterator[Effect]:
 
 
 def _fields(owned: FieldSet, live: Any, wanted: Any, parent: str = "") -> Iterator[_Field]:
-    """Each owned field. An item of a list that the stack lacks counts as one field."""
+    """Yields each owned field. An item of a list that the stack lacks counts as one field."""
     for key, inner in owned.items():
         if key == "." or (value := _child(live, key)) in (None, {}):
             continue
@@ -62,7 +63,7 @@ def _fields(owned: FieldSet, live: Any, wanted: Any, parent: str = "") -> Iterat
 
 
 def _child(value: Any, key: str) -> Any:
-    """`f:` names a field, `k:` an item of a list by its keys, and `v:` an item by its value."""
+    """Looks up a `fieldsV1` key: `f:` is a field, `k:` an item by keys, `v:` an item by value."""
     form, _, text = key.partition(":")
     if form == "f":
         return value.get(text) if isinstance(value, dict) else None
@@ -78,6 +79,7 @@ def _has_keys(item: dict[str, Any], keys: dict[str, Any]) -> bool:
 
 
 def _segment(key: str) -> str:
+    """Returns a `fieldsV1` key as a part of a dotted path."""
     form, _, text = key.partition(":")
     if form == "f":
         return f".{text}"

@@ -1,10 +1,14 @@
-"""What the cluster says about a step that the engine's preview passes over. It only reads."""
+"""Asks the cluster about the things that the engine's preview does not check. It only reads."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest, Unreadable
+from agent_stack.policies.kube.objects import (
+    name_of,
+    namespace_of,
+)
 from agent_stack.policies.kube.resources import Resource, Workload, as_resource
 
 from ..changes import Action, Effect, Impact, Step
@@ -13,37 +17,38 @@ from ..changes.steps import is_kubernetes_object
 from ..live import LiveStack
 from ..live.cluster import Refused
 from ..live.fixes import Fixes
-from ..live.ownership import awaits_handover, is_named, is_pulumis, owners
+from ..live.ownership import awaits_handover, is_pulumis, owners
+from ..project.values import has_unknowns
 from . import hand_edits, volumes
-from .refusals import EXISTS, safe
-
-# The setting that leaves an object to whoever made it, by the component that declares the object.
-_SHARED = {"IpPool": "ipPool.manage", "SecretStore": "secretStore.manage"}
+from .refusals import EXISTS, without_values
 
 
 @dataclass(frozen=True)
 class Inspection:
+    """Checks the steps of a preview against a stack's cluster."""
+
     stack: LiveStack
 
     def effects(self, step: Step) -> Iterator[Effect]:
+        """Yields what the cluster shows about the step, such as an object that exists already."""
         wanted = step.new
         if step.action is Action.SAME or not (wanted and is_kubernetes_object(wanted)):
             return
         try:
             yield from self._effects(step, as_resource(wanted, ""))
         except Refused as error:
-            cause = safe(str(error))
+            cause = without_values(str(error))
             yield Effect(Impact.NONE, f"{UNCHECKED}: {cause}.")
         except Unreadable:
             return  # The review reports an object that it cannot read.
 
     def _effects(self, step: Step, new: Resource) -> Iterator[Effect]:
         cluster, wanted = self.stack.cluster, new.manifest
-        live = cluster.live(wanted) if is_named(wanted) else None
+        live = cluster.live(wanted) if _is_named(wanted) else None
         old = as_resource(step.old, "") if step.old else None
         # A replacement under a new name creates an object too.
         if live and not (old and old.identity == new.identity):
-            yield Effect(Impact.REJECTED, f"{EXISTS}; {self._way_out(new, live)}.")
+            yield Effect(Impact.REJECTED, f"{EXISTS}; {self._advice_for_existing(new, live)}.")
         elif live and step.action is Action.UPDATE:
             # Otherwise the provider's own dry run reports the conflict.
             if awaits_handover(live) and not self._is_forced(new):
@@ -52,14 +57,17 @@ class Inspection:
             if new.qualified_kind == kinds.CLAIM:
                 yield from volumes.refused_growth(live, new, cluster)
         if isinstance(new, Workload):
-            yield from volumes.left_behind(old if isinstance(old, Workload) else None, new, cluster)
+            yield from volumes.unreachable_volumes(
+                old if isinstance(old, Workload) else None, new, cluster
+            )
 
     def _is_forced(self, new: Resource) -> bool:
+        """Whether the provider will overwrite the fields of other managers in this object."""
         providers = (it for it in self.stack.rendering.resources if it.is_provider)
         flags = [it.inputs.get("enablePatchForce") for it in providers]
         return "true" in (*flags, new.annotations.get("pulumi.com/patchForce"))
 
-    def _way_out(self, new: Resource, live: Manifest) -> str:
+    def _advice_for_existing(self, new: Resource, live: Manifest) -> str:
         fixes = Fixes(self.stack.rendering)
         if any(map(is_pulumis, owners(live))):
             way = (
@@ -68,14 +76,21 @@ class Inspection:
             )
         else:
             way = f"take it over with `{fixes.stackctl('adopt')}`"
-        setting = self._setting_to_leave(new)
+        setting = self._manage_setting(new)
         return f"{way}, or set {setting} to false to use it as it is" if setting else way
 
-    def _setting_to_leave(self, new: Resource) -> str | None:
+    def _manage_setting(self, new: Resource) -> str | None:
+        """Returns the setting that lets the stack use the object without managing it, if any."""
         for resource in self.stack.rendering.resources:
-            if Resource(resource.inputs, "").identity == new.identity:
-                component = resource.components[0]
+            if Resource(resource.manifest, "").identity == new.identity:
                 if new.qualified_kind == kinds.NAMESPACE and len(resource.components) > 1:
-                    return f"{component.lower()}.createNamespace"
-                return _SHARED.get(component)
+                    return f"{resource.section}.createNamespace"
+                return resource.manage_setting
         return None
+
+
+def _is_named(manifest: Manifest) -> bool:
+    """Whether the object's name and namespace are known before the deploy."""
+    if not isinstance(manifest.get("metadata"), dict):
+        return False
+    return bool(name_of(manifest)) and not has_unknowns([name_of(manifest), namespace_of(manifest)])

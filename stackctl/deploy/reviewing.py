@@ -1,4 +1,4 @@
-"""The report of a preview: the offline one, with what only the engine and the cluster can tell."""
+"""Reviews a preview as `diff` would, adding what only the engine and the cluster can tell."""
 
 import re
 from collections import defaultdict
@@ -11,11 +11,11 @@ from agent_stack.policies.kube.resources import Resource
 
 from ..changes import Action, Effect, Report, Step, review
 from ..changes.versions import Version
-from ..project.engine.deployment import Preview
 from ..project.engine.events import Transcript
+from ..project.engine.planned_update import Preview
 from ..project.urns import Urn
 from .drift import drift
-from .refusals import EXISTS, is_protection, refusal, safe
+from .refusals import EXISTS, is_protection, refusal, without_values
 from .steps import steps_of
 
 _FAILED = (
@@ -26,8 +26,8 @@ _WOULD_CREATE = (
     "Pulumi would create an object that exists, so nothing can be deployed, whatever is accepted."
     " From version 4.29 its provider fails half-way on that, and earlier ones take the object over."
 )
-# What the engine adds to any failure as it shuts down.
-_ECHO = re.compile(r"^preview failed$|context canceled$|^Resource monitor has terminated")
+# The errors that the engine adds to any failure as it shuts down.
+_SHUTDOWN_NOISE = re.compile(r"^preview failed$|context canceled$|^Resource monitor has terminated")
 
 
 def review_preview(
@@ -37,18 +37,18 @@ def review_preview(
     accepted: Collection[str] = (),
     inspect: Callable[[Step], Iterable[Effect]] = lambda _: (),
 ) -> Report:
-    """`inspect` gives what the cluster itself says about a step."""
+    """Returns the preview's report. `inspect` gives what the cluster says about a step."""
     transcript = preview.transcript
     steps = steps_of(transcript, wanted.declared, preview.state)
-    steps = list(_with_live_facts(steps, transcript, inspect))
+    steps = list(_with_drift_and_errors(steps, transcript, inspect))
     report = review(steps, config, accepted=accepted, held=wanted.held, place=wanted.place)
-    failures = [_FAILED, *_untold(transcript, report)] if preview.exit_status else []
+    failures = [_FAILED, *_unreported_failures(transcript, report)] if preview.exit_status else []
     if any(note.reason.startswith(EXISTS) for step in steps for note in step.notes):
         failures.append(_WOULD_CREATE)
     return replace(report, failures=list(dict.fromkeys(failures)))
 
 
-def _with_live_facts(
+def _with_drift_and_errors(
     steps: list[Step], transcript: Transcript, inspect: Callable[[Step], Iterable[Effect]]
 ) -> Iterator[Step]:
     drifted = {
@@ -77,18 +77,18 @@ def _with_live_facts(
         yield Step(manifest, None, Action.DELETE, notes=(effect,), drifted=True)
 
 
-def _untold(transcript: Transcript, report: Report) -> Iterator[str]:
-    """Why the preview failed, where no change or finding says so."""
+def _unreported_failures(transcript: Transcript, report: Report) -> Iterator[str]:
+    """Yields the causes of a failed preview that no change or finding has reported."""
     objects = transcript.objects
     for urn, text in transcript.errors:
-        is_told = urn in objects and (is_protection(text) or refusal(text))
-        if not (is_told or _ECHO.search(text)):
+        is_reported = urn in objects and (is_protection(text) or refusal(text))
+        if not (is_reported or _SHUTDOWN_NOISE.search(text)):
             about = f" of {Urn.parse(urn).name}" if urn else ""
-            yield f"Pulumi says{about}: {safe(text)}."
-    told = [" ".join(it.message.split()) for it in report.findings if it.blocks]
+            yield f"Pulumi says{about}: {without_values(text)}."
+    reported = [" ".join(it.message.split()) for it in report.findings if it.blocks]
     for _, text in transcript.violations:
-        if not any(message in text for message in told):
-            yield f"A policy says: {safe(text)}."
+        if not any(message in text for message in reported):
+            yield f"A policy says: {without_values(text)}."
 
 
 def _identity(manifest: Manifest) -> object:

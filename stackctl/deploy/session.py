@@ -1,4 +1,4 @@
-"""What `stackctl preview` and `stackctl up` have in common."""
+"""Holds the arguments and the preview that `stackctl preview` and `stackctl up` share."""
 
 import argparse
 import sys
@@ -16,8 +16,8 @@ from ..live import LiveStack
 from ..live.ownership import awaits_handover, finish_handovers
 from ..project.checking import add_policy_argument, load_policy
 from ..project.engine.arguments import checked
-from ..project.engine.deployment import Deployment, open_deployment
 from ..project.engine.events import Transcript
+from ..project.engine.planned_update import PlannedUpdate, open_planned_update
 from ..project.engine.process import Cancelled, Pulumi, Stopped
 from ..project.history import find_commit
 from ..project.pack import pack_variables
@@ -41,8 +41,10 @@ def add_session_arguments(parser: argparse.ArgumentParser) -> None:
 
 @dataclass(frozen=True)
 class Session:
+    """One stack, opened for a preview and perhaps a deploy."""
+
     stack: LiveStack
-    deployment: Deployment
+    engine: PlannedUpdate
     config: Config
     accepted: set[str]
     format: str
@@ -53,11 +55,11 @@ class Session:
         Only a review that is not read-only leaves a plan that can be deployed.
         """
         if not read_only:
-            finish_handovers(self.deployment.pulumi, self.stack)
-        preview = self.deployment.preview()
+            finish_handovers(self.engine.pulumi, self.stack)
+        preview = self.engine.preview()
         if read_only and self._may_be_a_false_refusal(preview.transcript):
             progress("That dry run may have kept fields that the stack dropped. Trying another.")
-            preview = self.deployment.preview(client_side=True)
+            preview = self.engine.preview(client_side=True)
         wanted, inspect = version_of(self.stack.rendering), Inspection(self.stack).effects
         report = review_preview(preview, wanted, self.config, self.accepted, inspect)
         sys.stdout.write(FORMATS[self.format](report))
@@ -74,6 +76,7 @@ class Session:
 
 @contextmanager
 def open_session(args: argparse.Namespace) -> Iterator[Session]:
+    """Renders the stack, checks that its cluster answers, and prepares the engine."""
     arguments, config = checked(args.pulumi), load_policy(args).for_pulumi()
     accepted = set(map(read_token, args.accept))
     if args.base is not None:
@@ -83,7 +86,7 @@ def open_session(args: argparse.Namespace) -> Iterator[Session]:
     stack.cluster.read("version")
     pulumi = Pulumi(stack.rendering.stack_file, args.stack or stack.name)
     try:
-        with open_deployment(pulumi, arguments, pack_variables(args.policy_config)) as deployment:
-            yield Session(stack, deployment, config, accepted, args.format)
+        with open_planned_update(pulumi, arguments, pack_variables(args.policy_config)) as engine:
+            yield Session(stack, engine, config, accepted, args.format)
     except Cancelled as cancelled:
         raise Stopped("cancelled", cancelled.exit_status) from None

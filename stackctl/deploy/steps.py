@@ -1,4 +1,4 @@
-"""From what the engine did in a preview to the steps that a review judges."""
+"""Turns the engine's operations in a preview into the steps that a review takes."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from ..project.state import State
 def steps_of(
     transcript: Transcript, rendered: Sequence[PulumiResource], state: State | None
 ) -> list[Step]:
-    """Give the state if the preview broke off: what it did not reach is then foretold."""
+    """Returns the steps. If the preview broke off, the rest are predicted from `state`."""
     operations = transcript.registered.values()
     # The engine reports a protected resource as an error, so one that it removes is not protected.
     old = [replace(it, protect=False) for it in transcript.removed]
@@ -26,13 +26,13 @@ def steps_of(
         old += _unreached(state, transcript)
         new += [it for it in rendered if it.urn not in transcript.registered]
     return [
-        *(_followed(it, it.old, it.new) for it in operations if it.old and it.new),
+        *(_step_of(it, it.old, it.new) for it in operations if it.old and it.new),
         # This also finds an object that is deleted under one URN and created under another.
         *plan(old, new),
     ]
 
 
-def _followed(operation: Operation, old: PulumiResource, new: PulumiResource) -> Step:
+def _step_of(operation: Operation, old: PulumiResource, new: PulumiResource) -> Step:
     if operation.op == "same":
         return Step(old.manifest, old.manifest, Action.SAME)
     if operation.op == "replace":
@@ -45,7 +45,7 @@ def _followed(operation: Operation, old: PulumiResource, new: PulumiResource) ->
 
 
 def _replaced_on(operation: Operation, old: PulumiResource) -> tuple[str, ...]:
-    """Named as an offline review names them, so that its tokens fit."""
+    """Returns the fields that force a replacement, named as `diff` does so that tokens match."""
     paths = tuple(path for path, kind in operation.differences.items() if kind.endswith("replace"))
     known = replacing_fields(Resource(old.manifest, ""), {})
     fields = {it for it in known for path in paths if re.match(rf"{re.escape(it)}\b", path)}
@@ -53,6 +53,7 @@ def _replaced_on(operation: Operation, old: PulumiResource) -> tuple[str, ...]:
 
 
 def _unreached(state: State, transcript: Transcript) -> Iterator[PulumiResource]:
+    """Yields the state's resources that the preview did not reach, as the refresh found them."""
     reached = {it.old.urn for it in transcript.registered.values() if it.old}
     reached |= {it.urn for it in transcript.removed}
     live = {it.old.urn: it.new for it in transcript.refreshed if it.old}

@@ -1,4 +1,4 @@
-"""What a claim's storage class and its volume rule out. No dry run reports either."""
+"""Finds the changes that a claim's storage class or volume rules out. No dry run reports them."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ _STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", namespaced=False)
 
 
 def refused_growth(live: Manifest, wanted: Resource, cluster: Cluster) -> Iterator[Effect]:
-    """The API server calls this forbidden, which the provider takes for a lack of permission."""
+    """Yields a rejection if the claim cannot grow, which the provider takes for an RBAC error."""
     was, now = (it["spec"]["resources"]["requests"]["storage"] for it in (_read(live), wanted))
     if quantity(now) <= quantity(was):
         return
@@ -34,16 +34,16 @@ def refused_growth(live: Manifest, wanted: Resource, cluster: Cluster) -> Iterat
     )
 
 
-def left_behind(old: Workload | None, new: Workload, cluster: Cluster) -> Iterator[Effect]:
-    """A volume that none of the nodes which the pod may now use can mount."""
+def unreachable_volumes(old: Workload | None, new: Workload, cluster: Cluster) -> Iterator[Effect]:
+    """Yields a rejection for each volume that none of the pod's possible nodes can mount."""
     terms, claims = node_terms(new.pod), _claims(new)
     if old and node_terms(old.pod) == terms:
         claims -= _claims(old)
     for claim in sorted(claims):
-        if not (reach := _reach(claim, new.stated_namespace, cluster)):
+        if not (affinity := _volume_affinity(claim, new.stated_namespace, cluster)):
             continue
         nodes = [_read(it) for it in cluster.list(_NODE)]
-        with_volume, for_pod = _matching(nodes, reach), _matching(nodes, terms)
+        with_volume, for_pod = _matching(nodes, affinity), _matching(nodes, terms)
         if with_volume and for_pod and with_volume.isdisjoint(for_pod):
             yield Effect(
                 Impact.REJECTED,
@@ -58,8 +58,8 @@ def _claims(workload: Workload) -> set[str]:
     return {source["claimName"].text() for source in sources if source}
 
 
-def _reach(claim: str, namespace: str | None, cluster: Cluster) -> list[Selector]:
-    """The node affinity of a claim's volume. Empty if it is unbound, or any node can mount it."""
+def _volume_affinity(claim: str, namespace: str | None, cluster: Cluster) -> list[Selector]:
+    """Returns the node affinity of a claim's volume, which is empty if any node will do."""
     live = cluster.get(CLAIM, claim, namespace)
     name = live and live["spec"].get("volumeName")
     volume = cluster.get(_VOLUME, name) if name else None

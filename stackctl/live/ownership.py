@@ -1,4 +1,4 @@
-"""Who owns an object's fields, and the handover that the provider leaves until its first update.
+"""Reads an object's `managedFields`, and finishes the provider's handover between its managers.
 
 From 4.29 the provider creates an object under one field manager, and applies updates under
 another. It moves the fields across only in the first real update. Until then its dry run keeps
@@ -14,13 +14,17 @@ from functools import partial
 from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, name_of, namespace_of
+from agent_stack.policies.kube.objects import (
+    ObjectName,
+    describe,
+    metadata_of,
+)
 
 from ..errors import Failure
 from ..project.engine.process import Pulumi
-from ..project.values import has_unknowns
 from ..terminal import count, progress
 from .cluster import Cluster, Forbidden, Refused, wait_for
+from .resolution import resolve
 from .stack import LiveStack
 
 FieldSet = dict[str, Any]
@@ -37,23 +41,27 @@ _AT_ONCE = 8
 
 
 def owners(live: Manifest) -> list[Owner]:
-    return [it for it in live["metadata"].get("managedFields") or () if "fieldsV1" in it]
+    """Returns the entries of the object's `managedFields`."""
+    return [it for it in metadata_of(live).get("managedFields") or () if "fieldsV1" in it]
 
 
 def is_pulumis(owner: Owner) -> bool:
+    """Whether the entry belongs to one of the Pulumi provider's field managers."""
     return bool(owner.get("manager", "").startswith(CREATOR))
 
 
 def is_creator(owner: Owner) -> bool:
+    """Whether the entry is the one that the provider leaves when it creates an object."""
     return (owner.get("manager"), owner.get("operation")) == (CREATOR, "Update")
 
 
 def awaits_handover(live: Manifest | None) -> bool:
+    """Whether the object's fields still belong to the manager that created it."""
     return live is not None and any(map(is_creator, owners(live)))
 
 
-def applier(manager: str, live: Manifest, fields: FieldSet) -> Owner:
-    """The entry that a server-side apply of these fields would have left."""
+def apply_entry(manager: str, live: Manifest, fields: FieldSet) -> Owner:
+    """Returns the entry that a server-side apply of these fields would have left."""
     return {
         "manager": manager,
         "operation": "Apply",
@@ -64,16 +72,18 @@ def applier(manager: str, live: Manifest, fields: FieldSet) -> Owner:
 
 
 def after_handover(live: Manifest, manager: str) -> list[Owner]:
-    """The new `managedFields`. Unlike the provider, this leaves kubectl its fields."""
+    """Returns the new `managedFields`. Unlike the provider, this leaves kubectl its fields."""
     ours = [it for it in owners(live) if is_creator(it) or it["manager"] == manager]
     others = [it for it in owners(live) if it not in ours]
-    return [applier(manager, live, union(it["fieldsV1"] for it in ours)), *others]
+    return [apply_entry(manager, live, union(it["fieldsV1"] for it in ours)), *others]
 
 
 def finish_handovers(pulumi: Pulumi, stack: LiveStack) -> None:
     """Hands over the objects in this stack's state. It changes only their `managedFields`."""
+    # Resolved anew, since a deploy may just have named some objects.
+    objects = resolve(stack.rendering, stack.cluster).rendering.objects
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        found = pool.map(partial(_if_readable, stack.cluster), stack.rendering.objects)
+        found = pool.map(partial(_if_readable, stack.cluster), objects)
         waiting = {ObjectName.of(it) for it in found if it and awaits_handover(it)}
     if not (waiting and (state := pulumi.export())):
         return
@@ -92,8 +102,8 @@ def set_owners(
 
     def attempt() -> bool:
         if (live := cluster.live(obj)) is None:
-            raise Failure(f"{obj['kind']} {obj['metadata']['name']} has just been deleted")
-        version = live["metadata"]["resourceVersion"]
+            raise Failure(f"{describe(obj)} has just been deleted")
+        version = metadata_of(live)["resourceVersion"]
         metadata = {"resourceVersion": version, "managedFields": new_owners(live)}
         try:
             cluster.patch(live, {"metadata": metadata})
@@ -107,6 +117,7 @@ def set_owners(
 
 
 def union(sets: Iterable[FieldSet]) -> FieldSet:
+    """Returns the field set that has every field of these sets."""
     united: FieldSet = {}
     for fields in sets:
         for key, inner in fields.items():
@@ -118,15 +129,8 @@ def union(sets: Iterable[FieldSet]) -> FieldSet:
     return united
 
 
-def is_named(manifest: Manifest) -> bool:
-    """Whether the object's name and namespace are known before a deploy."""
-    if not isinstance(manifest.get("metadata"), dict):
-        return False
-    return bool(name_of(manifest)) and not has_unknowns([name_of(manifest), namespace_of(manifest)])
-
-
 def _if_readable(cluster: Cluster, manifest: Manifest) -> Manifest | None:
-    """Pulumi says so itself if it needs an object that the user may not read."""
+    """Returns the live object, or None if it is forbidden. Pulumi reports that if it matters."""
     with suppress(Forbidden):
-        return cluster.live(manifest) if is_named(manifest) else None
+        return cluster.live(manifest)
     return None

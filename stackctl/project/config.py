@@ -44,11 +44,12 @@ def apply_project_config(
 
 
 def full_key(key: str, project: str) -> str:
-    """`namespace:name`, also for a bare name and for the old form `namespace:config:name`."""
+    """Returns a key as `namespace:name`, also if it is bare or `namespace:config:name`."""
     return key.replace(":config:", ":", 1) if ":" in key else f"{project}:{key}"
 
 
 def is_encrypted(value: Any) -> bool:
+    """Whether the value is, or contains, a `secure` value."""
     if isinstance(value, dict):
         return value.keys() == {"secure"} or any(map(is_encrypted, value.values()))
     return isinstance(value, list) and any(map(is_encrypted, value))
@@ -66,6 +67,7 @@ def _path_of(key: str, project: str) -> KeyPath:
 
 
 def _declaration(entry: Any, is_own: bool) -> dict[str, Any]:
+    """Validates an entry of the project's config, and returns it in its long form."""
     if isinstance(entry, str | int | list):
         return {"value": entry}
     if not isinstance(entry, dict) or entry.keys() - _ATTRIBUTES:
@@ -89,7 +91,7 @@ def _is_type(declared: Any) -> bool:
 
 
 def _check_value(value: Any, declared: dict[str, Any]) -> None:
-    """The engine checks only keys that have a type. An encrypted value cannot be read here."""
+    """Checks a value against its declared type, if it has one and is not encrypted."""
     if "type" not in declared or is_encrypted(value):
         return
     if declared.get("secret"):
@@ -99,7 +101,7 @@ def _check_value(value: Any, declared: dict[str, Any]) -> None:
 
 
 def as_text(value: Any) -> str:
-    """A value as the engine hands it to a program."""
+    """Returns a value as the engine hands it to a program."""
     return value if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 

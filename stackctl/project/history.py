@@ -1,4 +1,4 @@
-"""An earlier commit, read without touching the work tree, the index or the refs."""
+"""Reads an earlier git commit without touching the work tree, the index or the refs."""
 
 import os
 import subprocess
@@ -14,12 +14,14 @@ from ..terminal import printable
 
 @dataclass(frozen=True)
 class Commit:
+    """One commit of a git repository."""
+
     repository: Path
     id: str
 
     @contextmanager
     def checked_out(self) -> Iterator[Path]:
-        """Through an index of its own, since `git archive` leaves out `export-ignore` files."""
+        """Yields a temporary copy of its files. `git archive` would omit `export-ignore` ones."""
         with tempfile.TemporaryDirectory(prefix="stackctl-") as temporary:
             tree, index = Path(temporary).resolve() / "tree", f"{temporary}/index"
             tree.mkdir()
@@ -28,7 +30,7 @@ class Commit:
             yield tree
 
     def merge_base(self) -> "Commit":
-        """Where HEAD's history left this commit's."""
+        """Returns the last commit that this one and HEAD have in common."""
         try:
             found = _git(self.repository, "merge-base", self.id, "HEAD")
         except BadInput:
@@ -37,11 +39,12 @@ class Commit:
         return Commit(self.repository, found.strip())
 
     def later_messages(self) -> str:
-        """Those of the commits that HEAD has and this one lacks."""
+        """Returns the messages of the commits that HEAD has and this one lacks."""
         return _git(self.repository, "log", "--format=%B", f"{self.id}..HEAD", "--")
 
 
 def find_commit(ref: str, folder: Path) -> Commit:
+    """Returns the commit that `ref` names, in the repository that holds the folder."""
     repository = Path(_git(folder, "rev-parse", "--show-toplevel").removesuffix("\n"))
     try:
         found = _git(repository, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")

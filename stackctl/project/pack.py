@@ -1,4 +1,4 @@
-"""The policy pack as Pulumi runs it: a folder that names a virtualenv."""
+"""Writes the policy pack as Pulumi runs it: a folder that names a virtualenv."""
 
 import os
 import sys
@@ -28,6 +28,7 @@ _RELEASED_MAIN = _MAIN.replace(b"agent_stack.", b"")
 
 
 def write_pack(folder: Path) -> None:
+    """Writes a pack into a folder that is new, empty, or holds a pack written earlier."""
     main = folder / "__main__.py"
     try:
         is_ours = main.is_file() and main.read_bytes() in (_MAIN, _RELEASED_MAIN)
@@ -42,7 +43,7 @@ def write_pack(folder: Path) -> None:
 
 @contextmanager
 def runnable_pack() -> Iterator[Path]:
-    """The rules' own folder runs only in a checkout, where its virtualenv lies beside it."""
+    """Yields a pack folder: the rules' own in a checkout, and otherwise a temporary one."""
     if SOURCE.with_name(".venv").is_dir():
         yield SOURCE
         return
@@ -52,7 +53,7 @@ def runnable_pack() -> Iterator[Path]:
 
 
 def pack_variables(policy_config: Path | None) -> dict[str, str]:
-    """They make the pack judge as the command does."""
+    """Returns the environment variables that give the pack this command's policy config."""
     path = policy_config or find_config(Path.cwd())
     return {CONFIG_VARIABLE: str(path.absolute())} if path else {}
 

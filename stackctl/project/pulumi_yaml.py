@@ -1,5 +1,7 @@
-"""YAML as the Pulumi CLI reads it, which differs from kubectl: `no` is text, and a key that is
-written twice is an error."""
+"""Loads Pulumi.yaml and stack files as the Pulumi CLI does.
+
+That differs from kubectl: `no` is text, and a key that is written twice is an error.
+"""
 
 import os
 from collections.abc import Sequence
@@ -19,6 +21,8 @@ _PLAIN = "!plain"
 
 
 class PulumiYaml:
+    """One of Pulumi's YAML files, with its lines. A file that is unreadable raises `BadInput`."""
+
     def __init__(self, path: Path) -> None:
         relative = os.path.relpath(path)
         self.shown = str(path) if relative.startswith(os.pardir) else relative
@@ -42,6 +46,7 @@ class PulumiYaml:
         self.data: dict[str, Any] = data or {}
 
     def mapping(self, key: str) -> dict[str, Any]:
+        """Returns the mapping under a top-level key, which is empty if the key is absent."""
         value = self.data.get(key) or {}
         if not isinstance(value, dict):
             raise BadInput(f"{self.shown}:{self.line_of([key])}: {key}: expected a mapping")

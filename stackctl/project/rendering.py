@@ -16,8 +16,6 @@ from .resources import PulumiResource, with_provider_settings
 from .stack_files import DEFAULT_PROJECT, StackFile
 from .values import mark_unknowns
 
-_SECTIONS = {"IpPool": "ipPool", "SecretStore": "secretStore"}
-
 
 @dataclass(frozen=True)
 class Rendering:
@@ -51,8 +49,7 @@ class Rendering:
         target, patches = f"{obj['kind']}/{name_of(obj)}", self.stack_file.settings.get("patches")
         if isinstance(patches, dict) and target in patches:
             return self.stack_file.line_of(["patches", target])
-        component = self.resource_of(obj).components[0]
-        return self.stack_file.line_of([_SECTIONS.get(component, component.lower())])
+        return self.stack_file.line_of([self.resource_of(obj).section])
 
 
 def render(stack_file: StackFile) -> Rendering:

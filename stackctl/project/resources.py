@@ -97,6 +97,17 @@ class PulumiResource:
         return [each.rpartition(":")[2] for each in Urn.parse(self.urn).types]
 
     @property
+    def section(self) -> str:
+        """The section of an agent-stack file that declares the resource, such as `ipPool`."""
+        outermost = self.components[0]
+        return outermost[:1].lower() + outermost[1:]
+
+    @property
+    def manage_setting(self) -> str | None:
+        """The setting that lets a stack use this cluster-wide object without managing it."""
+        return f"{self.section}.manage" if self.section in ("ipPool", "secretStore") else None
+
+    @property
     def object_id(self) -> str:
         """The id that the provider gives this Kubernetes object: `namespace/name`, or `name`."""
         return "/".join(filter(None, (namespace_of(self.manifest), name_of(self.manifest))))

@@ -20,6 +20,8 @@ def add_stack_arguments(parser: argparse._ActionsContainer) -> None:
 
 
 class StackFile:
+    """A stack's Pulumi.NAME.yaml, and the project that it belongs to. Files are read on demand."""
+
     def __init__(self, path: Path, name: str, project_folder: Path | None) -> None:
         self.path = path
         self.name = name
@@ -28,7 +30,7 @@ class StackFile:
 
     @property
     def shown(self) -> str:
-        """The path, for a message."""
+        """The file's path as messages show it."""
         return self._document.shown
 
     @property
@@ -38,16 +40,17 @@ class StackFile:
 
     @property
     def project(self) -> str:
+        """The project's name."""
         return str(self.project_settings.get("name", DEFAULT_PROJECT))
 
     @property
     def config(self) -> dict[str, Any]:
-        """By full key, with the project's values where the stack has none."""
+        """The stack's config by full key, with the project's values where the stack has none."""
         return self._config_and_origins[0]
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The project's own keys, without their prefix."""
+        """The config keys of the project itself, without their prefix."""
         return self.config_of(self.project)
 
     def config_of(self, namespace: str) -> dict[str, Any]:
@@ -65,18 +68,18 @@ class StackFile:
 
     @property
     def is_in_usual_place(self) -> bool:
-        """Whether the stack's name alone leads to it."""
+        """Whether Pulumi finds this file from the stack's name alone."""
         folder = self.project_folder
         usual = folder and _stack_folder(folder).resolve() / f"Pulumi.{self.name}.yaml"
         return self.path.resolve() == usual
 
     def engine_config(self) -> tuple[dict[str, str], list[str]]:
-        """What the engine hands a program: text by full key, and the keys that are encrypted."""
+        """Returns the config as the engine hands it to a program, and its encrypted keys."""
         texts = {key: as_text(value) for key, value in self.config.items()}
         return texts, [key for key, value in self.config.items() if is_encrypted(value)]
 
     def place_of(self, keys: Sequence[str | int]) -> str:
-        """`FILE:LINE` of a setting, which is in Pulumi.yaml if its value comes from there."""
+        """Returns a setting's `FILE:LINE`, which is in Pulumi.yaml if its value is from there."""
         path = (full_key(str(keys[0]), self.project), *keys[1:]) if keys else ()
         for start, written_at in reversed(self._config_and_origins[1].items()):
             if self._project_file and path[: len(start)] == start:
@@ -85,7 +88,7 @@ class StackFile:
         return f"{self.shown}:{self.line_of(keys)}"
 
     def line_of(self, keys: Sequence[str | int]) -> int:
-        """The line of a setting, or of its nearest ancestor that is written down."""
+        """Returns the line of a setting, or of its nearest ancestor that is written down."""
         if not keys:
             return self._document.line_of(["config"])
         first = str(keys[0])
@@ -114,6 +117,7 @@ class StackFile:
 
 
 def find_stack(stack: str | None, config: Path | None) -> StackFile:
+    """Returns the stack file that `--stack` or `--config` names."""
     if config is not None:
         project = find_project(config.absolute().parent) or find_project(Path.cwd())
         return StackFile(config, stack or config.stem.removeprefix("Pulumi."), project)
@@ -134,6 +138,7 @@ def find_stack(stack: str | None, config: Path | None) -> StackFile:
 
 
 def stacks_in(folder: Path) -> list[StackFile]:
+    """Returns the stack files of the project in this folder."""
     project = folder if (folder / PROJECT_FILE).is_file() else None
     return [
         StackFile(path, path.stem.removeprefix("Pulumi."), project)
@@ -142,16 +147,17 @@ def stacks_in(folder: Path) -> list[StackFile]:
 
 
 def current_folder() -> Path:
-    """That of the project which the user is in, else the working folder."""
+    """Returns the folder of the project that the user is in, or else the working folder."""
     return find_project(Path.cwd()) or Path.cwd()
 
 
 def find_project(start: Path) -> Path | None:
+    """Returns the nearest folder, from `start` upwards, that has a Pulumi.yaml."""
     return next((each for each in (start, *start.parents) if (each / PROJECT_FILE).is_file()), None)
 
 
 def _stack_folder(folder: Path) -> Path:
-    """Where a project keeps its stack files."""
+    """Returns the folder in which a project keeps its stack files."""
     if not (folder / PROJECT_FILE).is_file():
         return folder
     declared = PulumiYaml(folder / PROJECT_FILE).data

@@ -2,15 +2,19 @@
 
 import argparse
 import io
+import json
 import os
 import shlex
+import shutil
 import sys
 
 import pytest
 
 from stackctl import cli
-from tests.support.manifests import stackctl
+from tests.support.manifests import stackctl, write
 from tests.support.other_projects import HEADER, PYTHON, commit, project
+from tests.support.sandbox import run as run_process
+from tests.support.stacks import ROOT
 
 # With no credentials, no request is sent to it.
 STORE = "states --endpoint http://127.0.0.1:1"
@@ -134,7 +138,7 @@ def run(monkeypatch, capfd):
     def run(command, stdin=""):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         result = stackctl(capfd, *command.split(), *shlex.split(ARGUMENTS[command]))
-        assert "Traceback" not in result.err, command
+        assert "Traceback" not in result.err, f"{command}: {result.err}"
         assert result.status == 0 or result.out or result.err, command
         return result
 
@@ -186,3 +190,69 @@ def test_a_program_that_cannot_be_run_is_explained(enter, run, name):
         assert status and cause in out + err, (command, out, err)
     for command in OTHERS:
         run(command)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("module", "copied"),
+    [
+        # The user's own folder, with no __init__.py.
+        ("components.names", []),
+        # A checkout of this repository, installed as editable.
+        ("agent_stack.components.names", ["agent_stack", "components", "policies"]),
+    ],
+)
+def test_diff_renders_the_base_with_the_base_commits_modules(tmp_path, module, copied):
+    for folder in copied:
+        shutil.copytree(ROOT / folder, tmp_path / folder, symlinks=True)
+    files = project(f"from {module} import NAME\nconfig_map(NAME)")
+    commit(tmp_path, files | {"components/names.py": "NAME = 'before'"})
+    write(tmp_path, {"components/names.py": "NAME = 'afterwards'"})
+    command = [sys.executable, "-m", "stackctl", "diff", "-s=test", "--base=HEAD", "--format=json"]
+    report = json.loads(run_process(command, None, tmp_path, check=False).stdout)
+    changes = {(it["name"], it["action"]) for it in report["changes"]}
+    assert changes == {("before", "delete"), ("afterwards", "create")}
+
+
+DEPLOYABLE = """
+import pulumi
+import pulumi_kubernetes as k8s
+from pulumi_kubernetes.core.v1 import ConfigMap, Namespace, PersistentVolumeClaim, Service
+
+space = Namespace("shop", metadata={"name": "other-project"}).metadata.name
+opts = pulumi.ResourceOptions(provider=k8s.Provider("cluster", context="sandbox"))
+unnamed = ConfigMap("unnamed", metadata={"namespace": space}, data={"a": "b"}, opts=opts)
+Service("web", metadata={"namespace": space, "name": "web"}, spec={"ports": [{"port": 80}]})
+ConfigMap(
+    "outputs",
+    metadata={"namespace": space, "name": "outputs"},
+    data={
+        "name": unnamed.metadata.name,
+        "hidden": pulumi.Output.secret("-".join(["made", "up", "value"])),
+    },
+)
+ConfigMap("elsewhere", metadata={"name": "other-project"})
+member = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "other-member"}}
+k8s.yaml.v2.ConfigGroup("group", objs=[member], opts=opts)
+"""
+
+
+def test_a_project_deploys_and_every_command_then_works_or_says_what_it_needs(
+    sandbox, monkeypatch, run
+):
+    program = sandbox.program(DEPLOYABLE)
+    program.edit(lambda config: config.update({"kubernetes:context": "sandbox"}))
+    program.enter(monkeypatch)
+    commit(program.folder, {})
+    deployed = run("up")
+    assert deployed.status == 0, deployed.out + deployed.err
+    assert sandbox.get("configmap", "outputs", "other-project")["data"]["name"][:8] == "unnamed-"
+
+    # The other commands of `ci` and `up` would only deploy the same again.
+    results = {it: run(it) for it in LIVE.keys() - {"up", "ci preview", "ci deploy", "ci drift"}}
+    assert results["preview"].out.startswith("OK: no changes")
+    assert results["doctor"].out.endswith("Failed: 0. Warnings: 1.\n")  # It skips the group.
+    assert "only a deploy can complete" in results["adopt"].err
+    state = program.pulumi("stack", "export").stdout
+    assert "needs one Kubernetes provider" in run("backend reclaim", stdin=state).err
+    assert "made-up-value" not in str([deployed, results])

@@ -1,1 +1,1 @@
-"""The real Pulumi engine: running it, and reading what it will do from its events."""
+"""Runs the real Pulumi engine, and reads from its events what it will do."""

@@ -1,4 +1,4 @@
-"""What a user may pass on to Pulumi: nothing that changes the stack, the pack or the review."""
+"""Checks the flags passed on to Pulumi: none may change the stack, the pack or the review."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -38,6 +38,7 @@ _ONLY_FOR_UP = ("--continue-on-error",)
 
 
 def checked(arguments: Sequence[str]) -> list[str]:
+    """Returns the arguments, or raises `BadInput` for one that is not allowed."""
     words = iter(arguments)
     for word in words:
         if word in _TAKE_A_VALUE:
@@ -52,16 +53,18 @@ def checked(arguments: Sequence[str]) -> list[str]:
 
 
 def for_preview(arguments: Sequence[str]) -> list[str]:
+    """Returns the arguments without those that only `pulumi up` takes."""
     return [word for word in arguments if word.partition("=")[0] not in _ONLY_FOR_UP]
 
 
 def without_reserved(environment: Mapping[str, str]) -> dict[str, str]:
-    """Pulumi takes each flag from a variable too."""
+    """Returns the environment without the variables that would set a reserved flag."""
     reserved = {f"PULUMI_OPTION_{name.upper().replace('-', '_')}" for name in _RESERVED}
     return {name: value for name, value in environment.items() if name not in reserved}
 
 
 def _name(flag: str) -> str:
+    """Returns the long name of a flag, without its dashes."""
     if flag.startswith("--"):
         return flag[2:].partition("=")[0]
     short = _SHORT.match(flag)

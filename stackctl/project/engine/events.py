@@ -1,4 +1,4 @@
-"""What a preview's events say. The engine has blinded the values that it knows are secret."""
+"""Reads the event log of a preview. The engine has already hidden the secrets that it knows."""
 
 import json
 import re
@@ -17,6 +17,8 @@ _REGISTERING = ("same", "create", "update", "replace", "import")
 
 
 class Operation(NamedTuple):
+    """One step of the engine, such as `update`, with the resource before and after it."""
+
     op: str
     old: PulumiResource | None
     new: PulumiResource | None
@@ -25,31 +27,37 @@ class Operation(NamedTuple):
 
 
 class Message(NamedTuple):
+    """An error or a policy violation. Its URN is empty unless it is about one resource."""
+
     urn: str
     text: str
 
 
 @dataclass
 class Transcript:
+    """Everything that a preview's events say."""
+
     refreshed: list[Operation] = field(default_factory=list)
-    """From the state to the cluster, where a missing object has no new side."""
+    """The differences from the state to the cluster. A missing object has no new side."""
     registered: dict[str, Operation] = field(default_factory=dict)
-    """From the cluster to the program, by URN."""
+    """The steps from the cluster to the program, by URN."""
     removed: list[PulumiResource] = field(default_factory=list)
     errors: list[Message] = field(default_factory=list)
     violations: list[Message] = field(default_factory=list)
-    """Those of mandatory policies."""
+    """The violations of mandatory policies."""
     has_summary: bool = False
+    """Whether the engine reached the end of the preview."""
 
     @property
     def objects(self) -> dict[str, Manifest]:
-        """By URN, each that has a step: as it is now, or else as it will be created."""
+        """Each object that has a step, by URN: as it is now, or else as it will be created."""
         entries = {urn: it.old or it.new for urn, it in self.registered.items()}
         entries |= {str(it.urn): it for it in self.removed}
         return {urn: entry.manifest for urn, entry in entries.items() if entry}
 
 
 def read_events(lines: Iterable[str]) -> Transcript:
+    """Reads the lines of a file that Pulumi's `--event-log` wrote."""
     transcript = Transcript()
     # An engine that is killed leaves half a line.
     for event in (json.loads(line) for line in lines if line.endswith("\n")):

@@ -1,4 +1,4 @@
-"""The `pulumi` on the PATH, with the user's own login, for one stack."""
+"""Runs the `pulumi` on the PATH, with the user's own login, for one stack."""
 
 import json
 import re
@@ -19,7 +19,7 @@ _CANCELLING = (signal.SIGINT, signal.SIGTERM)
 
 
 class Stopped(Failure):
-    """With the exit status that Pulumi gave."""
+    """A failure that keeps the exit status that Pulumi gave."""
 
     def __init__(self, message: str, exit_status: int) -> None:
         super().__init__(message)
@@ -35,31 +35,33 @@ class Cancelled(KeyboardInterrupt):
 
 @dataclass(frozen=True)
 class Pulumi:
+    """The Pulumi CLI, bound to one stack."""
+
     stack_file: StackFile
     stack: str
-    """Its name in the backend, which may start with an organization."""
+    """The stack's name in the backend, which may start with an organization."""
 
     @property
     def config_file(self) -> tuple[str, ...]:
-        """The arguments for a command that reads the stack file."""
+        """The arguments that tell Pulumi where the stack file is, if it needs telling."""
         file = self.stack_file
         return () if file.is_in_usual_place else ("--config-file", str(file.path.resolve()))
 
     def version(self) -> tuple[int, ...]:
-        """Such as `(3, 125, 0)`. Empty for a development build, which names none."""
+        """Returns the version, such as `(3, 125, 0)`. A development build gives an empty one."""
         printed = self._call(["pulumi", "version"], stdout=subprocess.PIPE).stdout
         found = re.match(r"v?(\d+)\.(\d+)\.(\d+)", printed)
         return tuple(map(int, found.groups())) if found else ()
 
     def export(self) -> State | None:
-        """The state, or None if the backend has no such stack."""
+        """Returns the state, or None if the backend has no such stack."""
         done = self._run("stack", "export", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         if done.returncode and "no stack named" not in done.stderr:
             raise Failure(f"`pulumi stack export` failed: {done.stderr.strip()}")
         return None if done.returncode else State(json.loads(done.stdout))
 
     def stream(self, *arguments: str, **options: Any) -> int:
-        """Gives the exit status. All that Pulumi prints is progress, and goes to stderr."""
+        """Runs a command with its output on stderr, and returns the exit status."""
         return self._run(*arguments, stdout=sys.stderr, **options).returncode
 
     def _run(self, *arguments: str, **options: Any) -> subprocess.CompletedProcess[str]:
@@ -75,7 +77,7 @@ class Pulumi:
                 cwd=self._folder(),
                 stdin=subprocess.PIPE,
                 text=True,
-                # Or it would get a Ctrl-C twice, and the second makes it drop what it is doing.
+                # Otherwise it gets each Ctrl-C twice, and a second one makes it stop at once.
                 start_new_session=True,
                 **options,
             )
@@ -99,7 +101,7 @@ class Pulumi:
 
 @contextmanager
 def _signals_passed_to(process: subprocess.Popen[str]) -> Iterator[list[int]]:
-    """Pulumi is left to end in its own time, so that it saves its state and frees its lock."""
+    """Forwards SIGINT and SIGTERM, so that Pulumi can save its state and free its lock."""
     received: list[int] = []
 
     def pass_on(number: int, _: object) -> None:

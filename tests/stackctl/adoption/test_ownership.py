@@ -1,4 +1,4 @@
-from stackctl.adoption.ownership import MANAGER, handed_over, rivals
+from stackctl.adoption.ownership import MANAGER, competing_managers, handed_over
 
 SIZE = {"f:resources": {"f:requests": {"f:storage": {}}}}
 CLAIM = {"spec": {"resources": {"requests": {"storage": "5Gi"}}}}
@@ -27,7 +27,7 @@ def test_every_deployers_fields_become_pulumis():
 def test_a_controller_gives_up_only_what_the_stack_sets():
     controller = entry("kube-controller-manager", SIZE | {"f:volumeName": {}})
     claim = live("PersistentVolumeClaim", controller)
-    assert rivals(claim, CLAIM, MANAGER) == {"kube-controller-manager"}
+    assert competing_managers(claim, CLAIM, MANAGER) == {"kube-controller-manager"}
     assert owners(claim, CLAIM)["kube-controller-manager"] == {"f:spec": {"f:volumeName": {}}}
 
 
@@ -45,20 +45,20 @@ def test_the_servers_rolling_update_defaults_go_only_on_the_way_to_recreate():
 def test_a_handover_is_done_once():
     claim = live("PersistentVolumeClaim", entry("helm", SIZE), entry("operator", SIZE))
     again = live("PersistentVolumeClaim", *handed_over(claim, CLAIM, MANAGER))
-    assert rivals(claim, CLAIM, MANAGER) == {"helm", "operator"}
-    assert rivals(again, CLAIM, MANAGER) == set()
+    assert competing_managers(claim, CLAIM, MANAGER) == {"helm", "operator"}
+    assert competing_managers(again, CLAIM, MANAGER) == set()
     assert owners(again, CLAIM) == owners(claim, CLAIM)
 
 
 def test_a_later_edit_by_hand_is_no_rival_but_argo_cd_is():
     ours, edited = entry(MANAGER, SIZE), entry("kubectl-edit", {"f:a": {}})
-    assert rivals(live("Service", ours, edited), {}, MANAGER) == set()
+    assert competing_managers(live("Service", ours, edited), {}, MANAGER) == set()
     synced = live("Service", ours, entry("argocd-controller", SIZE))
-    assert rivals(synced, {}, MANAGER) == {"argocd-controller"}
+    assert competing_managers(synced, {}, MANAGER) == {"argocd-controller"}
 
 
 def test_what_the_provider_created_is_pulumis_before_its_first_update():
     created = live("Service", entry("pulumi-kubernetes", SIZE, operation="Update"))
-    assert rivals(created, {}, "pulumi-kubernetes-0123abcd") == set()
+    assert competing_managers(created, {}, "pulumi-kubernetes-0123abcd") == set()
     # An import's manager has no fields until they are handed over.
-    assert rivals(created, {}, MANAGER) == {"pulumi-kubernetes"}
+    assert competing_managers(created, {}, MANAGER) == {"pulumi-kubernetes"}

@@ -8,11 +8,12 @@ import shlex
 import pytest
 
 from agent_stack.policies.config import Config
+from agent_stack.policies.kube.objects import ObjectName
 from stackctl.adoption.importing import import_file
 from stackctl.adoption.ownership import MANAGER
 from stackctl.adoption.planning import plan_adoption
 from stackctl.adoption.refusal import Consent
-from stackctl.adoption.survey import Survey, subject_of
+from stackctl.adoption.survey import Survey
 from stackctl.adoption.text import as_text
 from stackctl.live.hold import POINT
 from stackctl.project.resources import PulumiResource
@@ -61,7 +62,7 @@ class Frank:
     def survey(self):
         return Survey(
             resources_with(json.dumps(self.settings)),
-            {subject_of(obj): obj for obj in self.live.values()},
+            {ObjectName.of(obj): obj for obj in self.live.values()},
             list(self.applications.values()),
             self.recorded,
             lambda *words: shlex.join(["kubectl", *words]),
@@ -200,14 +201,14 @@ def test_another_role_is_kept(frank):
 
 
 def test_the_password_secret_is_sealed_once(frank):
-    assert [it.name for it in frank.plan().sealed] == [DATABASE]
+    assert [it.name for it in frank.plan().made_immutable] == [DATABASE]
     frank.live[f"Secret/{DATABASE}"]["immutable"] = True
-    assert frank.plan().sealed == []
+    assert frank.plan().made_immutable == []
 
 
 def test_an_existing_password_needs_no_seal(frank):
     frank.settings.append(("paperclip.database.password", {"existing": DATABASE}))
-    assert (frank.plan().refusals, frank.plan().sealed) == ([], [])
+    assert (frank.plan().refusals, frank.plan().made_immutable) == ([], [])
 
 
 @pytest.mark.parametrize("key", PASSWORDS)
@@ -357,7 +358,7 @@ def test_what_the_stack_lacks_is_listed_and_never_changed(frank):
 
 
 def test_what_the_state_has_is_not_imported_again(frank):
-    subject = subject_of(frank.live["Deployment/ruflo"])
+    subject = ObjectName.of(frank.live["Deployment/ruflo"])
     assert subject in frank.plan().imported
     frank.recorded[subject] = PulumiResource(frank.live["Deployment/ruflo"], field_manager=MANAGER)
     assert subject not in frank.plan().imported
@@ -365,7 +366,7 @@ def test_what_the_state_has_is_not_imported_again(frank):
 
 def test_what_only_the_state_still_has_is_not_deleted(frank):
     route = frank.live["IngressRoute/ruflo"]
-    frank.recorded[subject_of(route)] = PulumiResource(route, "urn:a$b", field_manager=MANAGER)
+    frank.recorded[ObjectName.of(route)] = PulumiResource(route, "urn:a$b", field_manager=MANAGER)
     frank.settings.append(("ruflo.route.manage", False))
     assert frank.refusal().commands == ("pulumi state delete --force 'urn:a$b'",)
 

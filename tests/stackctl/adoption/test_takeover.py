@@ -11,9 +11,9 @@ import sys
 
 import pytest
 
+from agent_stack.policies.kube.objects import ObjectName
 from stackctl import cli
 from stackctl.adoption.ownership import MANAGER
-from stackctl.adoption.survey import subject_of
 from stackctl.live.cluster import Cluster
 from tests.support import live_frank
 from tests.support.adoption import put
@@ -254,9 +254,9 @@ def check_state(project):
         if not shared.search(it.type) and it.type != "pulumi:pulumi:Stack"
     }
     # A create, which provider 4.29 would refuse for an object that exists, makes a new manager.
-    existed = {subject_of(it) for owned in live_frank.by_application().values() for it in owned}
+    existed = {ObjectName.of(it) for owned in live_frank.by_application().values() for it in owned}
     objects = filter(manager_of, deployment["resources"])
-    assert {manager_of(it) for it in objects if subject_of(it["inputs"]) in existed} == {MANAGER}
+    assert {manager_of(it) for it in objects if ObjectName.of(it["inputs"]) in existed} == {MANAGER}
     # Every version of the state, the one right after the import among them.
     for file in project.backend.rglob("*.json"):
         assert not any(value in file.read_text() for value in secret_spellings())

@@ -1,5 +1,6 @@
 import io
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -50,6 +51,14 @@ def test_an_object_that_is_absent_or_someone_elses_is_left_out(claim, look_up, o
     (said,) = reclaim(deployment, [claim], look_up).values()
     assert outcome in said
     assert deployment == {"resources": [PROVIDER]}
+
+
+def test_a_secret_is_never_written_into_the_state_in_plain_text(claim):
+    secret = replace(claim, manifest=claim.manifest | {"kind": "Secret"})
+    for resource in (secret, replace(claim, secrets=["taken out of its manifest"])):
+        deployment = {"resources": [PROVIDER]}
+        (said,) = reclaim(deployment, [resource], BY_PULUMI).values()
+        assert ("only Pulumi can encrypt" in said, deployment["resources"]) == (True, [PROVIDER])
 
 
 def test_an_object_held_under_a_former_urn_is_not_entered_again(claim):

@@ -3,7 +3,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from stackctl.backend.versions import History
+from stackctl.backend.versions import StateHistory
 from stackctl.errors import Failure
 
 
@@ -13,7 +13,7 @@ def test_a_state_that_no_version_would_keep_is_not_overwritten():
     s3.get_paginator().paginate.return_value = [{"Versions": [version]}]
     s3.get_object.return_value = {"Body": Mock(read=lambda: b'{"checkpoint": {}}')}
     s3.list_objects_v2.return_value = {}
-    history = History(SimpleNamespace(s3=s3, bucket="state"), "shop", "qa")
+    history = StateHistory(SimpleNamespace(s3=s3, bucket="state"), "shop", "qa")
 
     s3.get_bucket_versioning.return_value = {"Status": "Suspended"}
     with pytest.raises(Failure, match="present state would be lost"):

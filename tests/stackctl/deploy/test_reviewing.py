@@ -10,8 +10,8 @@ from stackctl.changes import FORMATS, plan, review
 from stackctl.changes.versions import Version
 from stackctl.deploy.refusals import refusal
 from stackctl.deploy.reviewing import review_preview
-from stackctl.project.engine.deployment import Preview
 from stackctl.project.engine.events import read_events
+from stackctl.project.engine.planned_update import Preview
 from stackctl.project.state import State
 from tests.support.changes import reasons
 from tests.support.recordings import EDITS, SECRET, recording

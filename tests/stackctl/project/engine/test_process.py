@@ -13,7 +13,7 @@ from agent_stack.policies.config import CONFIG_VARIABLE
 from stackctl.adoption.pulumi_commands import Engine
 from stackctl.errors import BadInput
 from stackctl.project import pack
-from stackctl.project.engine.deployment import open_deployment
+from stackctl.project.engine.planned_update import open_planned_update
 from stackctl.project.engine.process import Pulumi
 from stackctl.project.stack_files import find_stack
 from tests.support.sandbox import wait_for
@@ -81,7 +81,7 @@ def test_a_signal_arrives_once_and_pulumi_is_waited_for(pulumi_is, tmp_path, sen
 
 def test_a_pulumi_that_logs_no_events_has_not_previewed(pulumi_is):
     pulumi_is("print('{}')")
-    with open_deployment(DEV, [], {}) as deployment:
+    with open_planned_update(DEV, [], {}) as deployment:
         assert deployment.preview().exit_status == 1
 
 
@@ -91,7 +91,7 @@ def test_the_event_log_and_the_plan_are_in_no_folder(pulumi_is, capfd):
         "files = [it.partition('=')[2] for it in sys.argv if 'event-log' in it or '-plan' in it]\n"
         "print([os.stat(it).st_nlink for it in files] or {})"
     )
-    with open_deployment(DEV, [], {}) as deployment:
+    with open_planned_update(DEV, [], {}) as deployment:
         deployment.preview()
     assert capfd.readouterr() == ("", "[0, 0]\n")
 
@@ -109,7 +109,7 @@ def test_a_package_with_no_checkout_gets_a_pack_that_names_its_virtualenv(
         "runtime = yaml.safe_load((folder / 'PulumiPolicy.yaml').read_text())['runtime']\n"
         "print((folder / runtime['options']['virtualenv']).resolve())"
     )
-    with open_deployment(DEV, [], {}) as deployment:
+    with open_planned_update(DEV, [], {}) as deployment:
         assert deployment.update() == 0
     assert os.path.realpath(sys.prefix) == capfd.readouterr().err.strip()
     assert not deployment.pack.exists()

@@ -1,4 +1,4 @@
-"""A preview with the pack attached, and the update that is held to it."""
+"""Runs a preview with the pack attached, and then an update that is held to the preview's plan."""
 
 import os
 import shlex
@@ -23,14 +23,18 @@ _CLIENT_SIDE = {"PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY": "no"}
 
 @dataclass(frozen=True)
 class Preview:
+    """The result of one `pulumi preview`."""
+
     exit_status: int
     transcript: Transcript
     state: State | None = None
-    """Read only if the preview failed, when its events do not cover every resource."""
+    """The stack's state, if the preview failed and its events may not cover every resource."""
 
 
 @dataclass(frozen=True)
-class Deployment:
+class PlannedUpdate:
+    """A preview and its update, which share their arguments, their pack and a plan file."""
+
     pulumi: Pulumi
     arguments: Sequence[str]
     variables: Mapping[str, str]
@@ -38,7 +42,7 @@ class Deployment:
     plan: IO[str]
 
     def preview(self, *, client_side: bool = False) -> Preview:
-        """With `client_side`, the dry runs are patches, to which field managers do not matter."""
+        """Previews and saves the plan. `client_side` dry runs ignore field managers."""
         variables = _CLIENT_SIDE if client_side else {}
         with _nameless_file() as log:
             files = (f"--event-log={_path(log)}", f"--save-plan={_path(self.plan)}")
@@ -51,7 +55,7 @@ class Deployment:
         return Preview(status or 1, transcript, self._state())
 
     def update(self) -> int:
-        """Pulumi refuses any step that the preview's plan lacks."""
+        """Deploys, and returns the exit status. Pulumi refuses any step that the plan lacks."""
         self.plan.seek(0)
         return self._run(
             "up", "--yes", "--skip-preview", f"--plan={_path(self.plan)}", *self.arguments
@@ -83,15 +87,15 @@ class Deployment:
 
 
 @contextmanager
-def open_deployment(
+def open_planned_update(
     pulumi: Pulumi, arguments: Sequence[str], variables: Mapping[str, str]
-) -> Iterator[Deployment]:
+) -> Iterator[PlannedUpdate]:
     with runnable_pack() as pack, _nameless_file() as plan:
-        yield Deployment(pulumi, arguments, variables, pack, plan)
+        yield PlannedUpdate(pulumi, arguments, variables, pack, plan)
 
 
 def _nameless_file() -> IO[str]:
-    """It is in no folder, so nothing is left behind even if this process is killed."""
+    """Opens a file that is in no folder, so that even a killed process leaves nothing."""
     return tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace")
 
 
