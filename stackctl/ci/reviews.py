@@ -45,7 +45,8 @@ class StackReview(BaseModel):
 
     @field_serializer("report", when_used="unless-none")
     def _with_findings_as_rows(self, report: Report) -> dict[str, Any]:
-        return vars(report) | {"findings": [_to_row(it) for it in report.findings]}
+        fields = {key: value for key, value in vars(report).items() if value or key != "unread"}
+        return fields | {"findings": [_to_row(it) for it in report.findings]}
 
     @field_validator("report", mode="before")
     @classmethod

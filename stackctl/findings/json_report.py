@@ -17,7 +17,7 @@ def as_json(results: Results) -> str:
         "waived": [finding_as_json(finding) for finding in results.waived],
         "problems": [problem._asdict() for problem in results.problems],
         "skipped": results.skipped,
-        "unread": results.unread,
+        **({"unread": results.unread} if results.unread else {}),
         "counts": {
             "objects": results.objects,
             "files": results.files,

@@ -19,6 +19,7 @@ class Results(NamedTuple):
     files: int
     skipped: list[str]
     unread: Sequence[str] = ()
+    """The parts of a program that could not be looked into, such as charts."""
 
     @property
     def errors(self) -> int:

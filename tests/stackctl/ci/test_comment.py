@@ -61,6 +61,7 @@ def test_the_file_holds_a_finding_as_the_release_wrote_it_and_never_its_manifest
     row = ["new", "rwo-rolling-update", "error", ["data"] * 3, "data", "data", "data", "a.yaml", 3]
     assert json.loads(text)["stacks"][0]["report"]["findings"][0] == row
     assert "swordfish" not in text
+    assert "unread" not in text
     written.report.findings[0] = placed
     assert Reviews.model_validate_json(text).stacks == [written]
 
