@@ -425,6 +425,14 @@ def test_a_patch_may_hold_an_output_of_any_type():
     assert_same(Rendered(lambda: deploy(Output.from_input)), Rendered(lambda: deploy(list)))
 
 
+def test_a_sites_storage_class_and_litellm_url_may_be_outputs():
+    def declare(wrap):
+        site = {"storage_class": wrap("fast"), "litellm_url": wrap("http://llm:4000")}
+        paperclip(site, shell=SHELL, litellm_agents=LITELLM_AGENTS | {"key": {"existing": "a"}})
+
+    assert_same(Rendered(lambda: declare(Output.from_input)), Rendered(lambda: declare(str)))
+
+
 def test_an_external_secret_takes_its_keys_and_its_template_from_outputs():
     def render_secret(wrap):
         def program():
