@@ -31,7 +31,7 @@ def run(folder: Path) -> Iterator[Result]:
 
 
 def _measure(folder: Path, megabytes: int, runs: int) -> dict[str, Timing]:
-    """A fifth is in the database, and the rest in files that neither compress nor repeat."""
+    """Puts a fifth of the data in the database, and the rest in random files."""
     with moto_server() as store:
         instance = Instance(folder, store, new_bucket(store))
         for number in range(megabytes * 4):

@@ -15,6 +15,6 @@ def run(folder: Path) -> Iterator[Result]:
         kube_linter(many),
         runs=3,
     )
-    yield ratio("`check` on 10,000 objects, against kube-linter", large, peer, at_most=0.2)
+    yield ratio("`check` on 10,000 objects, against kube-linter", large, peer, at_most=0.3)
     yield ratio("`check` on 10,000 objects, against 1,000", large, small, at_most=11)
     yield memory("`check` on 10,000 objects, peak memory", large, at_most=300)

@@ -1,4 +1,4 @@
-"""What `pulumi --policy-pack` runs."""
+"""The script that `pulumi --policy-pack` runs."""
 
 import gc
 import sys

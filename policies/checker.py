@@ -16,10 +16,14 @@ _NEVER_WAIVED = "invalid-waiver"
 
 
 def check(objects: Iterable[Manifest], config: Config | None = None) -> Report:
-    """Judge a set of objects. Findings come in the order of the objects, then of the rule ids."""
+    """Runs the rules on these objects. Findings are ordered by object, and then by rule id."""
     checker = Checker(config or Config())
     resources = [checker.index.add(manifest) for manifest in objects]
-    found = [finding for resource in resources for finding in checker.judge(resource)]
+    return as_report([finding for each in resources for finding in checker.findings_on(each)])
+
+
+def as_report(found: list[Finding]) -> Report:
+    """Returns a report with the waived findings kept apart from the others."""
     return Report(
         findings=[finding for finding in found if finding.reason is None],
         waived=[finding for finding in found if finding.reason is not None],
@@ -27,6 +31,8 @@ def check(objects: Iterable[Manifest], config: Config | None = None) -> Report:
 
 
 class Checker:
+    """Holds the enabled rules and the index of objects that they look things up in."""
+
     def __init__(self, config: Config) -> None:
         self.index = Index(config)
         self._levels = config.levels
@@ -38,8 +44,11 @@ class Checker:
         self._reviews = [rule for rule in enabled if rule.is_review]
         self._rules_by_kind: dict[str, list[Rule]] = {}
 
-    def judge(self, resource: Resource, more_to_come: bool = False) -> list[Finding]:
-        """Every finding on one object, waived ones included."""
+    def findings_on(self, resource: Resource, more_to_come: bool = False) -> list[Finding]:
+        """Returns every finding on one object, including the waived ones.
+
+        If `more_to_come`, it leaves out the rules that need to see the whole stack.
+        """
         if self.index.is_copy(resource):
             return []
         outcome = Outcome(RULES, self._disabled, set(), {})
@@ -51,7 +60,7 @@ class Checker:
                 for problem in rule.function(resource, self.index):
                     outcome.fired.add(rule.id)
                     findings.append(self._finding(rule, resource, problem))
-            except Exception as error:  # reported by `unreadable-object`; the others go on
+            except Exception as error:  # `unreadable-object` reports it. Other rules still run.
                 outcome.stopped[rule.id] = error
         for rule in self._reviews:
             for problem in rule.function(resource, outcome):

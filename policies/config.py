@@ -1,7 +1,7 @@
-"""The one settings file that CrossGuard and `stackctl check` both read."""
+"""Reads `agent-stack-policy.yaml`, which configures both CrossGuard and `stackctl check`."""
 
-import copy
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -21,10 +21,12 @@ T = TypeVar("T")
 
 
 class ConfigError(Exception):
-    """The message names the file, each wrong place in it and the cause."""
+    """The config file is wrong. The message names the file, each wrong place and its cause."""
 
 
 class Config:
+    """The settings of a check: rule levels, facts about images and objects that exist elsewhere."""
+
     def __init__(
         self,
         levels: Mapping[str, str] | None = None,
@@ -39,8 +41,8 @@ class Config:
         self._extra_images = images
 
     def for_pulumi(self) -> "Config":
-        """A copy for objects that Pulumi deploys. It turns on the rules about Pulumi itself."""
-        config = copy.copy(self)
+        """Returns a copy for objects that Pulumi deploys, which turns on the rules about Pulumi."""
+        config = Config(self.levels, self._extra_images, self.existing, self.default_namespace)
         config.is_for_pulumi = True
         return config
 
@@ -50,7 +52,7 @@ class Config:
 
 
 def find_config(folder: Path) -> Path | None:
-    """The file that the environment names, else the nearest one up to the repository's root."""
+    """Returns the file that the environment names, or the nearest one within the repository."""
     if named := os.environ.get(CONFIG_VARIABLE):
         return folder / named
     for candidate in (folder, *folder.parents):
@@ -62,7 +64,7 @@ def find_config(folder: Path) -> Path | None:
 
 
 def load_config(path: str | Path | None = None) -> Config:
-    """Read `path`. Without one, look from the working folder; finding none gives the defaults."""
+    """Reads `path`, or else the nearest config file. With neither, it returns the defaults."""
     path = Path(path) if path else find_config(Path.cwd())
     if path is None:
         return Config()
@@ -98,7 +100,7 @@ def _entries(field: Field) -> Iterable[Field]:
 
 
 def _level(field: Field) -> tuple[str, str]:
-    from .rules import RULES  # rules read the config, so this cannot be imported first
+    from .rules import RULES  # A custom rule may import this module, so it cannot be at the top.
 
     rule = str(field.path[-1])
     only_keys(Field({rule: None}, field.path[:-1], field.manifest), RULES, "rule")
@@ -114,19 +116,22 @@ def _existing(field: Field) -> Manifest:
 
 @cache
 def _built_in_images() -> list[ImageEntry]:
-    document = _read_yaml(Path(__file__).with_name("images.yaml"))
+    path = Path(__file__).with_name("images.yaml")
+    # The pack does not depend on ryaml, but stackctl has loaded it, and it is ten times as fast.
+    ryaml = sys.modules.get("ryaml")
+    document = ryaml.loads(path.read_bytes()) if ryaml else _read_yaml(path)
     return [read_image_entry(entry) for entry in Field(document, (), document)["images"]]
 
 
 def _read_yaml(path: Path) -> Manifest:
-    import yaml  # most checks have no config file and never ask about an image
+    import yaml  # Most checks have no config file.
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ConfigError(f"{path}: larger than {MAX_BYTES:,} bytes")
         content = path.read_bytes()
-        _refuse_surprises(path, yaml.parse(content, loader))
+        _refuse_unsafe_yaml(path, yaml.parse(content, loader))
         document = yaml.load(content, loader)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
@@ -137,9 +142,9 @@ def _read_yaml(path: Path) -> Manifest:
     return document or {}
 
 
-def _refuse_surprises(path: Path, events: Iterable[Any]) -> None:
-    """Refuse what would lose a setting (a repeated key) or never finish (aliases, deep nesting)."""
-    open_nodes: list[list[str | None] | None] = []  # per mapping, its keys and values so far
+def _refuse_unsafe_yaml(path: Path, events: Iterable[Any]) -> None:
+    """Refuses a repeated key, which loses a setting, and aliases and deep nesting, which hang."""
+    open_nodes: list[list[str | None] | None] = []  # Each open mapping's keys and values so far.
     for event in events:
         name, where = type(event).__name__, f"{path}:{event.start_mark.line + 1}"
         if name == "AliasEvent":

@@ -1,13 +1,13 @@
-"""The rules as a CrossGuard pack.
+"""Serves the rules as a CrossGuard policy pack.
 
 A policy has one level and runs either per resource or on the stack, so a rule becomes three:
 
 - `<id>` stops a resource before it is created, even in `up --skip-preview`.
 - `<id>-stack` reports errors that only the whole stack can show.
-- `<id>-warning` is advisory: warnings and waived findings.
+- `<id>-warning` is advisory, and reports warnings and waived findings.
 
-All judge the inputs remembered from the first. The outputs that stack policies are handed can
-still hold a field that the program has just removed, which would block a fix.
+All three check the inputs that the first one saw. Pulumi hands stack policies the outputs, which
+can still hold a field that the program has just removed, and checking those would block a fix.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ from pulumi_policy import (
     StackValidationPolicy,
 )
 
-from .arrivals import Arrivals, Verdict, blocks
+from .arrivals import Arrivals, SourcedFinding
 from .config import Config, ConfigError, find_config, load_config
 from .findings import Finding
 from .rules import RULES
@@ -32,11 +32,11 @@ from .sdk_internals import SkippingPolicies, plain, plain_item
 
 PACK_NAME = "agent-stack"
 
-Pending = dict[str, list[Verdict]]
+Pending = dict[str, list[SourcedFinding]]
 
 
 def serve(pack_folder: Path) -> None:
-    """Answer the engine until it is done. The config is looked for from the pack's parent up."""
+    """Answers the engine until it is done. It looks for the config from the pack's parent up."""
     policies: list[Policy]
     try:
         path = find_config(pack_folder.resolve().parent)
@@ -47,7 +47,7 @@ def serve(pack_folder: Path) -> None:
 
 
 def _refusal(error: ConfigError) -> Policy:
-    """Exiting would only tell the user that the pack did not start."""
+    """Returns a policy that reports the error. Exiting would only say that the pack is broken."""
     messages = [str(error)]
 
     def validate(args: ResourceValidationArgs, report: ReportViolation) -> None:
@@ -57,7 +57,7 @@ def _refusal(error: ConfigError) -> Policy:
     return ResourceValidationPolicy("invalid-config", "The policy config is wrong.", validate)
 
 
-class Policies(SkippingPolicies[list[Verdict]]):
+class Policies(SkippingPolicies[list[SourcedFinding]]):
     """The pack's policies, three for each rule."""
 
     def __init__(self, config: Config) -> None:
@@ -90,29 +90,29 @@ class Policies(SkippingPolicies[list[Verdict]]):
         if not args.resource_type.startswith("kubernetes:"):
             return {}
         manifest = plain(args.props)
-        if "kind" not in manifest:  # a chart or a group, whose objects arrive on their own
+        if "kind" not in manifest:  # It is a chart or a group, whose objects arrive separately.
             return {}
         cluster = _cluster(args)
         if cluster not in self._clusters:
             self._clusters[cluster] = Arrivals(self._config)
         is_patch = args.resource_type.endswith(f":{manifest['kind']}Patch")
-        verdicts = self._clusters[cluster].admit(args.urn, manifest, is_patch)
-        return _by_policy(verdicts, lambda finding: finding.rule)
+        found = self._clusters[cluster].admit(args.urn, manifest, is_patch)
+        return _by_policy(found, lambda finding: finding.rule)
 
     def _conclude(self) -> Pending:
-        verdicts = [each for cluster in self._clusters.values() for each in cluster.conclude()]
-        return _by_policy(verdicts, lambda it: f"{it.rule}-{'stack' if blocks(it) else 'warning'}")
+        found = [each for cluster in self._clusters.values() for each in cluster.conclude()]
+        return _by_policy(found, lambda it: f"{it.rule}-{'stack' if it.blocks else 'warning'}")
 
 
-def _by_policy(verdicts: list[Verdict], name: Callable[[Finding], str]) -> Pending:
+def _by_policy(found: list[SourcedFinding], name: Callable[[Finding], str]) -> Pending:
     pending: Pending = {}
-    for verdict in verdicts:
-        pending.setdefault(name(verdict.finding), []).append(verdict)
+    for each in found:
+        pending.setdefault(name(each.finding), []).append(each)
     return pending
 
 
 def _cluster(args: ResourceValidationArgs) -> str:
-    """Two providers with the same address are one cluster; names may repeat across clusters."""
+    """Returns a key for the resource's cluster. Two providers with one address share a key."""
     props = args.provider.props if args.provider else {}
     return repr([plain_item(props, key) for key in ("kubeconfig", "context", "cluster")])
 

@@ -9,6 +9,7 @@ _NOTICE = "<!-- Generated from policies/rules/ by `python -m policies.pages docs
 
 
 def pages() -> dict[str, str]:
+    """Returns the text of each page, by file name."""
     rows = "".join(f"| [{rule.id}]({rule.id}.md) | {rule.summary} |\n" for rule in RULES.values())
     texts = {f"{rule.id}.md": rule.page for rule in RULES.values()}
     texts["README.md"] = f"# Rules\n\n| Rule | What it asks |\n|---|---|\n{rows}"

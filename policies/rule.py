@@ -1,4 +1,4 @@
-"""How a rule is declared. Its id is its file's name and its page is that file's docstring."""
+"""The decorators that declare a rule. Its id is its file's name, and its page is the docstring."""
 
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -17,21 +17,23 @@ R = TypeVar("R", bound=Resource)
 
 
 class Outcome(NamedTuple):
-    """How the ordinary rules fared on one object."""
+    """What the ordinary rules did on one object, for the `review` rules that run after them."""
 
     rule_ids: Collection[str]
     disabled: Collection[str]
     fired: set[str]
     stopped: dict[str, Exception]
-    """Rules that could not finish, usually because of an `Unreadable` value."""
+    """The error of each rule that could not finish, which is usually an `Unreadable` value."""
 
 
 class Rule(NamedTuple):
+    """A declared rule: its page, the kinds that it applies to and the function that checks them."""
+
     id: str
     summary: str
     body: str
     kinds: tuple[str, ...]
-    """The qualified kinds it is called for. Empty means every object."""
+    """The qualified kinds that the rule is called for. If it is empty, all kinds are checked."""
     function: Callable[[Any, Any], Iterable[Problem]]
     is_review: bool
     needs_whole_stack: bool = False
@@ -43,31 +45,31 @@ class Rule(NamedTuple):
 
 
 def rule(*kinds: str) -> Callable[[Callable[[R, Index], Iterable[Problem]]], Rule]:
-    """Declare a module's `check(resource, index)`, called once for each object of these kinds."""
+    """Declares a module's `check(resource, index)`, called once for each object of these kinds."""
     return lambda function: _declare(function, kinds, is_review=False)
 
 
 def stack_rule(*kinds: str) -> Callable[[Callable[[R, Index], Iterable[Problem]]], Rule]:
-    """A `rule` whose every verdict rests on what is absent, so CrossGuard runs it once, last."""
+    """Declares a `rule` that a later object could satisfy, so CrossGuard runs it once, last."""
     return lambda function: rule(*kinds)(function)._replace(needs_whole_stack=True)
 
 
 def pulumi_rule(*kinds: str) -> Callable[[Callable[[R, Index], Iterable[Problem]]], Rule]:
-    """A `rule` about how Pulumi deploys an object, which is not run on plain manifests."""
+    """Declares a `rule` about how Pulumi deploys an object. It is not run on plain manifests."""
     return lambda function: rule(*kinds)(function)._replace(needs_pulumi=True)
 
 
-def container_rule(function: Callable[[Process], Iterable[Problem]]) -> Rule:
+def container_rule(judge: Callable[[Process], Iterable[Problem]]) -> Rule:
     """Declares a module's `check(process)`, which is called once for each container.
 
     A value that is not known yet ends the check of that container alone.
     """
 
-    @wraps(function)
+    @wraps(judge)
     def check(workload: Workload, index: Index) -> Iterator[Problem]:
         for process in processes(workload, index):
             try:
-                yield from function(process)
+                yield from judge(process)
             except Unreadable as error:
                 if not error.unknown:
                     raise
@@ -76,7 +78,7 @@ def container_rule(function: Callable[[Process], Iterable[Problem]]) -> Rule:
 
 
 def review(function: Callable[[Resource, Outcome], Iterable[Problem]]) -> Rule:
-    """Declare a rule about the checking itself, called for each object after the others."""
+    """Declares a rule about the checking itself, called for each object after the other rules."""
     return _declare(function, (), is_review=True)
 
 
@@ -86,7 +88,7 @@ def error_if_whole(index: Index, *resources: Resource) -> Level:
 
 
 def undecided(error: Unreadable, consequence: str, fix: str) -> Problem:
-    """A warning in the rule's own words for an unknown value. A malformed one is raised again."""
+    """Returns a warning that a value is not known yet. For a malformed value it raises `error`."""
     if not error.unknown:
         raise error
     return Problem("warning", f"{consequence}: {error}.", fix, error.field)

@@ -7,7 +7,9 @@ WAIVER_PREFIX = "waiver.agent-stack/"
 
 
 def waivers(resource: Resource) -> dict[str, str]:
-    """Each waived rule id with its reason, which is empty if none is given."""
+    """Returns the reason for each rule id that the object waives. A missing reason is empty."""
+    if not resource.annotations:
+        return {}
     return {
         key.removeprefix(WAIVER_PREFIX): _reason(value)
         for key, value in resource.annotations.items()

@@ -5,6 +5,7 @@ import gc
 import importlib
 import io
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -43,7 +44,7 @@ COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in gro
 
 
 def _overview() -> str:
-    """argparse would list the commands with no headings."""
+    """Returns the list of commands under headings, which argparse itself would not give it."""
     lines = ["The companion to `pulumi` for agent-stack."]
     for heading, group in _GROUPS.items():
         lines += ["", f"{heading}:", *(f"  {name:<17}{summary}" for name, summary in group.items())]
@@ -78,11 +79,29 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _import_pyyaml() -> None:
+    """Imports PyYAML in half the time, by compiling its regular expressions only on first use.
+
+    Reading manifests uses none of them. This relies on a private detail of PyYAML, which a test
+    holds: it keeps each pattern only to call the pattern's methods.
+    """
+    from agent_stack.policies.kube.lazy import lazy_pattern
+
+    compile_now = re.compile
+    vars(re)["compile"] = lazy_pattern
+    try:
+        importlib.import_module("yaml")
+    finally:
+        vars(re)["compile"] = compile_now
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # Importing makes many objects and next to no garbage.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if arguments[:1] == ["check"]:  # On a repository, start-up is a third of its time.
+        _import_pyyaml()
     args = build_parser(arguments[0] if arguments else None).parse_args(arguments)
     try:
         status: int = args.run(args)
@@ -96,4 +115,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Otherwise Python flushes into the closed pipe again at exit, and complains.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+    if argv is None and args.command == "check" and args.paths:
+        os._exit(status)  # It has nothing to clean up, and Python would free every object first.
     return status

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from enum import Enum
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
-T = TypeVar("T")
 Manifest = dict[str, Any]
 FieldPath = tuple[str | int, ...]
 
-_blank = object.__new__
+_NO_ENTRIES: Iterator[Any] = iter(())
 
 
 class Unknown(Enum):
+    """Marks a value that is only known once something has been deployed. See `UNKNOWN`."""
+
     UNKNOWN = "unknown"
 
 
@@ -20,13 +21,15 @@ UNKNOWN: Final = Unknown.UNKNOWN
 
 
 class Fragment(dict[str, Any]):
-    """Part of an object that lives elsewhere: what it leaves out is unknown, not defaulted."""
+    """Part of an object that lives elsewhere. What it leaves out is unknown, and not a default."""
 
     def get(self, key: str, default: Any = None) -> Any:
         return super().get(key, UNKNOWN)
 
 
 def as_fragment(manifest: Manifest) -> Manifest:
+    """Returns a copy in which every omitted field outside `metadata` reads as `UNKNOWN`."""
+
     def convert(value: Any) -> Any:
         if isinstance(value, dict):
             return Fragment({key: convert(item) for key, item in value.items()})
@@ -36,6 +39,7 @@ def as_fragment(manifest: Manifest) -> Manifest:
 
 
 def dotted(path: FieldPath) -> str:
+    """Returns the path as users write it, such as `spec.containers[0].image`."""
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
 
 
@@ -67,55 +71,91 @@ class Field:
     Stepping into an unknown value gives an unknown value, so only reading it raises.
     """
 
-    __slots__ = ("manifest", "path", "value")
+    # Only a finding needs a field's path, so a field just links to its parent. One that has no
+    # parent keeps its path and its manifest in place of the key.
+    __slots__ = ("_key", "_parent", "value")
 
     def __init__(self, value: Any, path: FieldPath, manifest: Manifest) -> None:
         self.value = value
-        self.path = path
-        self.manifest = manifest
+        self._parent: Field | None = None
+        self._key: Any = path, manifest
+
+    @property
+    def path(self) -> FieldPath:
+        """The keys and list indices that lead from the top of the manifest to this field."""
+        return self._key[0] if self._parent is None else (*self._parent.path, self._key)
+
+    @property
+    def manifest(self) -> Manifest:
+        """The whole object that this field is part of."""
+        return self._key[1] if self._parent is None else self._parent.manifest
 
     def __getitem__(self, key: str) -> "Field":
         value = self.value
-        if isinstance(value, dict):
-            value = value.get(key)
-        elif value is UNKNOWN:
-            return self
-        elif value is not None:
-            raise Unreadable(self, "a mapping")
-        # Rules spend more time here than anywhere, and `__init__` would be a third of it.
-        field = _blank(Field)
-        field.value = value
-        field.path = self.path + (key,)  # noqa: RUF005
-        field.manifest = self.manifest
-        return field
+        if value is not None:
+            if type(value) is dict or isinstance(value, dict):
+                value = value.get(key)
+            elif value is UNKNOWN:
+                return self
+            else:
+                raise Unreadable(self, "a mapping")
+        child: Field = _Child()
+        child.value, child._parent, child._key = value, self, key
+        return child
 
     def __iter__(self) -> Iterator["Field"]:
-        if isinstance(self.value, list):
-            for position, item in enumerate(self.value):
-                yield Field(item, (*self.path, position), self.manifest)
-        elif self.value is not None:
+        return _NO_ENTRIES if self.value is None else self.entries_with(None)
+
+    def entries_with(self, key: str | None) -> Iterator["Field"]:
+        """Iterates over this list, but skips each entry that is known to omit `key`."""
+        if self.value is None:
+            return
+        if not isinstance(self.value, list):
             raise Unreadable(self, "a list")
+        for position, value in enumerate(self.value):
+            if key is None or type(value) is not dict or key in value:
+                child = _Child()
+                child.value, child._parent, child._key = value, self, position
+                yield child
+
+    def omits(self, *keys: str) -> bool:
+        """Returns whether this mapping is known to have none of the keys, and never raises.
+
+        It lets a rule return early. It is false for an unknown or malformed value, so that the
+        reads that follow still report that value.
+        """
+        value = self.value
+        return value is None or (type(value) is dict and value.keys().isdisjoint(keys))
 
     def __bool__(self) -> bool:
-        """Whether the field is set at all."""
+        """Returns whether the field is set at all, so an empty or false value counts as true."""
         if self.value is UNKNOWN:
             raise Unreadable(self, "known")
         return self.value is not None
 
     def text(self, default: str = "") -> str:
+        """Returns the text, or `default` if it is absent or empty."""
         value = self.value
         if value is None or isinstance(value, str):
             return value or default
         raise Unreadable(self, "text")
 
     def texts(self) -> list[str]:
-        return [item.text() for item in self]
+        return [] if self.value is None else [item.text() for item in self]
 
     def flag(self, default: bool = False) -> bool:
-        return default if self.value is None else self._read(bool, "true or false")
+        value = self.value
+        if value is None:
+            return default
+        if type(value) is bool:
+            return value
+        raise Unreadable(self, "true or false")
 
     def mapping(self) -> dict[Any, Any]:
-        return {} if self.value is None else self._read(dict, "a mapping") or {}
+        value = self.value
+        if value is None or isinstance(value, dict):
+            return value or {}
+        raise Unreadable(self, "a mapping")
 
     def integer(self, default: int) -> int:
         value = self.value
@@ -126,7 +166,9 @@ class Field:
             return int(value)
         raise Unreadable(self, "a whole number")
 
-    def _read(self, kind: type[T], expected: str) -> T:
-        if isinstance(self.value, kind):
-            return self.value
-        raise Unreadable(self, expected)
+
+class _Child(Field):
+    """A field whose maker fills it in, since calling `__init__` would double the cost of a read."""
+
+    __slots__ = ()
+    __init__ = object.__init__

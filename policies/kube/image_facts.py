@@ -1,6 +1,5 @@
-"""What is known about images that a manifest does not show. docs/images.md describes each fact."""
+"""Facts about images that a manifest does not show. docs/images.md describes each fact."""
 
-import re
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from math import inf
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .fields import Field, Unreadable
 from .image_reference import ImageReference, parse_image
+from .lazy import lazy_pattern
 from .quantity import quantity
 from .strict import choice, only_keys, required_text
 
@@ -16,13 +16,15 @@ PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
 
 
 class UnsafeProbe(NamedTuple):
+    """An HTTP path that these kinds of probe should not use, and the reason."""
+
     path: str
     because: str
     probes: Sequence[str]
 
 
 class ImageFacts(NamedTuple):
-    """None means that nothing is known, which is not the same as an empty list."""
+    """What is known about one image. None means not known, which differs from an empty list."""
 
     init: str | None = None
     entrypoint: list[str] | None = None
@@ -55,7 +57,7 @@ class ImageFacts(NamedTuple):
 
 
 def _user(field: Field) -> str:
-    """A `USER` line without its group."""
+    """Reads the value of a Dockerfile's `USER`, and drops its group."""
     text = str(field.value) if type(field.value) is int else required_text(field)
     return text.partition(":")[0]
 
@@ -112,8 +114,8 @@ FACTS: dict[str, tuple[str, Callable[[Field], Any]]] = {
     "replacement": ("replacement", required_text),
 }
 _KEYS = {"repositories", "registries", "since", "before", "source", *FACTS}
-_VERSION = re.compile(r"v?(\d{1,9}(?:\.\d{1,9})+|\d{1,9}(?=$|-))")
-_WILDCARD = re.compile(r"[*?\[]")
+_VERSION = lazy_pattern(r"v?(\d{1,9}(?:\.\d{1,9})+|\d{1,9}(?=$|-))")
+_WILDCARD = lazy_pattern(r"[*?\[]")
 _NOTHING_KNOWN = ImageFacts()
 
 
@@ -123,6 +125,8 @@ def _version(tag: str | None) -> tuple[int, ...] | None:
 
 
 class ImageEntry(NamedTuple):
+    """One entry under `images`: the images and versions that it covers, and their facts."""
+
     repositories: list[str]
     registries: list[str]
     since: tuple[int, ...] | None
@@ -146,7 +150,7 @@ class ImageEntry(NamedTuple):
 def _ends_in(path: str, pattern: str) -> bool:
     if _WILDCARD.search(pattern):
         return fnmatchcase(path, f"*/{pattern}")
-    return path.endswith(f"/{pattern}")  # compiling every pattern would cost more than the check
+    return path.endswith(f"/{pattern}")  # Compiling every pattern would slow the start.
 
 
 def read_image_entry(entry: Field) -> ImageEntry:
@@ -155,7 +159,10 @@ def read_image_entry(entry: Field) -> ImageEntry:
     repositories = [_repository(each) for each in entry["repositories"]]
     if not repositories:
         raise Unreadable(entry["repositories"], "a list with at least one repository")
-    facts = {name: read(entry[key]) for key, (name, read) in FACTS.items() if entry[key]}
+    stated = entry.mapping()
+    facts = {
+        name: read(entry[key]) for key, (name, read) in FACTS.items() if stated.get(key) is not None
+    }
     since, before = _bound(entry["since"]), _bound(entry["before"])
     return ImageEntry(repositories, entry["registries"].texts(), since, before, facts)
 
@@ -175,12 +182,12 @@ def _bound(field: Field) -> tuple[int, ...] | None:
 
 
 class ImageCatalogue:
-    """Later entries override earlier ones, fact by fact."""
+    """Looks up the facts about an image. Later entries override earlier ones, fact by fact."""
 
     def __init__(self, entries: Sequence[ImageEntry]) -> None:
         self._entries = entries
         self._known: dict[ImageReference, ImageFacts] = {}
-        # Most images are in no entry, and their owner's folder is enough to tell.
+        # Most images are in no entry, and the first part of their repository shows that.
         self._by_owner: dict[str | None, set[int]] = {None: set()}
         for position, entry in enumerate(entries):
             for pattern in entry.repositories:

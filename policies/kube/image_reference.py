@@ -7,6 +7,8 @@ DOCKER_HUB = "docker.io"
 
 
 class ImageReference(NamedTuple):
+    """The parts of an image's name, with Docker Hub's defaults filled in."""
+
     registry: str
     repository: str
     tag: str | None

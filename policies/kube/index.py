@@ -1,13 +1,13 @@
-"""Finds related objects in constant time, and keeps up as objects are added one by one.
+"""Finds related objects in constant time, and stays current as objects are added one by one.
 
-Look-ups answer in the order of `Resource.rank`, so no finding depends on the order of the input.
+Results are sorted by `Resource.rank`, so no finding depends on the order of the input.
 """
 
 from bisect import insort
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
 from operator import attrgetter
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from . import kinds
 from .fields import UNKNOWN, Manifest, Unknown, Unreadable, as_fragment
@@ -27,12 +27,16 @@ class ClusterFacts(Protocol):
 
 
 class Grouping(NamedTuple):
-    """A way to look up objects of one kind. Those whose keys are unreadable go under UNKNOWN."""
+    """A way to look up objects of one kind, by the keys that a function gives for each.
+
+    An object whose keys are unreadable is filed under `UNKNOWN`.
+    """
 
     kind: str
     keys: Callable[[Resource], Iterable[Hashable]]
 
 
+T = TypeVar("T")
 Query = tuple[Grouping, Hashable]
 
 _grouping = cache(Grouping)
@@ -48,33 +52,43 @@ def _by_namespace(resource: Resource) -> Iterable[Hashable]:
     return [resource.namespace]
 
 
-def _together(resource: Resource) -> Iterable[Hashable]:
+def _under_one_key(resource: Resource) -> Iterable[Hashable]:
     return [None]
 
 
 class Index:
+    """All the objects being checked, with those under `existing` in the config, for look-ups."""
+
     def __init__(self, config: ClusterFacts) -> None:
         self.config = config
         self.on_query: Callable[[Query], None] | None = None
-        """Told of every look-up, so that a caller knows which verdicts a new object may change."""
+        """Is called for every look-up, to learn which findings a new object may change."""
         self._by_kind: dict[str, list[Resource]] = {}
         self._groupings: dict[str, list[Grouping]] = {}
         self._tables: dict[Grouping, dict[Hashable, list[Resource]]] = {}
-        self._elsewhere = {self.add(as_fragment(manifest)) for manifest in config.existing}
+        self._remembered: dict[Hashable, Any] = {}
+        self._existing = {self.add(as_fragment(manifest)) for manifest in config.existing}
 
     def add(self, manifest: Manifest) -> Resource:
+        """Adds an object, and returns it as a `Resource`, or as a `Workload` if it makes pods."""
         resource = as_resource(manifest, self.config.default_namespace)
         self._by_kind.setdefault(resource.qualified_kind, []).append(resource)
-        for grouping, key in self.queries_answered_by(resource):
-            insort(self._tables[grouping].setdefault(key, []), resource, key=_RANK)
+        self._remembered.clear()
+        if self._tables:
+            for grouping, key in self.queries_answered_by(resource):
+                insort(self._tables[grouping].setdefault(key, []), resource, key=_RANK)
         return resource
 
     def queries_answered_by(self, resource: Resource) -> list[Query]:
+        """Returns the look-ups that find this object, among the groupings used so far."""
         groupings = self._groupings.get(resource.qualified_kind, ())
         return [(grouping, key) for grouping in groupings for key in _keys(grouping, resource)]
 
     def lookup(self, grouping: Grouping, key: Hashable) -> Sequence[Resource]:
-        """Declare the grouping once, at module level: its table is built on first use."""
+        """Returns the objects under this key.
+
+        Declare a grouping once, at module level, because its table is built on first use.
+        """
         if self.on_query:
             self.on_query((grouping, key))
         table = self._tables.get(grouping)
@@ -88,26 +102,42 @@ class Index:
                     table.setdefault(each, []).append(resource)
         return table.get(key, ())
 
+    def populated(self, groupings: Sequence[Grouping]) -> Sequence[Grouping]:
+        """Returns the groupings that are worth a look-up: those whose kind has any objects."""
+        if self.on_query:  # It must also hear of the look-ups that find nothing yet.
+            return groupings
+        return [grouping for grouping in groupings if grouping.kind in self._by_kind]
+
+    def remember(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        """Returns `read(*arguments, index)`, and keeps the result until an object is added."""
+        if self.on_query:  # It must hear of every look-up that `read` makes.
+            return read(*arguments, self)
+        key = read, arguments
+        result: T | None = self._remembered.get(key)
+        if result is None:
+            result = self._remembered[key] = read(*arguments, self)
+        return result
+
     def named(self, kind: str, name: str, namespace: str | Unknown = "") -> Sequence[Resource]:
-        """Usually one object or none, but a folder of overlays can define a name twice."""
+        """Returns the objects of this name: one at most, unless overlays define it twice."""
         found = self.lookup(_grouping(kind, _by_name), (namespace, name))
         if len(found) < 2:
             return found
-        return [resource for resource in found if resource not in self._elsewhere] or found
+        return [resource for resource in found if resource not in self._existing] or found
 
     def in_namespace(self, kind: str, namespace: str) -> Sequence[Resource]:
         return self.lookup(_grouping(kind, _by_namespace), namespace)
 
     def of_kind(self, kind: str) -> Sequence[Resource]:
-        return self.lookup(_grouping(kind, _together), None)
+        return self.lookup(_grouping(kind, _under_one_key), None)
 
     def is_copy(self, resource: Resource) -> bool:
-        """Whether a controller stamped this out from another workload that is at hand."""
-        if not isinstance(resource, Workload):
+        """Returns whether a controller made this from another workload that is being checked."""
+        if not isinstance(resource, Workload) or resource["metadata"].omits("ownerReferences"):
             return False
         try:
             return any(
-                owner is not resource and owner not in self._elsewhere
+                owner is not resource and owner not in self._existing
                 for kind, name in _owners(resource)
                 if kind in kinds.POD_TEMPLATE_PATHS and kind != kinds.POD
                 for owner in self.named(kind, name, resource.namespace)

@@ -63,6 +63,7 @@ _USUAL_GROUP = {kind.partition(".")[0]: kind for kind in (*WORKLOADS, AUTOSCALER
 
 @lru_cache(maxsize=1024)
 def qualified(api_version: str, kind: str) -> str:
+    """Returns the kind with its API group, such as `Deployment.apps`."""
     group = api_version.rpartition("/")[0]
     # References may omit the version, and workloads once lived in `extensions`.
     if not api_version or group == "extensions":

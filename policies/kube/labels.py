@@ -1,4 +1,4 @@
-"""Label selectors, and the objects that one picks, found without a scan of all of them."""
+"""Label selectors, and look-ups that find the objects they match without scanning all objects."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
@@ -30,12 +30,14 @@ _SET_BY_CONTROLLERS = frozenset(
 
 
 class Requirement(NamedTuple):
+    """One condition of a selector, on one label."""
+
     key: str
     operator: str
     values: tuple[str, ...] = ()
 
     def admits(self, value: str | None) -> bool:
-        """`None` stands for a missing label."""
+        """Returns whether a label with this value meets the condition. None means no label."""
         match self.operator:
             case "In":
                 return value in self.values
@@ -53,7 +55,7 @@ class Requirement(NamedTuple):
 
 
 class Selector(tuple[Requirement, ...]):
-    """All requirements must hold, so an empty selector matches everything."""
+    """A label selector. All its requirements must hold, so an empty one matches everything."""
 
     __slots__ = ()
 
@@ -61,7 +63,7 @@ class Selector(tuple[Requirement, ...]):
         return all(each.admits(labels.get(each.key)) for each in self)
 
     def on_templates(self) -> "Selector":
-        """Without the labels that controllers add to pods, which no template shows."""
+        """Returns the selector without the labels that controllers add, which no template has."""
         return Selector(each for each in self if each.key not in _SET_BY_CONTROLLERS)
 
 
@@ -79,12 +81,12 @@ def pod_labels(workload: Workload) -> Labels:
 
 
 def plain_selector(field: Field) -> Selector:
-    """A mapping of labels, as in a Service's `selector` or a pod's `nodeSelector`."""
+    """Reads a mapping of labels, as in a Service's `selector` or a pod's `nodeSelector`."""
     return Selector([Requirement(key, "In", (it,)) for key, it in read_labels(field).items()])
 
 
 def label_selector(field: Field) -> Selector:
-    """`matchLabels` and `matchExpressions`. What an absent selector means is up to the caller."""
+    """Reads `matchLabels` and `matchExpressions`. An absent selector reads as an empty one."""
     plain = plain_selector(field["matchLabels"])
     return Selector((*plain, *requirements(field["matchExpressions"])))
 
@@ -96,7 +98,7 @@ def requirements(expressions: Field) -> Iterator[Requirement]:
 
 
 def by_label(kind: str, labels: Callable[[Resource], Labels]) -> Grouping:
-    """For `candidates`. Objects with unreadable labels go under `(namespace, UNKNOWN)`."""
+    """Returns a grouping for `candidates`. Unreadable labels go under `(namespace, UNKNOWN)`."""
 
     def keys(resource: Resource) -> Iterable[Hashable]:
         namespace = resource.namespace
@@ -111,7 +113,7 @@ def by_label(kind: str, labels: Callable[[Resource], Labels]) -> Grouping:
 def candidates(
     grouping: Grouping, selector: Selector, namespace: str, index: Index
 ) -> Sequence[Resource]:
-    """A superset of what the selector matches: the objects that have its rarest label."""
+    """Returns the objects that have the selector's rarest label, which include all its matches."""
     fewest = index.lookup(grouping, namespace)
     for key, operator, values in selector:
         if len(fewest) <= 1:
@@ -129,14 +131,14 @@ _BY_POD_LABEL = [
 
 
 def selected_workloads(selector: Selector, namespace: str, index: Index) -> Iterator[Workload]:
-    """The workloads of a namespace whose pod template matches."""
-    for grouping in _BY_POD_LABEL:
+    """Yields the workloads of a namespace whose pod template matches the selector."""
+    for grouping in index.populated(_BY_POD_LABEL):
         for workload in cast(Sequence[Workload], candidates(grouping, selector, namespace, index)):
             if selector.matches(pod_labels(workload)):
                 yield workload
 
 
 def has_unreadable_workloads(namespace: str, index: Index) -> bool:
-    """Whether a selector might pick a workload whose labels or namespace cannot be read."""
+    """Returns whether a selector might match a workload with unreadable labels or namespace."""
     keys = ((namespace, UNKNOWN), UNKNOWN, (UNKNOWN, UNKNOWN))
     return any(index.lookup(grouping, key) for grouping in _BY_POD_LABEL for key in keys)

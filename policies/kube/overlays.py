@@ -1,4 +1,4 @@
-"""One object defined more than once: by overlays, of which only the merger is applied, or live."""
+"""Handles an object that is defined twice: by a base and its overlay, or also under `existing`."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar, cast
@@ -11,18 +11,18 @@ R = TypeVar("R", bound=Resource)
 
 
 def definitions(resource: R, index: Index) -> Sequence[R]:
-    """Every definition of this object, itself included."""
+    """Returns every definition of this object, including the given one."""
     found = index.named(resource.qualified_kind, resource.name, resource.namespace)
     return cast(Sequence[R], found) or [resource]
 
 
 def is_superseded(resource: Resource, index: Index) -> bool:
-    """Described under `existing`, but also among the checked objects, which will replace it."""
+    """Returns whether this entry of `existing` will be replaced by one of the checked objects."""
     return resource.is_fragment and resource not in definitions(resource, index)
 
 
 def is_whole(resource: Resource, index: Index) -> bool:
-    """False if another definition may add to this one, or if it is plainly a patch."""
+    """Returns false if the object is plainly a patch, or if another definition may add to it."""
     if resource.namespace is UNKNOWN or len(definitions(resource, index)) > 1:
         return False
     if not isinstance(resource, Workload):
@@ -32,7 +32,7 @@ def is_whole(resource: Resource, index: Index) -> bool:
 
 
 def live_versions(resource: Resource, index: Index) -> list[Resource]:
-    """What `existing` in the config says of this very object."""
+    """Returns the entries of `existing` in the config that describe this same object."""
     if not index.config.existing or resource.is_fragment:
         return []
     found = index.lookup(Grouping(resource.qualified_kind, _if_described), resource.identity)

@@ -1,10 +1,9 @@
 """Kubernetes quantities, such as `512Mi`, `1.5G`, `250m` and `1e9`."""
 
-import re
-
 from .fields import Field, Unreadable
+from .lazy import lazy_pattern
 
-_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)([KMGTPE]i|[numkMGTPE]?)")
+_QUANTITY = lazy_pattern(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)([KMGTPE]i|[numkMGTPE]?)")
 _SCALES = {
     **{suffix: 1000.0**power for power, suffix in enumerate([*"num", "", *"kMGTPE"], start=-3)},
     **{f"{suffix}i": 1024.0**power for power, suffix in enumerate("KMGTPE", start=1)},
@@ -12,7 +11,7 @@ _SCALES = {
 
 
 def quantity(field: Field) -> float:
-    """The amount in plain units, such as bytes. The field must be set."""
+    """Returns the amount in plain units, such as bytes. The field must be set."""
     is_scalar = type(field.value) in (str, int, float)
     if not (match := is_scalar and _QUANTITY.fullmatch(str(field.value))):
         raise Unreadable(field, "a quantity, such as 512Mi")

@@ -1,12 +1,13 @@
 """Kubernetes objects as rules see them, and the one place that finds their pod templates."""
 
 from collections.abc import Callable
-from functools import cached_property, wraps
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 from . import kinds
 from .fields import UNKNOWN, Field, Fragment, Manifest, Unknown
 from .image_reference import ImageReference, parse_image
+from .lazy import lazy_property
 from .objects import ObjectName
 
 R = TypeVar("R", bound="Resource")
@@ -14,45 +15,47 @@ T = TypeVar("T")
 
 
 class Resource(Field):
-    """One object. Building it never fails, whatever the manifest holds."""
+    """One Kubernetes object, read as a `Field`. Building it never fails, whatever it holds."""
+
+    is_fragment = False
+    """Whether it is listed under `existing`, or is a patch to an object from elsewhere."""
 
     def __init__(self, manifest: Manifest, default_namespace: str) -> None:
-        super().__init__(manifest, (), manifest)
+        self.value, self._parent, self._key = manifest, None, ((), manifest)
         top = _mapping(manifest)
-        metadata = _mapping(top.get("metadata"))
+        stated = top.get("metadata")
+        metadata = _mapping(stated)
+        namespace = metadata.get("namespace")
         self.kind = _text(top.get("kind"))
         self.qualified_kind = kinds.qualified(_text(top.get("apiVersion")), self.kind)
         self.name = _text(metadata.get("name")) or _text(metadata.get("generateName"))
         self.annotations = _mapping(metadata.get("annotations"))
-        self.stated_namespace = _text(metadata.get("namespace")) or None
+        self.stated_namespace = _text(namespace) or None
         self.namespace: str | Unknown = self.stated_namespace or default_namespace
-        if UNKNOWN in (top.get("metadata"), metadata.get("namespace")):
-            self.namespace = UNKNOWN
         if self.qualified_kind in kinds.CLUSTER_SCOPED:
             self.namespace = ""
+        elif stated is UNKNOWN or namespace is UNKNOWN:
+            self.namespace = UNKNOWN
+        self.is_fragment = isinstance(manifest, Fragment)
         self.rank = (not self.is_fragment, self.stated_namespace or "", self.name, self)
-        """Its place among objects of its kind: what exists already, then by namespace and name."""
+        """The sort key within a kind: existing objects first, then by namespace and name."""
 
     def __lt__(self, other: "Resource") -> bool:
-        """Settles the rank of two definitions of one object."""
-        return self._written < other._written
+        """Breaks the tie in `rank` between two definitions of one object."""
+        return self._as_text < other._as_text
 
-    @cached_property
-    def _written(self) -> str:
+    @lazy_property
+    def _as_text(self) -> str:
         return repr(self.manifest)
 
     @property
-    def is_fragment(self) -> bool:
-        """Described under `existing` in the config, or a patch to an object from elsewhere."""
-        return isinstance(self.manifest, Fragment)
-
-    @property
     def identity(self) -> tuple[str, str | Unknown, str]:
-        """Equal for two definitions of one object."""
+        """The kind, namespace and name, which are equal for two definitions of one object."""
         return self.qualified_kind, self.namespace, self.name
 
     @property
     def label(self) -> str:
+        """The object's `Kind namespace/name`, for messages."""
         return str(
             ObjectName(self.kind or "Object", self.stated_namespace, self.name or "(unnamed)")
         )
@@ -62,36 +65,38 @@ class Container(Field):
     """An entry of `containers` or `initContainers`."""
 
     def __init__(self, field: Field) -> None:
-        super().__init__(field.value, field.path, field.manifest)
+        self.value, self._parent, self._key = field.value, field._parent, field._key
         self.name = _text(_mapping(field.value).get("name")) or "(unnamed)"
 
-    @property
+    @lazy_property
     def runs_to_completion(self) -> bool:
-        """An init container, unless it is a native sidecar."""
+        """Whether it is an init container other than a native sidecar."""
         return self["restartPolicy"].text() != "Always" and self.path[-2] == "initContainers"
 
-    @cached_property
+    @lazy_property
     def image(self) -> ImageReference:
         return parse_image(self["image"].text())
 
 
 class Workload(Resource):
-    """An object that makes pods. Each view is computed once and shared by all rules."""
+    """An object that makes pods. Each property is computed once and shared by all rules."""
 
-    @cached_property
+    @lazy_property
     def template(self) -> Field:
+        """The pod template. A Pod is its own template."""
         field: Field = self
         for key in kinds.POD_TEMPLATE_PATHS[self.qualified_kind]:
             field = field[key]
         return field
 
-    @cached_property
+    @lazy_property
     def pod(self) -> Field:
+        """The pod spec."""
         return self.template["spec"]
 
-    @cached_property
+    @lazy_property
     def containers(self) -> list[Container]:
-        """Init containers, native sidecars and ordinary containers.
+        """The init containers, native sidecars and ordinary containers.
 
         A list that is unknown as a whole gives one unknown container, so the other is still read.
         """
@@ -103,14 +108,15 @@ class Workload(Resource):
 
 
 def as_resource(manifest: Manifest, default_namespace: str) -> Resource:
-    top = _mapping(manifest)
-    kind = kinds.qualified(_text(top.get("apiVersion")), _text(top.get("kind")))
-    build = Workload if kind in kinds.POD_TEMPLATE_PATHS else Resource
-    return build(manifest, default_namespace)
+    """Returns the manifest as a `Workload` if its kind makes pods, and else as a `Resource`."""
+    resource = Resource(manifest, default_namespace)
+    if resource.qualified_kind in kinds.POD_TEMPLATE_PATHS:
+        return Workload(manifest, default_namespace)
+    return resource
 
 
 def once_per_object(read: Callable[[R], T]) -> Callable[[R], T]:
-    """Keep what a function makes of an object, as `cached_property` would."""
+    """Decorates a function of one object, so that its result is kept on that object."""
     key = f"{read.__module__}.{read.__name__}"
 
     @wraps(read)
@@ -125,7 +131,7 @@ def once_per_object(read: Callable[[R], T]) -> Callable[[R], T]:
 
 
 def as_written(resource: R) -> R:
-    """A fragment with what it leaves out read as unset, rather than as unknown."""
+    """Returns the object so that, if it is a fragment, omitted fields read as unset."""
     if not resource.is_fragment:
         return resource
     return cast(R, as_resource(_plain(resource.manifest), _text(resource.namespace)))

@@ -1,4 +1,4 @@
-"""Reads for settings, where a misspelling must never pass."""
+"""Strict reads for settings files, in which a misspelling must never pass."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,8 @@ from .fields import Field, Unreadable
 
 
 def suggestion(word: object, valid: Collection[str]) -> str:
-    from difflib import get_close_matches  # only paid for when something is wrong
+    """Returns "did you mean ...?" for the nearest valid word, or else lists the valid words."""
+    from difflib import get_close_matches  # Only a mistake pays for the import.
 
     close = get_close_matches(str(word), valid, n=1)
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(sorted(valid))}"

@@ -91,5 +91,5 @@ def _capacity(claim: Resource) -> Field:
 
 
 def _is_static(claim: Resource) -> bool:
-    """Bound to a volume made by hand, which may be of any size."""
+    """Returns whether the claim binds to a volume made by hand, which may be of any size."""
     return bool(claim["spec"]["storageClassName"].value == "")

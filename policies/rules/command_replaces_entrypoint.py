@@ -66,17 +66,17 @@ def check(process: Process) -> Iterator[Problem]:
     if words[0].startswith("-") or words[0] in (process.facts.subcommands or ()):
         message = f"{gives} that starts with an argument, not a program. It will fail to start."
         yield Problem("error", message, _FIX, command)
-    elif not process.is_long_running or not (loss := _loss(process)):
+    elif not process.is_long_running or not (bypassed := _bypassed_entrypoint(process)):
         return
     elif process.facts.postgres and basename(words[0]) == "postgres" and process.uid == 0:
         message = f"{gives} that runs PostgreSQL as root, which it will refuse."
         yield Problem("error", message, _FIX, command)
     else:
-        yield Problem("warning", f"{gives} that bypasses {loss}.", _FIX, command)
+        yield Problem("warning", f"{gives} that bypasses {bypassed}.", _FIX, command)
 
 
-def _loss(process: Process) -> str | None:
-    """What the command bypasses, and what comes of that."""
+def _bypassed_entrypoint(process: Process) -> str | None:
+    """Returns the entrypoint that the command bypasses and the harm of that, for the message."""
     if not process.facts.entrypoint:
         return None
     program = process.facts.entrypoint[0]

@@ -65,15 +65,16 @@ from ..findings import Problem
 from ..kube import kinds
 from ..kube.fields import UNKNOWN, skip_unknown
 from ..kube.index import Grouping, Index
+from ..kube.lazy import lazy_pattern
 from ..kube.pods.references import Reference, pod_references
 from ..kube.resources import Resource, Workload
 from ..rule import stack_rule
 
 _ROLLING = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.ROLLOUT)
-_CHECKSUM = re.compile(r"checksum|hash|sha\d*(?![a-z])|md5|digest|rollme|config.?(rev|ver)", re.I)
+_CHECKSUM = lazy_pattern(r"checksum|hash|sha\d*(?![a-z])|md5|digest|rollme|config.?(rev|ver)", re.I)
 _RELOADERS = ("reloader.stakater.com/", "wave.pusher.com/")
 # Pulumi's and other hexadecimal suffixes, and Kustomize's.
-_HASHED_NAME = re.compile(r"-((?=[a-f]*\d)[0-9a-f]{7,64}|[24-9bcdfghkmt]{10})$")
+_HASHED_NAME = lazy_pattern(r"-((?=[a-f]*\d)[0-9a-f]{7,64}|[24-9bcdfghkmt]{10})$")
 
 
 @stack_rule(*_ROLLING)

@@ -85,19 +85,22 @@ _BUILT_IN = {
     (kinds.SERVICE, "kubernetes"),
     (kinds.SERVICE, "kube-dns"),
 }
-_OPERATED = ("HelmRelease.helm.toolkit.fluxcd.io", "Cluster.postgresql.cnpg.io")
+_OPERATOR_KINDS = ("HelmRelease.helm.toolkit.fluxcd.io", "Cluster.postgresql.cnpg.io")
 _MAX_NAME_LENGTH = 253
 
 
 @stack_rule(*kinds.WORKLOADS, *ROUTES, kinds.CONFIG_MAP)
 def check(resource: Resource, index: Index) -> Iterator[Problem]:
     seen = set()
-    for kind, name, namespace, at in _needs(resource):
+    for kind, name, namespace, at in _references(resource):
         if (kind, name, namespace) in seen:
             continue
         seen.add((kind, name, namespace))
-        if _is_described(kind, namespace, index) and not (
-            _exists(kind, name, namespace, index) or _may_exist(kind, name, resource, index)
+        if (
+            not index.named(kind, name, namespace)
+            and _is_described(kind, namespace, index)
+            and not _is_provided(kind, name, namespace, index)
+            and not _may_exist(kind, name, resource, index)
         ):
             shown = name if namespace == resource.namespace else f"{namespace}/{name}"
             can_do_without = kind in (kinds.CONFIG_MAP, kinds.SECRET)
@@ -111,7 +114,7 @@ def check(resource: Resource, index: Index) -> Iterator[Problem]:
             )
 
 
-def _needs(resource: Resource) -> Iterator[tuple[str, str, str, Field]]:
+def _references(resource: Resource) -> Iterator[tuple[str, str, str, Field]]:
     if resource.qualified_kind in ROUTES:
         yield from ((kinds.SERVICE, it.service, it.namespace, it.at) for it in backends(resource))
         return
@@ -123,7 +126,7 @@ def _needs(resource: Resource) -> Iterator[tuple[str, str, str, Field]]:
 
 
 def _is_replaced(source: Field, workload: Workload) -> bool:
-    """A StatefulSet's claim template replaces a volume of the same name."""
+    """Returns whether a StatefulSet's claim template of the same name replaces this volume."""
     if workload.qualified_kind != kinds.STATEFUL_SET or source.path[-3] != "volumes":
         return False
     volume = workload.pod["volumes"].value[source.path[-2]]
@@ -131,26 +134,27 @@ def _is_replaced(source: Field, workload: Workload) -> bool:
 
 
 def _is_described(kind: str, namespace: str, index: Index) -> bool:
+    """Returns whether the checked objects seem to include all of this kind in the namespace."""
     if index.in_namespace(kind, namespace):
         return True
-    if kind == kinds.SECRET:  # often kept apart, encrypted
+    if kind == kinds.SECRET:  # Secrets are often kept apart, encrypted.
         return bool(index.in_namespace(kinds.EXTERNAL_SECRET, namespace))
     return kind != kinds.SERVICE and bool(index.named(kinds.NAMESPACE, namespace))
 
 
-def _exists(kind: str, name: str, namespace: str, index: Index) -> bool:
-    if index.named(kind, name, namespace) or (kind, name) in _BUILT_IN:
+def _is_provided(kind: str, name: str, namespace: str, index: Index) -> bool:
+    if (kind, name) in _BUILT_IN:
         return True
     if kind in (kinds.CONFIG_MAP, kinds.SECRET) and contents(kind, name, namespace, index).makers:
         return True
     if kind == kinds.CLAIM and index.lookup(_BY_CLAIM, (namespace, name.rpartition("-")[0])):
         return True
     prefixes = accumulate(name[:_MAX_NAME_LENGTH].split("-"), "{}-{}".format)
-    return any(index.named(owner, it, namespace) for it in prefixes for owner in _OPERATED)
+    return any(index.named(owner, it, namespace) for it in prefixes for owner in _OPERATOR_KINDS)
 
 
 def _may_exist(kind: str, name: str, user: Resource, index: Index) -> bool:
-    """The namespace of one of the two is given later, or some object's name is not known yet."""
+    """Returns whether an object may match once a missing namespace or unknown name is filled in."""
     for grouping in _BY_NAME_ALONE[kind]:
         keys = [UNKNOWN, (name, False), *([] if user.stated_namespace else [(name, True)])]
         if any(index.lookup(grouping, key) for key in keys):

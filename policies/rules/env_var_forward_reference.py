@@ -43,27 +43,27 @@ Names shaped like the variables that Kubernetes adds for Services are left alone
 set further down. A name that is set nowhere is not quoted, as it may be part of a password.
 """
 
-import re
 from collections.abc import Iterator
 
 from ..findings import Problem
 from ..kube import kinds
 from ..kube.fields import skip_unknown
 from ..kube.index import Index
+from ..kube.lazy import lazy_pattern
 from ..kube.overlays import is_whole
 from ..kube.pods.environment import Environment, references
 from ..kube.resources import Container, Workload
 from ..rule import error_if_whole, rule
 
-_CAPITALS = re.compile(r"[A-Z_][A-Z0-9_]*")
-_FROM_A_SERVICE = re.compile(r"_SERVICE_HOST$|_SERVICE_PORT|_PORT$|_PORT_\d+_")
+_CAPITALS = lazy_pattern(r"[A-Z_][A-Z0-9_]*")
+_FROM_A_SERVICE = lazy_pattern(r"_SERVICE_HOST$|_SERVICE_PORT|_PORT$|_PORT_\d+_")
 
 
 @rule(*kinds.WORKLOADS)
 def check(workload: Workload, index: Index) -> Iterator[Problem]:
     for container in workload.containers:
         with skip_unknown:
-            if any("$(" in str(entry["value"].value) for entry in container["env"]):
+            if any("$(" in str(it["value"].value) for it in container["env"].entries_with("value")):
                 yield from _unresolved(workload, container, index)
 
 
@@ -87,7 +87,7 @@ def _unresolved(workload: Workload, container: Container, index: Index) -> Itera
                     value,
                     from_absence=bool(container["envFrom"].value),
                 )
-            elif inherited.is_unset and _is_ours(wanted) and is_whole(workload, index):
+            elif inherited.is_unset and _is_user_variable(wanted) and is_whole(workload, index):
                 yield Problem(
                     "warning",
                     f"{subject} from a $(...) that no entry above it sets: the process will get "
@@ -99,6 +99,6 @@ def _unresolved(workload: Workload, container: Container, index: Index) -> Itera
         earlier.add(name)
 
 
-def _is_ours(name: str) -> bool:
-    """Not a shell's command, and not a variable that Kubernetes may add."""
+def _is_user_variable(name: str) -> bool:
+    """Returns false for a shell's `$(command)`, and for a variable that Kubernetes may add."""
     return bool(_CAPITALS.fullmatch(name)) and not _FROM_A_SERVICE.search(name)

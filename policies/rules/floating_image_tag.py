@@ -45,17 +45,18 @@ from ..findings import Problem
 from ..kube import kinds
 from ..kube.image_reference import parse_image
 from ..kube.index import Index
+from ..kube.lazy import lazy_pattern
 from ..kube.pods.process import processes
 from ..kube.resources import Workload
 from ..rule import rule
 
-_CHANNEL = re.compile(
+_CHANNEL = lazy_pattern(
     "latest|stable|unstable|main|master|trunk|head|mainline|edge|nightly|daily|dev|devel|develop|"
     "development|testing|canary|next|beta|alpha|rc|preview|snapshot|release|lts|current|rolling|"
     "prod|production|staging|alpine|slim|debian|ubuntu|bullseye|bookworm|trixie|jammy|noble"
 )
-_BUILD = re.compile(r"[vr]?\d.*|g?[0-9a-f]{7,}|(?:alpha|beta|rc)\d+")
-_REPOSITORY = re.compile(r"[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*")
+_BUILD = lazy_pattern(r"[vr]?\d.*|g?[0-9a-f]{7,}|(?:alpha|beta|rc)\d+")
+_REPOSITORY = lazy_pattern(r"[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*")
 _INJECTED = "auto"  # Istio's webhook puts the real image in its place
 
 

@@ -61,18 +61,19 @@ from ..findings import Problem
 from ..kube import kinds
 from ..kube.fields import Field, skip_unknown
 from ..kube.index import Grouping, Index
+from ..kube.lazy import lazy_pattern
 from ..kube.network.servers import host_of
 from ..kube.pods.contents import contents, external_secrets
 from ..kube.pods.environment import Environment, Variable
 from ..kube.resources import Resource, Workload
 from ..rule import stack_rule
 
-_PROVIDER = re.compile(
+_PROVIDER = lazy_pattern(
     r"(?<![a-z])(open.?router|anthropic|groq|mistral|deepseek|gemini|together.?ai|xai)(?![a-z])",
     re.I,
 )
-_GATEWAY = re.compile(r"lite.?llm|virtual|gateway|proxy", re.I)
-_ONE_KEY = re.compile(r'\{\{-?\s*(?:\.(\w+)|index \. "([^"]+)")\s*(?:\|[\s\w|]*)?-?\}\}')
+_GATEWAY = lazy_pattern(r"lite.?llm|virtual|gateway|proxy", re.I)
+_ONE_KEY = lazy_pattern(r'\{\{-?\s*(?:\.(\w+)|index \. "([^"]+)")\s*(?:\|[\s\w|]*)?-?\}\}')
 
 
 @stack_rule(*kinds.WORKLOADS)
@@ -100,7 +101,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
 
 
 def _origin(variable: Variable, workload: Workload, index: Index) -> tuple[Resource | None, str]:
-    """The ExternalSecret behind a variable, and the template of its value."""
+    """Returns the ExternalSecret behind a variable, and the template of the variable's value."""
     if not variable.secret:
         return None, ""
     name, key = variable.secret

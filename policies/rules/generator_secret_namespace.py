@@ -100,7 +100,7 @@ def check(external_secret: Resource, index: Index) -> Iterator[Problem]:
 
 
 def _secrets(value: object) -> Iterator[tuple[str, str]]:
-    """Each generator has its own fields, but all pick a Secret by name, key and namespace."""
+    """Yields the name and namespace of each Secret reference, in any generator's own fields."""
     if isinstance(value, dict):
         name, namespace = value.get("name"), value.get("namespace")
         if "key" in value and isinstance(name, str) and isinstance(namespace, str):

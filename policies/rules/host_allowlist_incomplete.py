@@ -82,13 +82,13 @@ A list that comes from a Secret is not read. Wildcard hosts, and routes that rea
 a proxy in its own pod, are not judged.
 """
 
-import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from ..findings import Problem
 from ..kube import kinds
 from ..kube.fields import skip_unknown
 from ..kube.index import Grouping, Index
+from ..kube.lazy import lazy_pattern
 from ..kube.network.load_balancers import requested_addresses
 from ..kube.network.servers import (
     LOOPBACK,
@@ -108,7 +108,7 @@ from ..rule import error_if_whole, rule
 LIST = "PAPERCLIP_ALLOWED_HOSTNAMES"
 EXPOSURE = "PAPERCLIP_DEPLOYMENT_EXPOSURE"
 
-_NEVER_MATCHES = re.compile(r"[/*]|^[^:]*:\d*$|\]:")
+_NEVER_MATCHES = lazy_pattern(r"[/*]|^[^:]*:\d*$|\]:")
 
 
 @rule(*SERVERS)
@@ -119,17 +119,19 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
             if exposure.is_set and exposure.presumed in (None, "public"):
                 continue
             if listed.presumed is not None or listed.is_unset:
-                yield from _judge(workload, server, listed, index)
+                yield from _problems(workload, server, listed, index)
 
 
-def _judge(workload: Workload, server: Server, listed: Variable, index: Index) -> Iterator[Problem]:
+def _problems(
+    workload: Workload, server: Server, listed: Variable, index: Index
+) -> Iterator[Problem]:
     entries = {entry.lower().strip("[]") for entry in split_list(listed)}
     if any(map(_NEVER_MATCHES.search, entries)):
         message = f"has an entry in {LIST} with a port, a scheme or a wildcard: it matches nothing."
         yield Problem("warning", message, "List bare host names and addresses.", listed.at)
     url = public_url(server)
     if url.is_set and url.presumed is None:
-        return  # its host is allowed too, and could be any of those below
+        return  # The URL's host is allowed too, and could be any of the hosts below.
     own = host_of(url.presumed)
     allowed = entries | LOOPBACK
     if own and own not in allowed and not is_blank(listed):
@@ -161,7 +163,7 @@ def _judge(workload: Workload, server: Server, listed: Variable, index: Index) -
 
 
 def _hosts(server: Server, index: Index) -> Iterator[tuple[str, Resource, bool]]:
-    """Each host, the object that uses it, and whether that is a route."""
+    """Yields each host name of the server, the object that uses it, and whether it is a route."""
     yield from ((host, each.route, True) for each in server.routes for host in each.hosts)
     for service in server.services:
         yield from ((str(address), service, False) for address in requested_addresses(service))

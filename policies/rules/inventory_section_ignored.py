@@ -100,7 +100,7 @@ def _inventories(workload: Workload) -> set[str]:
 
 
 def _fault(text: str) -> str | None:
-    import yaml  # few checks meet an inventory
+    import yaml  # Few checks meet an inventory.
 
     try:
         ignored = [name for name in _sections(text) if name not in _READ]
@@ -110,10 +110,10 @@ def _fault(text: str) -> str | None:
 
 
 def _sections(text: str) -> Iterator[str]:
-    """From the parser's events, so that no alias is expanded and no nesting is followed."""
+    """Yields the inventory's sections from the parser's events, so that no alias is expanded."""
     import yaml
 
-    open_nodes: list[list[str]] = []  # the keys and values of each so far
+    open_nodes: list[list[str]] = []  # Each open collection's keys and values so far.
     for event in yaml.parse(text, yaml.SafeLoader):
         if isinstance(event, yaml.CollectionEndEvent):
             open_nodes.pop()

@@ -88,13 +88,13 @@ _HOLDING = Grouping(kinds.SERVICE, held_addresses)
 @rule(kinds.SERVICE)
 def check(service: Resource, index: Index) -> Iterator[Problem]:
     for address, place in requested_addresses(service).items():
-        for rival in _rivals(service, address, index):
-            if obstacle := _obstacle(as_written(service), as_written(rival), index):
-                level, cause = obstacle
-                level = error_if_whole(index, service, rival) if level == "error" else level
+        for other in _earlier_requesters(service, address, index):
+            if refusal := _why_not_shared(as_written(service), as_written(other), index):
+                level, cause = refusal
+                level = error_if_whole(index, service, other) if level == "error" else level
                 yield Problem(
                     level,
-                    f"asks for {address}, as {rival.label} does, and {cause}. One of them "
+                    f"asks for {address}, as {other.label} does, and {cause}. One of them "
                     f"{'will' if level == 'error' else 'may'} stay pending, with no address.",
                     "Choose another address. To share it, give both the same sharing key, "
                     "namespace and traffic policy, and different ports.",
@@ -103,17 +103,17 @@ def check(service: Resource, index: Index) -> Iterator[Problem]:
                 break
 
 
-def _rivals(service: Resource, address: Address, index: Index) -> Iterator[Resource]:
-    """Those that hold the address or whose namespace and name sort first."""
+def _earlier_requesters(service: Resource, address: Address, index: Index) -> Iterator[Resource]:
+    """Yields the Services that hold the address, or that ask for it and sort before this one."""
     if address in held_addresses(service):
         return
     earlier = takewhile(lambda each: each is not service, index.lookup(_ASKING, address))
-    for rival in chain(index.lookup(_HOLDING, address), earlier):
-        if rival.identity != service.identity and not is_superseded(rival, index):
-            yield rival
+    for other in chain(index.lookup(_HOLDING, address), earlier):
+        if other.identity != service.identity and not is_superseded(other, index):
+            yield other
 
 
-def _obstacle(one: Resource, other: Resource, index: Index) -> tuple[Level, str] | None:
+def _why_not_shared(one: Resource, other: Resource, index: Index) -> tuple[Level, str] | None:
     ours, theirs = _ports(one), _ports(other)
     if common := ours & theirs:
         return "error", f"both use port {min(common)[0]}"

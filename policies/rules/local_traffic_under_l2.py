@@ -94,7 +94,7 @@ def _announces(policy: Resource, service: Resource) -> bool:
 
 
 def _covers(workload: Workload, nodes: Selector) -> bool:
-    """Whether it has a pod on each of these nodes."""
+    """Returns whether the workload has a pod on each of these nodes."""
     pod = workload.pod
     if targets_one_node(pod):
         return pinned_nodes(pod) == named_nodes(nodes)

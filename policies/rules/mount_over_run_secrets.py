@@ -85,7 +85,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
 
 
 def _mounts_token(workload: Workload, index: Index) -> set[bool]:
-    """Each answer that is possible."""
+    """Returns whether the pod gets a service account token: both answers, if it is not certain."""
     pod = workload.pod
     if pod[_AUTOMOUNT]:
         return {pod[_AUTOMOUNT].flag()}

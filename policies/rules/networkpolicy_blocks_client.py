@@ -112,7 +112,7 @@ def check(caller: Resource, index: Index) -> Iterator[Problem]:
 
 
 def _refusal(caller: Resource, sources: list[Pod], call: Call, index: Index) -> Verdict | None:
-    """None if the call may get through by any of its ways."""
+    """Returns the verdict that blocks the call, or None if it may reach any pod of the Service."""
     refusal = None
     for service in index.named(kinds.SERVICE, call.service, call.namespace):
         for backend in islice(backends(service, index), _MOST_COMPARED):

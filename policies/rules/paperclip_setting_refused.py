@@ -49,11 +49,11 @@ spec:
 This describes v2026.916.1. Values in Secrets are not read, so a master key there is not judged.
 """
 
-import re
 from collections.abc import Iterator
 
 from ..findings import Problem
 from ..kube.index import Index
+from ..kube.lazy import lazy_pattern
 from ..kube.network.servers import (
     SERVERS,
     Server,
@@ -67,9 +67,9 @@ from ..kube.pods.environment import Environment, Variable
 from ..kube.resources import Workload
 from ..rule import error_if_whole, stack_rule
 
-_SWITCH_OR_HOPS = re.compile(r"true|false|0|[1-9]\d*")
-_PEER = re.compile(r"loopback|linklocal|uniquelocal|([\d.]{7,15}|(?=.*:)[\da-fA-F:]+)(/\d{1,3})?")
-_MASTER_KEY = re.compile(r"[\da-fA-F]{64}|[-\w+/]{43}=?")
+_SWITCH_OR_HOPS = lazy_pattern(r"true|false|0|[1-9]\d*")
+_PEER = lazy_pattern(r"loopback|linklocal|uniquelocal|([\d.]{7,15}|(?=.*:)[\da-fA-F:]+)(/\d{1,3})?")
+_MASTER_KEY = lazy_pattern(r"[\da-fA-F]{64}|[-\w+/]{43}=?")
 _KEY_BYTES = 32
 _EXITS = "Paperclip will exit at start."
 
@@ -77,14 +77,14 @@ _EXITS = "Paperclip will exit at start."
 @stack_rule(*SERVERS)
 def check(workload: Workload, index: Index) -> Iterator[Problem]:
     for server in paperclip_servers(workload, index):
-        for variable, message, fix in _wrong(server.variables):
+        for variable, message, fix in _invalid_settings(server.variables):
             yield Problem(error_if_whole(index, workload), message, fix, variable.at)
-        for missing in _missing(server) if is_whole(workload, index) else ():
+        for missing in _missing_settings(server) if is_whole(workload, index) else ():
             message = f"does not set {missing}: unless a file on its volume does, {_EXITS}"
             yield Problem("warning", message, f"Set {missing}.", server.container)
 
 
-def _wrong(variables: Environment) -> Iterator[tuple[Variable, str, str]]:
+def _invalid_settings(variables: Environment) -> Iterator[tuple[Variable, str, str]]:
     trusted = variables["TRUST_PROXY"]
     is_list = trusted.value and not _SWITCH_OR_HOPS.fullmatch(trusted.value.strip())
     if is_list and not all(map(_PEER.fullmatch, split_list(trusted))):
@@ -106,7 +106,7 @@ def _wrong(variables: Environment) -> Iterator[tuple[Variable, str, str]]:
         yield key, message, "Give 64 hex digits, from a Secret that is never regenerated."
 
 
-def _missing(server: Server) -> Iterator[str]:
+def _missing_settings(server: Server) -> Iterator[str]:
     variables = server.variables
     mode = variables["PAPERCLIP_DEPLOYMENT_MODE"]
     if not mode.is_unset and mode.value != "authenticated":  # which is the image's default

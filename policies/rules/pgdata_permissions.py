@@ -78,7 +78,7 @@ def check(process: Process) -> Iterator[Problem]:
         if mount.path == state.path and state.is_settled:
             yield from _at_the_root(process, mount)
         if mount.is_claim and not _resets_mode(process):
-            yield from _loosened(process)
+            yield from _made_group_writable(process)
 
 
 def _at_the_root(process: Process, mount: Mount) -> Iterator[Problem]:
@@ -109,7 +109,7 @@ def _resets_mode(process: Process) -> bool:
     return process.facts.postgres == "resetsMode" and not is_bypassed
 
 
-def _loosened(process: Process) -> Iterator[Problem]:
+def _made_group_writable(process: Process) -> Iterator[Problem]:
     security = process.workload.pod["securityContext"]
     if security["fsGroup"] and security["fsGroupChangePolicy"].text() != "OnRootMismatch":
         yield Problem(

@@ -59,20 +59,20 @@ spec:
 - Where overlays disagree on the level, or may add a missing setting, the finding is a warning.
 """  # noqa: E501
 
-import re
 from collections.abc import Iterator
 
 from ..findings import Level, Problem
 from ..kube import kinds
 from ..kube.fields import UNKNOWN
 from ..kube.index import Index
+from ..kube.lazy import lazy_pattern
 from ..kube.overlays import is_whole
 from ..kube.pods.pod_security import LATEST, Violation, violations
 from ..kube.resources import Resource, Workload, once_per_object
 from ..rule import rule
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
-_VERSION = re.compile(r"v1\.([0-9]{1,3})")
+_VERSION = lazy_pattern(r"v1\.([0-9]{1,3})")
 
 
 @rule(*kinds.POD_MAKERS)

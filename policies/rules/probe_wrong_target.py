@@ -48,12 +48,12 @@ spec:
 - If a source of variables that is not at hand could settle it, an error becomes a warning.
 """  # noqa: E501
 
-import re
 from collections.abc import Iterator
 
 from ..findings import Problem
 from ..kube.fields import Field
 from ..kube.image_facts import PROBES
+from ..kube.lazy import lazy_pattern
 from ..kube.network.servers import LOOPBACK, PAPERCLIP_PORT, Server, host_of, public_url
 from ..kube.overlays import is_whole
 from ..kube.pods.environment import State
@@ -61,7 +61,7 @@ from ..kube.pods.ports import declared_ports, is_literal, number_or_name
 from ..kube.pods.process import Process
 from ..rule import container_rule
 
-_LOOPBACK_FLAG = re.compile(
+_LOOPBACK_FLAG = lazy_pattern(
     r"(?:^|\s)--?[\w.-]*(?:listen|bind)[\w.-]*[= ](?:\w+://)?(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)"
 )
 _OUTCOMES = {
@@ -91,7 +91,11 @@ def check(process: Process) -> Iterator[Problem]:
             continue
         problem = _on_loopback(process, kind, action, port) if may_be_on_loopback else None
         if action.path[-1] == "httpGet":
-            problem = problem or _guarded(process, kind, action) or _unsafe(process, kind, action)
+            problem = (
+                problem
+                or _refused_host(process, kind, action)
+                or _unsafe_path(process, kind, action)
+            )
         if problem:
             yield problem
 
@@ -122,7 +126,7 @@ def _mentions_loopback(process: Process) -> bool:
 
 
 def _own_port(action: Field, process: Process) -> int | str | None:
-    """The probed port, by number if that is known, or None if it is another container's."""
+    """Returns the probed port, by number if that is known, or None if another container has it."""
     wanted = number_or_name(action["port"])
     ports = [it for it in declared_ports(process.workload) if wanted in (it.number, it.name)]
     own = [port.number for port in ports if port.container is process.container]
@@ -152,7 +156,7 @@ def _on_loopback(process: Process, kind: str, action: Field, port: int | str) ->
     )
 
 
-def _guarded(process: Process, kind: str, request: Field) -> Problem | None:
+def _refused_host(process: Process, kind: str, request: Field) -> Problem | None:
     if process.facts.host_guard != "paperclip":
         return None
     paperclip = Server(process.workload, process.container, process.index, PAPERCLIP_PORT)
@@ -175,7 +179,7 @@ def _guarded(process: Process, kind: str, request: Field) -> Problem | None:
 
 
 def _host_sent(request: Field) -> str | None:
-    """The host that Paperclip's guard sees, or None for the pod's IP."""
+    """Returns the host that Paperclip sees in the probe's request, or None for the pod's IP."""
     headers = {it["name"].text().lower(): it["value"].text() for it in request["httpHeaders"]}
     host = headers.get("x-forwarded-host") or headers.get("host") or request["host"].text()
     return host_of(f"//{host}")
@@ -195,7 +199,7 @@ def _may_be_allowed(host: str | None, paperclip: Server) -> bool:
     return host in (*LOOPBACK, *names, host_of(url.presumed))
 
 
-def _unsafe(process: Process, kind: str, request: Field) -> Problem | None:
+def _unsafe_path(process: Process, kind: str, request: Field) -> Problem | None:
     path = "/" + request["path"].text().partition("?")[0].strip("/")
     for unsafe in process.facts.unsafe_probes or ():
         if unsafe.path == path and kind in unsafe.probes:

@@ -54,20 +54,20 @@ spec:
 """  # noqa: E501
 
 import json
-import re
 from collections.abc import Iterator
 
 from ..findings import Problem
 from ..kube import kinds
 from ..kube.fields import UNKNOWN, Unreadable
 from ..kube.index import Index
+from ..kube.lazy import lazy_pattern
 from ..kube.resources import Workload
 from ..rule import pulumi_rule, undecided
 
 WAIT_FOR = "pulumi.com/waitFor"
 SKIP_AWAIT = "pulumi.com/skipAwait"
 
-_COUNT = re.compile(r"jsonpath=\{\s*\$?\.status\.(\w+)\s*\}(?:=(0|[1-9][0-9]{0,9}))?")
+_COUNT = lazy_pattern(r"jsonpath=\{\s*\$?\.status\.(\w+)\s*\}(?:=(0|[1-9][0-9]{0,9}))?")
 _AVAILABLE = ("condition=Available", "condition=Available=True")
 _OUTCOME = "`pulumi up` can succeed while the application is down"
 
@@ -103,7 +103,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
 
 
 def _conditions(annotation: str) -> list[str]:
-    """The provider reads a JSON list of texts, and takes anything else for one condition."""
+    """Parses the annotation as the provider does: a JSON list of texts, or else one condition."""
     try:
         listed = json.loads(annotation)
     except (ValueError, RecursionError):
@@ -113,7 +113,7 @@ def _conditions(annotation: str) -> list[str]:
 
 
 def _gap(conditions: list[str], replicas: int | None) -> str | None:
-    """Why these conditions do not show that all the new pods are ready, if they do not."""
+    """Returns why these conditions do not show that all the new pods are ready, or else None."""
     is_new, is_ready = False, any(each in _AVAILABLE for each in conditions)
     for match in filter(None, map(_COUNT.fullmatch, conditions)):
         field, count = match.groups()

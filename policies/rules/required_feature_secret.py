@@ -89,7 +89,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
                 "Set optional: true on every reference to it.",
                 required.at,
             )
-        elif spare := _spare_keys(references, external_secrets(held)):
+        elif spare := _optional_keys(references, external_secrets(held)):
             yield Problem(
                 "warning",
                 f"requires Secret {name}, whose ExternalSecret also fetches the optional "
@@ -99,8 +99,8 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
             )
 
 
-def _spare_keys(references: list[Reference], makers: list[Resource]) -> list[str]:
-    """The keys that are fetched one by one, and only ever read as optional."""
+def _optional_keys(references: list[Reference], makers: list[Resource]) -> list[str]:
+    """Returns the keys that the ExternalSecret fetches by name and the pod treats as optional."""
     optional = {key for each in references if each.optional for key in each.keys}
     optional -= {key for each in references if not each.optional for key in each.keys}
     if not optional:

@@ -60,11 +60,11 @@ def check(route: Resource, index: Index) -> Iterator[Problem]:
     distinct = {(it.namespace, it.service, str(it.port)): it for it in backends(route)}
     for backend in distinct.values():
         with skip_unknown:
-            if problem := _judge(backend, index):
+            if problem := _mismatch(backend, index):
                 yield problem
 
 
-def _judge(backend: Backend, index: Index) -> Problem | None:
+def _mismatch(backend: Backend, index: Index) -> Problem | None:
     services = index.named(kinds.SERVICE, backend.service, backend.namespace)
     if any(it.is_fragment or it["spec"]["type"].text() == "ExternalName" for it in services):
         return None

@@ -120,21 +120,21 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
         yield undecided(error, _UNDECIDED, _MAKE_KNOWN)
         return
     if problem:
-        yield problem if claims.exclusive else _doubt(workload, claims)
+        yield problem if claims.exclusive else _uncertain_problem(workload, claims)
 
 
 def _contention(workload: Workload, index: Index, names: list[str]) -> Problem | None:
-    """What would go wrong if the workload's claims were exclusive."""
+    """Returns what would go wrong if the workload's claims were exclusive."""
     held = _naming("exclusive claim", names)
-    if crowd := _too_many_replicas(workload, index, held):
-        return crowd
+    if too_many := _too_many_replicas(workload, index, held):
+        return too_many
     if rollout := _rolling_update(workload, held):
         if not _stays_on_one_node(workload, names, index):
             return rollout
         message = f"mounts {held}, and in a rollout two pods on one node will overlap on it."
         return rollout._replace(message=f"{message} Both will write to it.")
     for scaler in autoscalers(workload, index):
-        most_replicas(scaler)  # raises now what was put aside while a certain error was possible
+        most_replicas(scaler)  # Raises for a limit that `_too_many_replicas` passed over.
     for scaler in possible_autoscalers(workload, index):
         if most_replicas(scaler) > 1:
             message = f"mounts {held}, and {scaler.label}, whose target is unknown, may scale it."
@@ -190,14 +190,14 @@ def _rolling_update(workload: Workload, held: str) -> Problem | None:
 
 
 def _stays_on_one_node(workload: Workload, names: list[str], index: Index) -> bool:
-    """Then the new pod can mount the volume, so the harm is two writers and not a deadlock."""
+    """Returns whether the new pod joins the old one's node, so the harm is two writers."""
     with skip_unknown:
         claims = (index.named(kinds.CLAIM, name, workload.namespace) for name in names)
         return follows_itself(workload) and not any(map(admits_one_pod, chain(*claims)))
     return False
 
 
-def _doubt(workload: Workload, claims: SharedClaims) -> Problem:
+def _uncertain_problem(workload: Workload, claims: SharedClaims) -> Problem:
     if claims.unreadable:
         return undecided(claims.unreadable[0], _UNDECIDED, _MAKE_KNOWN)
     return Problem(

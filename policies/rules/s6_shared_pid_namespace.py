@@ -76,16 +76,16 @@ _FATAL = 'will crash-loop with "can only run as pid 1"'
 def check(workload: Workload, index: Index) -> Iterator[Problem]:
     sharing = _sharing(workload.pod)
     undeclared = []
-    doubts: list[Unreadable] = []
+    unreadable: list[Unreadable] = []
     for container in workload.containers:
         try:
-            if problem := _judge(workload, container, sharing, index):
+            if problem := _container_problem(workload, container, sharing, index):
                 yield problem
             elif sharing is not None and _is_undeclared(workload, container, index):
                 undeclared.append(container.name)
         except Unreadable as error:
             if sharing is not None or not error.unknown:
-                doubts.append(error)
+                unreadable.append(error)
     if undeclared and sharing is not None:
         yield Problem(
             "warning",
@@ -96,14 +96,14 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
             sharing,
         )
     yield from _mistaken_declarations(workload)
-    if doubts:
+    if unreadable:
         fix = "Give the value literally, or do not share the PID namespace."
-        worst = min(doubts, key=lambda error: error.unknown)
+        worst = min(unreadable, key=lambda error: error.unknown)
         yield undecided(worst, "may run s6-overlay without PID 1", fix)
 
 
 def _sharing(pod: Field) -> Field | None:
-    """The setting that shares the PID namespace, else one that may turn out to."""
+    """Returns the setting that shares the PID namespace, or else one that is not known yet."""
     settings = (pod["shareProcessNamespace"], pod["hostPID"])
     if pod.value is UNKNOWN:
         raise Unreadable(pod, "known")
@@ -117,7 +117,7 @@ def _shares(sharing: Field) -> str:
     return f"{'may set' if sharing.value is UNKNOWN else 'sets'} {sharing.path[-1]}"
 
 
-def _judge(
+def _container_problem(
     workload: Workload, container: Container, sharing: Field | None, index: Index
 ) -> Problem | None:
     name, command = container.name, container["command"]
@@ -167,7 +167,7 @@ def _judge(
 
 
 def _known_arguments(container: Container, command: list[str]) -> list[str]:
-    """The container's args. Unknown ones matter only if the command alone decides nothing."""
+    """Returns the container's args. Unknown args are ignored if the command starts /init itself."""
     try:
         return container["args"].texts()
     except Unreadable as error:

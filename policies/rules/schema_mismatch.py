@@ -79,9 +79,9 @@ def check(resource: Resource, index: Index) -> Iterator[Problem]:
         yield from _problems(resource, shape, index, is_custom=False)
     elif crds := definitions(resource, index):
         shapes = [crd[api_version] for crd in crds if api_version in crd]
-        verdicts = [list(_problems(resource, it, index, is_custom=True)) for it in shapes]
-        if verdicts:  # Overlays can hold two releases of a CRD.
-            yield from min(verdicts, key=len)
+        by_release = [list(_problems(resource, it, index, is_custom=True)) for it in shapes]
+        if by_release:  # Overlays can hold two releases of a CRD.
+            yield from min(by_release, key=len)
         else:
             message = f"uses {api_version}, which its CRD does not serve."
             yield Problem("error", message, f"Use {' or '.join(crds[0])}.", resource["apiVersion"])
@@ -141,7 +141,7 @@ def _wrong_value(mismatch: Mismatch) -> Problem:
 
 
 def _shown(path: FieldPath) -> str:
-    """A slip such as `{TOKEN=abc}` turns a secret value into a key."""
+    """Returns the path with odd keys hidden, since `{TOKEN=abc}` makes a secret into a key."""
     return dotted(
         tuple(
             key if isinstance(key, int) or re.fullmatch(r"[\w./-]{1,63}", str(key)) else "(...)"

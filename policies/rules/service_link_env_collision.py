@@ -52,16 +52,16 @@ spec:
   something other than the image's application.
 """
 
-import re
 from collections.abc import Iterator
 
 from ..findings import Problem
 from ..kube import kinds
+from ..kube.lazy import lazy_pattern
 from ..kube.pods.process import Process
 from ..kube.resources import Resource, as_written
 from ..rule import container_rule
 
-_LINK = re.compile(r"([A-Z][A-Z0-9_]*?)_(SERVICE_HOST|SERVICE_PORT|PORT)")
+_LINK = lazy_pattern(r"([A-Z][A-Z0-9_]*?)_(SERVICE_HOST|SERVICE_PORT|PORT)")
 
 
 @container_rule

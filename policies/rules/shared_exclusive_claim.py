@@ -100,14 +100,14 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
         claims = index.named(kinds.CLAIM, name, workload.namespace)
         if sum(not claim.stated_namespace for claim in claims) > 1:
             continue  # each is probably bound for a namespace of its own
-        rivals = _rivals(workload, name, index)
-        problems = [it for rival in rivals if (it := _clash(workload, rival, claims[0], index))]
+        others = _other_users(workload, name, index)
+        problems = [it for user in others if (it := _conflict(workload, user, claims[0], index))]
         if problems:
             yield min(problems, key=lambda problem: problem.level != "error")
 
 
-def _rivals(workload: Workload, claim: str, index: Index) -> Iterator[Workload]:
-    """Those that run at the same time. Of each pair, only one counts the other as its rival."""
+def _other_users(workload: Workload, claim: str, index: Index) -> Iterator[Workload]:
+    """Yields the workloads that mount the claim at the same time, counting each pair only once."""
     for other in users(claim, workload.namespace, index):
         if (
             other.identity != workload.identity
@@ -120,7 +120,7 @@ def _rivals(workload: Workload, claim: str, index: Index) -> Iterator[Workload]:
 
 
 def _precedence(workload: Workload, claim: str) -> tuple[bool, bool, bool, str, str]:
-    """The finding goes to the likelier newcomer, and to one that can be given a finding."""
+    """Returns a sort key. The finding goes to the likelier newcomer, never to an existing one."""
     mounts_by_name = any(_volumes(workload, claim))
     is_batch = workload.qualified_kind in kinds.BATCH
     return not workload.is_fragment, mounts_by_name, is_batch, workload.name, workload.kind
@@ -132,8 +132,8 @@ def _volumes(workload: Workload, claim: str) -> Iterator[Field]:
             yield volume
 
 
-def _clash(workload: Workload, rival: Workload, claim: Resource, index: Index) -> Problem | None:
-    other = as_written(rival)
+def _conflict(workload: Workload, user: Workload, claim: Resource, index: Index) -> Problem | None:
+    other = as_written(user)
     ours, theirs = pinned_nodes(workload.pod), pinned_nodes(other.pod)
     level: Level = "error"
     fix = "Hold both to one node with required pod affinity, or use a ReadWriteMany claim."
@@ -147,9 +147,9 @@ def _clash(workload: Workload, rival: Workload, claim: Resource, index: Index) -
     else:
         level = "warning"
         outcome = "If they land on different nodes, the second pod hangs (Multi-Attach error)."
-    may_take_turns = kinds.JOB in (workload.qualified_kind, rival.qualified_kind)
+    may_take_turns = kinds.JOB in (workload.qualified_kind, user.qualified_kind)
     if level == "error":
-        level = "warning" if may_take_turns else error_if_whole(index, workload, rival, claim)
-    message = f"shares the exclusive claim {claim.name} with {rival.label}. {outcome}"
+        level = "warning" if may_take_turns else error_if_whole(index, workload, user, claim)
+    message = f"shares the exclusive claim {claim.name} with {user.label}. {outcome}"
     at = next(_volumes(workload, claim.name), None)
     return Problem(level, message, fix, at, from_absence=level != "error")

@@ -61,12 +61,12 @@ _ALONE = "must run alone. Copies do the same work twice and overwrite each other
 
 @container_rule
 def check(process: Process) -> Iterator[Problem]:
-    if process.facts.single_instance and process.serves and (problem := _crowding(process)):
+    if process.facts.single_instance and process.serves and (problem := _extra_pods(process)):
         message = f"{problem.message}, but container {process.name} {_ALONE}"
         yield problem._replace(message=message)
 
 
-def _crowding(process: Process) -> Problem | None:
+def _extra_pods(process: Process) -> Problem | None:
     workload, index = process.workload, process.index
     replicas = workload["spec"]["replicas"]
     for scaler in autoscalers(workload, index):

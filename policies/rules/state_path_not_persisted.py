@@ -70,11 +70,11 @@ _LOST = "lost when the pod is replaced"
 @container_rule
 def check(process: Process) -> Iterator[Problem]:
     for state in state_paths(process):
-        if problem := _judge(state, process):
+        if problem := _problem_with(state, process):
             yield problem._replace(from_absence=process.may_gain_variables)
 
 
-def _judge(state: StatePath, process: Process) -> Problem | None:
+def _problem_with(state: StatePath, process: Process) -> Problem | None:
     facts = process.facts
     lasting = [mount for mount in process.mounts if mount.keeps_writes]
     keeps = f"keeps the state of container {process.name} in {state.label}"
@@ -98,7 +98,7 @@ def _judge(state: StatePath, process: Process) -> Problem | None:
         if mount.path in (facts.refused_mounts or ()) and not state.variable:
             message = f"{keeps}. This version will not start with a volume at {mount.path}."
             return Problem("error" if state.is_settled else "warning", message, fix, mount.at)
-    if facts.persistence == "optional" and not _has_stray_claim(process):
+    if facts.persistence == "optional" and not _has_misplaced_claim(process):
         return None
     if state.path and any(is_within(mount.path, state.path) for mount in lasting):
         message = f"{keeps}, only part of which is on a lasting volume. The rest is {_LOST}."
@@ -108,14 +108,15 @@ def _judge(state: StatePath, process: Process) -> Problem | None:
     return Problem("error" if is_certain else "warning", message, fix, at)
 
 
-def _has_stray_claim(process: Process) -> bool:
-    """A claim shows the wish to keep state. It is met if the process works in a lasting folder."""
-    workplace = holding(process.container["workingDir"].text(), process.mounts)
-    if workplace and workplace.keeps_writes:
+def _has_misplaced_claim(process: Process) -> bool:
+    """Returns whether it mounts a claim, so means to keep state, but works outside every volume."""
+    working_mount = holding(process.container["workingDir"].text(), process.mounts)
+    if working_mount and working_mount.keeps_writes:
         return False
     return any(mount.is_claim and mount.keeps_writes for mount in process.mounts)
 
 
 def _is_named(path: str, process: Process) -> bool:
+    """Returns whether the container's command line names this path."""
     pattern = rf"(?<![\w/.]){re.escape(path)}(?![\w.-])"
     return any(path in word and re.search(pattern, word) for word in process.argv)

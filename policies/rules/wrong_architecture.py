@@ -68,7 +68,7 @@ from ..rule import container_rule
 ARCH = "kubernetes.io/arch"
 _ANY = "*"
 _COMMON = ("amd64", "arm64")
-_SAY_NOTHING = ("kubernetes.io/os", ARCH)
+_PLATFORM_LABELS = ("kubernetes.io/os", ARCH)
 
 
 def _architecture(node: Resource) -> str | None:
@@ -128,4 +128,4 @@ def _wrong_nodes(pod: Field, built_for: list[str], index: Index) -> Iterator[str
 
 
 def _goes_anywhere(pod: Field) -> bool:
-    return any(all(each.key in _SAY_NOTHING for each in term) for term in node_terms(pod))
+    return any(all(each.key in _PLATFORM_LABELS for each in term) for term in node_terms(pod))

@@ -1,7 +1,7 @@
-"""Kubernetes' own kinds, read on first use from the data that generate.py writes."""
+"""The schemas of Kubernetes' own kinds, read on first use from the file that generate.py writes."""
 
 import json
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,25 +25,26 @@ def newest_release() -> str:
     return f"1.{_data()['releases']['newest']}"
 
 
+@lru_cache(maxsize=1024)
 def shape_of(api_version: str, kind: str) -> Shape | None:
     name = _data()["kinds"].get(f"{api_version} {kind}")
     return _named(name) if name else None
 
 
 def common_fields() -> dict[str, Shape]:
-    """What any object may have, whatever its CRD says."""
+    """Returns the fields that any object may have, whatever its CRD says."""
     return {"apiVersion": ANY, "kind": ANY, "metadata": _named("meta.v1.ObjectMeta"), "status": ANY}
 
 
 def removed_in(api_version: str, kind: str) -> int | None:
-    """The minor version of the first release that does not serve it."""
+    """Returns the minor version of the first release that no longer serves this kind, if any."""
     minor: int | None = _data()["removed"].get(f"{api_version} {kind}")
     return minor
 
 
 @cache
 def served() -> dict[str, list[str]]:
-    """The kinds of each API version in the newest release."""
+    """Returns the kinds of each API version in the newest release."""
     kinds: dict[str, list[str]] = {}
     for entry in _data()["kinds"]:
         api_version, kind = entry.split()

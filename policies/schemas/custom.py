@@ -1,11 +1,10 @@
-"""Custom kinds, as the CRDs among the objects define them."""
+"""The schemas of custom kinds, as the CRDs among the objects define them."""
 
 from collections.abc import Hashable, Iterable
-from weakref import WeakKeyDictionary
 
 from ..kube.fields import UNKNOWN, Field, Unreadable
 from ..kube.index import Grouping, Index
-from ..kube.resources import Resource
+from ..kube.resources import Resource, once_per_object
 from .built_in import common_fields
 from .shapes import Shape
 
@@ -17,19 +16,17 @@ def _defined_kind(crd: Resource) -> Iterable[Hashable]:
 
 
 _BY_DEFINED_KIND = Grouping("CustomResourceDefinition.apiextensions.k8s.io", _defined_kind)
-_read: WeakKeyDictionary[Resource, Versions] = WeakKeyDictionary()
 
 
 def definitions(resource: Resource, index: Index) -> list[Versions]:
-    """For each readable CRD of this object's kind, the API versions that it serves."""
+    """Returns the served API versions and their schemas, for each readable CRD of this kind."""
     crds = index.lookup(_BY_DEFINED_KIND, resource.qualified_kind)
-    for crd in crds:
-        if crd not in _read:
-            _read[crd] = _served(crd["spec"])
-    return [_read[crd] for crd in crds if _read[crd]]
+    return [versions for crd in crds if (versions := _served(crd))]
 
 
-def _served(spec: Field) -> Versions:
+@once_per_object
+def _served(crd: Resource) -> Versions:
+    spec = crd["spec"]
     try:
         return {
             f"{spec['group'].text()}/{version['name'].text()}": _shape(spec, version)

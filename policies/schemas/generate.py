@@ -47,7 +47,7 @@ _NOT_ENFORCED = {
 
 
 def distil(releases: dict[int, dict[str, Any]]) -> dict[str, Any]:
-    """`releases` holds the definitions of each minor version."""
+    """Returns the contents of kubernetes.json, from the definitions of each minor version."""
     kinds: dict[str, str] = {}
     last_served: dict[str, int] = {}
     types = dict(_SCALARS)
@@ -97,7 +97,7 @@ def _merged(name: str, definition: dict[str, Any], earlier: Any) -> dict[str, An
 
 
 def _reference(schema: dict[str, Any]) -> Any:
-    """A type's name, or a list or mapping of one."""
+    """Returns a field's schema as a type's name, or as a list or mapping of such a type."""
     if "$ref" in schema:
         name = _short(schema["$ref"])
         return _ANY if name in _OPAQUE else name
@@ -122,7 +122,7 @@ def _reachable(names: set[str], types: dict[str, Any]) -> set[str]:
 
 
 def _entry_per_line(data: dict[str, Any]) -> str:
-    """So that a new release makes a readable diff."""
+    """Returns JSON with one entry a line, so that a new release makes a readable diff."""
 
     def section(entries: dict[str, Any]) -> str:
         lines = (json.dumps({key: entries[key]}, separators=(",", ":")) for key in sorted(entries))

@@ -1,4 +1,4 @@
-"""What was probably meant by a name that a schema does not have."""
+"""Guesses what was meant by a field or a kind that a schema does not have."""
 
 from collections.abc import Collection, Iterator
 from functools import lru_cache
@@ -11,7 +11,7 @@ _MOST_LEVELS_OFF = 2
 
 
 def nearest_name(name: str, valid: Collection[str]) -> str | None:
-    from difflib import get_close_matches  # only paid for when something is wrong
+    from difflib import get_close_matches  # Only a mistake pays for the import.
 
     by_folded = {each.lower(): each for each in valid}
     close = get_close_matches(name.lower(), by_folded, n=1)
@@ -19,7 +19,10 @@ def nearest_name(name: str, valid: Collection[str]) -> str | None:
 
 
 def misspelt_name(name: str, valid: Collection[str]) -> str | None:
-    """Only a letter or two off. New fields often extend a name, as `restartPolicyRules` did."""
+    """Returns the valid name that is only a letter or two away, if there is one.
+
+    A looser match would be wrong, as new fields often extend a name: `restartPolicyRules` did.
+    """
     from difflib import SequenceMatcher
 
     if not (nearest := nearest_name(name, valid)):
@@ -31,7 +34,7 @@ def misspelt_name(name: str, valid: Collection[str]) -> str | None:
 
 
 def proper_place(path: FieldPath, root: Shape) -> str | None:
-    """The mapping that does have this field: just above or below, or one of the same name."""
+    """Returns the nearby mapping that does have this field, if the field seems misplaced."""
     *here, name = (key for key in path if isinstance(key, str))
     near = [
         there

@@ -4,13 +4,12 @@ A general validator takes many times longer than all the other rules together, a
 of how Kubernetes treats nulls, defaults and unknown fields.
 """
 
-import re
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..kube.fields import FieldPath
+from ..kube.lazy import lazy_pattern, lazy_property
 
 _JSON_TYPES = frozenset({str, int, float, bool, list, dict})
 _TYPES: dict[str, tuple[set[type], str]] = {
@@ -23,15 +22,15 @@ _TYPES: dict[str, tuple[set[type], str]] = {
     "int-or-string": ({int, str}, "a whole number or text"),
     "quantity": ({int, float, str}, "a quantity, such as 500m, 2 or 512Mi"),
 }
-_QUANTITY = re.compile(r"\s*[-+]?[0-9]*\.?[0-9]*(?:[KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?\s*")
+_QUANTITY = lazy_pattern(r"\s*[-+]?[0-9]*\.?[0-9]*(?:[KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?\s*")
 # Flux, envsubst, Kustomize, SOPS and others replace these before the API server sees them.
-_PLACEHOLDER = re.compile(r"\$[{(A-Z_]|\{\{|^ENC\[|^<.*>$|^#\{|^__.*__$")
+_PLACEHOLDER = lazy_pattern(r"\$[{(A-Z_]|\{\{|^ENC\[|^<.*>$|^#\{|^__.*__$")
 
 
 class Shape:
-    """Its parts are built when a value first reaches them, as most of a schema is never used.
+    """The schema of one value. Its parts are built on first use, as most are never needed.
 
-    `named` gives the shape for a type's name, which stands for a schema in Kubernetes' own data.
+    `named` returns the shape for a type's name, by which Kubernetes' own data refers to a schema.
     """
 
     def __init__(self, schema: Any, named: Callable[[str], "Shape"] | None = None) -> None:
@@ -45,12 +44,12 @@ class Shape:
         self.is_nullable = schema.get("nullable") is True
         self.has_default = "default" in schema
         self.passes: frozenset[type] = _JSON_TYPES
-        """Types of value that need no closer look."""
+        """The types of value that fit this schema with no further check."""
         if types or "properties" in schema:
             is_limited = self.choices or self.is_quantity
             self.passes = frozenset() if is_limited else frozenset(self.types) - {dict, list}
 
-    @cached_property
+    @lazy_property
     def fields(self) -> dict[str, "Shape"]:
         listed = self._schema.get("properties")
         fields = {k: self._part(it) for k, it in listed.items()} if isinstance(listed, dict) else {}
@@ -58,22 +57,22 @@ class Shape:
             fields |= dict.fromkeys(("apiVersion", "kind", "metadata"), ANY)
         return fields
 
-    @cached_property
+    @lazy_property
     def other_fields(self) -> "Shape | None":
-        """None if it has only `fields`."""
+        """The schema of any key that is not in `fields`, or None if such keys are refused."""
         if (others := self._schema.get("additionalProperties", False)) is not False:
             return self._part(others)
         is_open = self._says("preserve-unknown-fields") or self.types is _JSON_TYPES
         return ANY if is_open else None
 
-    @cached_property
+    @lazy_property
     def items(self) -> "Shape":
         items = self._schema.get("items")
         if self._says("preserve-unknown-fields") and isinstance(items, dict):
             items = {**items, "x-kubernetes-preserve-unknown-fields": True}
         return self._part(items)
 
-    @cached_property
+    @lazy_property
     def required(self) -> list[str]:
         names = (it for it in _listed(self._schema.get("required")) if isinstance(it, str))
         return [name for name in names if not self.fields.get(name, ANY).has_default]
@@ -97,6 +96,8 @@ ANY = Shape({})
 
 
 class Flaw(Enum):
+    """The way in which a value departs from its schema."""
+
     UNKNOWN_FIELD = auto()
     MISSING_FIELD = auto()
     WRONG_TYPE = auto()
@@ -104,45 +105,48 @@ class Flaw(Enum):
 
 
 class Mismatch(NamedTuple):
+    """One place where a value departs from its schema."""
+
     flaw: Flaw
     path: FieldPath
     shape: Shape
-    """Of the value, or for a field that is unknown or missing, of its mapping."""
+    """The value's schema. For an unknown or missing field, it is the schema of the mapping."""
     value: Any = None
 
 
 def mismatches(value: Any, shape: Shape) -> list[Mismatch]:
-    found: list[Mismatch] = []
-    _compare(value, shape, (), found)
-    return found
-
-
-def _compare(value: Any, shape: Shape, path: FieldPath, found: list[Mismatch]) -> None:
+    """Returns each place where `value` departs from `shape`, with paths that start at `value`."""
+    found = []
     if isinstance(value, dict) and dict in shape.types:
         fields = shape.fields
         for key, item in value.items():
             part = fields.get(key) or shape.other_fields
             if part is None:
                 if item is not None:
-                    found.append(Mismatch(Flaw.UNKNOWN_FIELD, (*path, str(key)), shape))
-            elif type(item) not in part.passes:
-                _compare(item, part, (*path, key), found)
+                    found.append(Mismatch(Flaw.UNKNOWN_FIELD, (str(key),), shape))
+            elif type(item) not in part.passes and (inner := mismatches(item, part)):
+                found += _below(key, inner)
         for key in shape.required:
             if value.get(key) is None and not (key in value and fields.get(key, ANY).is_nullable):
-                found.append(Mismatch(Flaw.MISSING_FIELD, (*path, key), shape))
+                found.append(Mismatch(Flaw.MISSING_FIELD, (key,), shape))
     elif isinstance(value, list) and list in shape.types:
         part = shape.items
         for position, item in enumerate(value):
-            if type(item) not in part.passes:
-                _compare(item, part, (*path, position), found)
+            if type(item) not in part.passes and (inner := mismatches(item, part)):
+                found += _below(position, inner)
     elif (flaw := _flaw(value, shape)) and not (type(value) is str and _PLACEHOLDER.search(value)):
-        found.append(Mismatch(flaw, path, shape, value))
+        found.append(Mismatch(flaw, (), shape, value))
+    return found
+
+
+def _below(key: str | int, found: list[Mismatch]) -> list[Mismatch]:
+    return [each._replace(path=(key, *each.path)) for each in found]
 
 
 def _flaw(value: Any, shape: Shape) -> Flaw | None:
     # Pulumi carries every number as a float.
     kind = int if type(value) is float and value.is_integer() else type(value)
-    if kind not in _JSON_TYPES:  # null, or not known yet
+    if kind not in _JSON_TYPES:  # It is null, or not known yet.
         return None
     if kind not in shape.types:
         return Flaw.WRONG_TYPE

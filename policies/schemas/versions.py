@@ -1,19 +1,20 @@
-"""Whether a cluster serves an object's API version and kind, where no CRD at hand says."""
+"""Decides whether a cluster serves an API version and kind for which there is no schema."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from ..findings import Level, Problem
+from ..kube.lazy import lazy_pattern
 from ..kube.resources import Resource
 from . import built_in
 from .nearest import misspelt_name
 
-# A version that went after this release may still be served by the user's cluster.
+# A version that was removed after this release may still be served by the user's cluster.
 _OLDEST_ASSUMED = 32
-_PRERELEASE = re.compile(r".*(?:alpha|beta)\d+")
+_PRERELEASE = lazy_pattern(r".*(?:alpha|beta)\d+")
 _NO_SUCCESSOR = {"PodSecurityPolicy": "Remove it, and use Pod Security Admission."}
 _ESO_KINDS = ("ExternalSecret", "ClusterExternalSecret", "SecretStore", "ClusterSecretStore")
-# By API version and kind: what dropped it, and its successor.
+# For each API version and kind, the release that dropped it and the version to use instead.
 _DROPPED_BY_OPERATORS = {
     (f"external-secrets.io/{version}", kind): (release, "external-secrets.io/v1")
     for version, release in (
@@ -25,6 +26,7 @@ _DROPPED_BY_OPERATORS = {
 
 
 def unserved(resource: Resource, api_version: str) -> Problem | None:
+    """Returns a problem if a cluster would not serve this API version and kind, or may not."""
     kind = resource.kind
 
     def problem(level: Level, cause: str, fix: str, at: str = "apiVersion") -> Problem:
@@ -55,8 +57,12 @@ def _group(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
 
+@lru_cache(maxsize=1024)
 def _is_reserved(api_version: str) -> bool:
-    """A CRD's group has a dot in it. Text with other signs is a placeholder, or encrypted."""
+    """Returns whether the API group is one of Kubernetes' own, which no CRD can provide.
+
+    A CRD's group has a dot in it. Text with unusual characters is a placeholder, or is encrypted.
+    """
     if not re.fullmatch(r"[\w./-]+", api_version):
         return False
     group = _group(api_version)
@@ -73,7 +79,7 @@ def _maturity(api_version: str) -> tuple[bool, str]:
 
 
 def _may_be_newer(api_version: str, current: str) -> bool:
-    """Whether a later release could add it. None adds a beta of what is already stable."""
+    """Returns whether a later release could add this version. None adds a beta of a stable API."""
     version = re.fullmatch(r"v(\d+)(\w*)", api_version.rpartition("/")[2])
     if not version or _group(api_version) != _group(current):
         return False

@@ -3,11 +3,9 @@
 import argparse
 import sys
 
-from agent_stack.policies import check
-
 from ..errors import BadInput
 from ..findings import FORMATS, locate
-from ..project.checking import add_policy_argument, load_policy, uncollected
+from ..project.checking import add_policy_argument, check_in_parallel, load_policy, uncollected
 from ..project.sources import add_source_arguments, describe_problems, load_source
 
 
@@ -24,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
         manifests = load_source(args)
         if not args.paths:
             config = config.for_pulumi()
-        results = locate(check(manifests.objects, config), manifests)
+        results = locate(check_in_parallel(manifests.objects, config), manifests)
     sys.stdout.write(FORMATS[args.format](results))
     if manifests.problems:
         sys.stdout.flush()

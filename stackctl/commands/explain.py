@@ -1,4 +1,4 @@
-"""Print a rule's page, or list the rules."""
+"""`stackctl explain`: prints a rule's page, or lists the rules."""
 
 import argparse
 

@@ -18,7 +18,7 @@ from yaml.events import (
 from . import scalars
 from .hints import YAML_HINTS, hint
 from .limits import MAX_DEPTH, TOO_DEEP, AliasBudget, PastLimit
-from .model import Keys, Unreadable
+from .model import Keys, ReadError
 
 _RESOLVED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 _BYTES_PER_VALUE = 8  # So that aliases of empty values are not free.
@@ -41,7 +41,7 @@ class _Node:
 
 
 class ExactDocument:
-    """One YAML document that starts on `first_line` of its file."""
+    """One parsed YAML document, which starts on `first_line` of its file, with its lines."""
 
     def __init__(self, text: str, first_line: int, budget: AliasBudget) -> None:
         try:
@@ -50,10 +50,11 @@ class ExactDocument:
             raise _syntax_error(error, text, first_line) from None
         except yaml.reader.ReaderError as error:
             line = first_line + text.encode().count(b"\n", 0, error.position)
-            raise Unreadable(line, "not valid YAML: control characters are not allowed") from None
+            raise ReadError(line, "not valid YAML: control characters are not allowed") from None
         self.value = self._root.value
 
     def line_of(self, keys: Keys) -> int:
+        """Returns the line of this field, or of its nearest ancestor that exists."""
         line, node = self._root.line, self._root
         for key in keys:
             if key not in node.members:
@@ -84,7 +85,7 @@ def _build(text: str, first_line: int, budget: AliasBudget) -> _Node:
         elif type(event) is AliasEvent:
             if event.anchor not in anchors:
                 cause = "an alias has no finished anchor before it in this document"
-                raise Unreadable(line, f"{cause}; quote text that starts with *")
+                raise ReadError(line, f"{cause}; quote text that starts with *")
             node, anchor = anchors[event.anchor], None
             budget.spend(node.size, line)
             if len(open_nodes) + node.height > MAX_DEPTH:
@@ -116,10 +117,10 @@ def _attach(parent: _Node, node: _Node, line: int, at_top: bool) -> None:
         parent.value.append(value)
     elif parent.key is _NO_KEY:
         if isinstance(value, dict | list):
-            raise Unreadable(line, "a mapping or a list is used as a key; quote the value")
+            raise ReadError(line, "a mapping or a list is used as a key; quote the value")
         if at_top and value == "kind" and "kind" in parent.value:
             # Any other repeated key is replaced, as kubectl does. This one would lose an object.
-            raise Unreadable(line, "a second `kind` in one document; put `---` between objects")
+            raise ReadError(line, "a second `kind` in one document; put `---` between objects")
         parent.key = _MERGE if node.value is _MERGE else scalars.as_key(value)
         parent.key_line = line
     else:
@@ -132,16 +133,16 @@ def _attach(parent: _Node, node: _Node, line: int, at_top: bool) -> None:
 
 
 def _merge(parent: _Node, merged: _Node, line: int) -> None:
-    """As in kubectl, and against the YAML standard, `<<` replaces the keys written above it."""
+    """Applies `<<`. As in kubectl, and against the standard, it replaces the keys above it."""
     is_list = type(merged.value) is list
     for source in reversed([node for _, node in merged.members.values()] if is_list else [merged]):
         if type(source.value) is not dict:
-            raise Unreadable(line, "`<<` needs a mapping or a list of mappings")
+            raise ReadError(line, "`<<` needs a mapping or a list of mappings")
         parent.value.update(source.value)
         parent.members.update(source.members)
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, text: str, first_line: int) -> Unreadable:
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, first_line: int) -> ReadError:
     # libyaml's `problem` and `context` are fixed phrases, never a piece of the input.
     last_line = first_line + text.rstrip("\n").count("\n")
     line = min(first_line + (error.problem_mark.line if error.problem_mark else 0), last_line)
@@ -153,4 +154,4 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, first_line: int) -> Un
         cause += f" ({error.context} that starts on line {started_on})"
     until_here = text.split("\n", line - first_line + 1)[: line - first_line + 1]
     # The parser often notices only on the line after the mistake.
-    return Unreadable(line, cause + hint("\n".join(until_here[-2:]), YAML_HINTS), started_on)
+    return ReadError(line, cause + hint("\n".join(until_here[-2:]), YAML_HINTS), started_on)

@@ -1,4 +1,4 @@
-"""Files, folders and standard input."""
+"""Finds and reads manifests in files, folders and standard input."""
 
 # Names stay text, as making a Path for each step costs more than parsing the file.
 # ruff: noqa: PTH100, PTH116, PTH118, PTH119, PTH123
@@ -14,23 +14,23 @@ from typing import BinaryIO
 
 from . import kustomize
 from .limits import MAX_FILE_BYTES, TOO_LARGE, PastLimit
-from .model import Manifests, Origin, Problem, Unreadable
-from .objects import Contents, read_contents
+from .model import Manifests, Origin, Problem, ReadError
+from .objects import FileContents, read_contents
 
 STDIN = "-"
 _STDIN_NAME = "<stdin>"
 _USUAL_BYTES = 64 * 1024
 _SUFFIXES = (".yaml", ".yml", ".json")
-# Each starts with its word, which is searched for many times faster than a boundary or a choice.
-_IDENTITY_KEYS = [
+# A pattern that starts with plain text is searched for many times faster than one that does not.
+_API_VERSION, _KIND, _METADATA = (
     re.compile(rf"{key}(?<!\w{key})[\"']?\s*:") for key in ("apiVersion", "kind", "metadata")
-]
+)
 
 
 def read_manifests(paths: Sequence[str], exclude: Sequence[str] = ()) -> Manifests:
-    """Read everything that can be read. What cannot is in `problems`; nothing is raised."""
+    """Reads the objects in these files and folders. It raises nothing, and lists `problems`."""
     manifests = Manifests()
-    read: list[tuple[str, bool, Contents]] = []
+    read: list[tuple[str, bool, FileContents]] = []
     seen: set[object] = set()
     for name, was_named in _files(paths, exclude, manifests.problems):
         try:
@@ -59,7 +59,7 @@ def read_manifests(paths: Sequence[str], exclude: Sequence[str] = ()) -> Manifes
 def _files(
     paths: Sequence[str], exclude: Sequence[str], problems: list[Problem]
 ) -> Iterator[tuple[str, bool]]:
-    """Each file, and whether it was named rather than found in a folder."""
+    """Yields each file, and whether the user named it rather than a folder that holds it."""
 
     def is_wanted(folder: str, name: str) -> bool:
         if name.startswith(".") or name == "node_modules":
@@ -84,7 +84,7 @@ def _files(
 
 
 def _is_worth_reading(name: str, was_named: bool, seen: set[object]) -> bool:
-    """Not a file already reached another way, nor a stray pipe, which would never end."""
+    """Returns false for a file already listed, and for a pipe in a folder, which may never end."""
     identity: object = STDIN
     if name != STDIN:
         status = os.stat(name)
@@ -100,33 +100,33 @@ def _os_problem(name: str, error: OSError) -> Problem:
     return Problem(name, 1, f"cannot be read: {error.strerror}")
 
 
-def _read_file(name: str, was_named: bool) -> Contents:
+def _read_file(name: str, was_named: bool) -> FileContents:
     try:
         if name == STDIN:
             text = _read_text(sys.stdin.buffer)
         else:
-            with open(name, "rb") as stream:
+            with open(name, "rb", buffering=0) as stream:
                 text = _read_text(stream)
-    except Unreadable as error:
-        return Contents(errors=[error])
+    except ReadError as error:
+        return FileContents(errors=[error])
     if not was_named and _is_plainly_no_manifest(name, text):
-        return Contents()
+        return FileContents()
     contents = read_contents(text, is_json=name.lower().endswith(".json"))
-    return Contents() if contents.is_template and not was_named else contents
+    return FileContents() if contents.is_template and not was_named else contents
 
 
 def _read_text(stream: BinaryIO) -> str:
     # `read` allocates all that it is asked for, which for most files would be the main cost.
-    data = stream.read(_USUAL_BYTES)
-    if len(data) == _USUAL_BYTES:
-        data += stream.read(MAX_FILE_BYTES + 1 - _USUAL_BYTES)
+    data = bytearray()
+    while len(data) <= MAX_FILE_BYTES and (chunk := stream.read(_USUAL_BYTES)):
+        data += chunk
     if len(data) > MAX_FILE_BYTES:
         raise PastLimit(1, TOO_LARGE)
     try:
-        text = data.decode("utf-8-sig")
+        text = data.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Unreadable(line, "is not UTF-8; save it as UTF-8") from None
+        raise ReadError(line, "is not UTF-8; save it as UTF-8") from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     # `cat` leaves the byte order marks of later files at the start of a line.
@@ -134,20 +134,21 @@ def _read_text(stream: BinaryIO) -> str:
 
 
 def _is_plainly_no_manifest(name: str, text: str) -> bool:
-    # Read for its patches, though it may state no kind.
+    # A kustomization is read for its list of patches, though it may state no kind.
     if os.path.basename(name).rpartition(".")[0] == "kustomization":
         return False
     return not _looks_like_manifest(text) or _is_chart_template(name, text)
 
 
 def _looks_like_manifest(text: str) -> bool:
-    """Judged on the text, so that it works on a file that does not parse."""
-    return sum(bool(key.search(text)) for key in _IDENTITY_KEYS) > 1
+    """Returns whether the text has two of an object's three keys, even if it does not parse."""
+    first, second = bool(_API_VERSION.search(text)), bool(_KIND.search(text))
+    return first if first == second else bool(_METADATA.search(text))
 
 
 def _is_chart_template(name: str, text: str) -> bool:
-    """Some templates happen to be valid YAML, so their place has to tell."""
-    if "{{" not in text or "templates" not in os.path.abspath(name):
+    """Returns whether the file is a Helm template. Some are valid YAML, so its folder decides."""
+    if "templates" not in os.path.abspath(name) or "{{" not in text:
         return False
     return any(
         folder.name == "templates" and (folder.parent / "Chart.yaml").exists()

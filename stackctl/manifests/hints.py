@@ -1,4 +1,4 @@
-"""Plain causes for the mistakes that parsers describe badly."""
+"""Advice for the syntax mistakes that parsers describe badly."""
 
 import re
 
@@ -16,6 +16,7 @@ JSON_HINTS = {
 
 
 def hint(near_error: str, hints: dict[str, str]) -> str:
+    """Returns the advice that fits the text near an error, to append to its message, or nothing."""
     for pattern, advice in hints.items():
         if re.search(pattern, near_error, re.MULTILINE):
             return f"; {advice}"

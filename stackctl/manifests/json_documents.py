@@ -1,4 +1,4 @@
-"""A JSON file: one value, or several in a row as `jq` writes them."""
+"""Reads a JSON file, which holds one value, or several in a row as `jq` writes them."""
 
 import bisect
 import functools
@@ -8,14 +8,14 @@ from collections.abc import Iterator
 
 from .hints import JSON_HINTS, hint
 from .limits import TOO_DEEP, PastLimit, is_json_data
-from .model import Document, Keys, Unreadable
+from .model import Document, Keys, ReadError
 
 _decode = json.JSONDecoder().raw_decode
 _CONTENT = re.compile(r"\S|\Z")
 _TOKEN = re.compile(r"[^\s,:]|\Z")
 
 
-def read_json(text: str) -> Iterator[Document | Unreadable]:
+def read_json(text: str) -> Iterator[Document | ReadError]:
     lines = _Lines(text)
     start = _find(_CONTENT, text, 0)
     while start < len(text):
@@ -24,10 +24,10 @@ def read_json(text: str) -> Iterator[Document | Unreadable]:
         except json.JSONDecodeError as error:
             advice = hint(text[max(error.pos - 80, 0) : error.pos + 8], JSON_HINTS)
             cause = f"not valid JSON: {error.msg.removesuffix(' at')}{advice}"
-            yield Unreadable(error.lineno, cause)
+            yield ReadError(error.lineno, cause)
             return
         except ValueError:
-            yield Unreadable(lines.at(start), "holds a number with too many digits")
+            yield ReadError(lines.at(start), "holds a number with too many digits")
             return
         except RecursionError:
             yield PastLimit(lines.at(start), TOO_DEEP)
@@ -68,7 +68,7 @@ class _Lines:
         return self.at(place)
 
     def _scan_members(self, start: int) -> dict[str | int, tuple[int, int]]:
-        """For each member of the value at `start`, the offsets of its key and of its value."""
+        """Returns the offsets of the key and the value of each member of the value at `start`."""
         text = self._text
         members: dict[str | int, tuple[int, int]] = {}
         if text[start] not in "[{":

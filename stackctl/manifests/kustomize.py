@@ -1,4 +1,4 @@
-"""The little of a kustomization without which its files would be misjudged."""
+"""Reads just enough of a kustomization to avoid false findings on the files that it lists."""
 
 import os
 from collections.abc import Iterator
@@ -11,12 +11,12 @@ _NEED_SELECTOR = ("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet")
 
 
 def patch_files(name: str, settings: dict[str, Any]) -> Iterator[str]:
-    """The files that it applies as patches. They look like objects, but are parts."""
+    """Yields the files that a kustomization applies as patches, which only look like objects."""
     return _files(name, settings, "patches", "patchesStrategicMerge")
 
 
 def selector_labels(name: str, settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """For each file that it lists as a resource, the labels that it adds to selectors."""
+    """Returns the labels that a kustomization adds to selectors, for each of its resource files."""
     labels = dict(_as(dict, settings.get("commonLabels")))
     for entry in _as(list, settings.get("labels")):
         if _as(dict, entry).get("includeSelectors"):
@@ -25,7 +25,7 @@ def selector_labels(name: str, settings: dict[str, Any]) -> dict[str, dict[str, 
 
 
 def with_selector(obj: Manifest, labels: dict[str, Any]) -> Manifest:
-    """A base may leave a workload's selector, which is required, to Kustomize."""
+    """Returns a workload with the selector that Kustomize would give it, if it has none."""
     spec = _as(dict, obj.get("spec"))
     template = _as(dict, spec.get("template"))
     if obj["kind"] not in _NEED_SELECTOR or spec.get("selector") or not template:
@@ -45,5 +45,5 @@ def _files(name: str, settings: dict[str, Any], *keys: str) -> Iterator[str]:
 
 
 def _as(kind: type, value: Any) -> Any:
-    """Any file that is no manifest is asked, so its values can be anything."""
+    """Returns the value if it has this type, or else an empty one. Any file's values come here."""
     return value if isinstance(value, kind) else kind()

@@ -1,4 +1,4 @@
-"""What reading gives."""
+"""The results of reading manifests: objects, their origins and the errors."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ from agent_stack.policies.kube.fields import Manifest
 
 Keys = Sequence[str | int]
 
-# The line of a field, or of its nearest ancestor that exists. Worked out only when asked for.
+# Returns the line of a field, or of its nearest ancestor that exists. It parses on demand.
 LineOf = Callable[[Keys], int]
 
 
@@ -19,7 +19,7 @@ class Document(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """Where an object came from."""
+    """The file that an object came from, and a way to find the lines of its fields."""
 
     file: str
     line_of: LineOf
@@ -33,7 +33,7 @@ class Problem(NamedTuple):
     message: str
 
 
-class Unreadable(Exception):
+class ReadError(Exception):
     """A document cannot be read. Others in its file still can."""
 
     def __init__(self, line: int, cause: str, started_on: int | None = None) -> None:
@@ -44,7 +44,7 @@ class Unreadable(Exception):
 
 
 class Manifests:
-    """Objects in the order read, and what was left out."""
+    """The objects in the order of reading, and the input that was skipped or unreadable."""
 
     def __init__(self, files: Sequence[str] = ()) -> None:
         self.objects: list[Manifest] = []
@@ -60,5 +60,5 @@ class Manifests:
         self._origins[id(obj)] = origin
 
     def origin_of(self, obj: object) -> Origin:
-        """`obj` must be one of `objects` itself, not a copy."""
+        """Returns where an object came from. It must be one of `objects` itself, and not a copy."""
         return self._origins[id(obj)]

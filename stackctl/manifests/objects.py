@@ -1,4 +1,4 @@
-"""From one file's text to its Kubernetes objects, or to the verdict that it is no manifest."""
+"""Extracts the Kubernetes objects from one file's text, if it is a manifest at all."""
 
 import functools
 import re
@@ -9,64 +9,65 @@ from agent_stack.policies.kube.fields import Manifest
 
 from .json_documents import read_json
 from .limits import PastLimit
-from .model import Document, Keys, LineOf, Unreadable
+from .model import Document, Keys, LineOf, ReadError
 from .yaml_documents import read_yaml
 
 _STARTS_LIKE_JSON = re.compile(r"\s*(?:\[\s*)?\{\s*\"")
 _TEMPLATE_MARK = re.compile(r"\{\{|\{%")
+_TEXT_OR_NULL = (str, type(None))
 _HELM_PULL_NOTICE = {"Pulled", "Digest"}  # `helm template oci://...` prints it on stdout.
 _UNRENDERED = "is an unrendered template; render it first: `helm template . | stackctl check -`"
 
 
-class Contents:
-    """What one file holds."""
+class FileContents:
+    """The objects in one file, its errors, and its other mappings, such as a kustomization."""
 
-    def __init__(self, errors: Sequence[Unreadable] = (), is_template: bool = False) -> None:
+    def __init__(self, errors: Sequence[ReadError] = (), is_template: bool = False) -> None:
         self.objects: list[tuple[Manifest, LineOf]] = []
         self.errors = list(errors)
         self.others: list[dict[str, Any]] = []
         self.is_template = is_template
 
 
-def read_contents(text: str, is_json: bool) -> Contents:
-    contents = Contents()
-    strays: list[LineOf] = []
+def read_contents(text: str, is_json: bool) -> FileContents:
+    contents = FileContents()
+    leftovers: list[LineOf] = []
     for document in _documents(text, is_json):
-        if isinstance(document, Unreadable):
+        if isinstance(document, ReadError):
             contents.errors.append(document)
             continue
         for value, line_of in _unwrap(document):
             if _is_meant_as_object(value):
                 if fault := _fault_in_identity(value):
-                    contents.errors.append(Unreadable(line_of(fault[0]), fault[1]))
+                    contents.errors.append(ReadError(line_of(fault[0]), fault[1]))
                 else:
                     contents.objects.append((value, line_of))
                 continue
             if isinstance(value, dict):
                 contents.others.append(value)
-            if _is_stray(value):
-                strays.append(line_of)
+            if _is_leftover(value):
+                leftovers.append(line_of)
     if contents.objects:
         # Beside real objects this is most often the half of one, cut off by a stray `---`.
         cause = "is not a Kubernetes object: it needs apiVersion, kind and metadata"
-        contents.errors += [Unreadable(line_of(()), cause) for line_of in strays]
+        contents.errors += [ReadError(line_of(()), cause) for line_of in leftovers]
     contents.errors.sort(key=lambda error: error.line)
     if line := _template_line(text, contents.errors):
-        return Contents(errors=[Unreadable(line, _UNRENDERED)], is_template=True)
+        return FileContents(errors=[ReadError(line, _UNRENDERED)], is_template=True)
     return contents
 
 
-def _documents(text: str, is_json: bool) -> Iterator[Document | Unreadable]:
+def _documents(text: str, is_json: bool) -> Iterator[Document | ReadError]:
     if not is_json and not _STARTS_LIKE_JSON.match(text):
         return read_yaml(text)
     documents = list(read_json(text))
-    if is_json or not any(type(document) is Unreadable for document in documents):
+    if is_json or not any(type(document) is ReadError for document in documents):
         return iter(documents)
     return read_yaml(text)  # YAML's flow style starts the same way.
 
 
 def _unwrap(document: Document) -> Iterator[Document]:
-    """The items of a `List`, a `PodList` or a bare array. Anything else is itself."""
+    """Yields the items of a `List`, a `PodList` or a bare array, or else the document itself."""
     value, line_of = document
     if isinstance(value, list) and any(map(_is_meant_as_object, value)):
         for index, item in enumerate(value):
@@ -89,14 +90,15 @@ def _below(line_of: LineOf, prefix: Keys, keys: Keys) -> int:
 def _is_list(value: Any) -> bool:
     return (
         isinstance(value, dict)
-        and isinstance(value.get("items", ...), list | None)
+        and "items" in value
+        and isinstance(value["items"], list | None)
         and isinstance(value.get("kind"), str)
         and value["kind"].endswith("List")
     )
 
 
 def _is_meant_as_object(value: Any) -> bool:
-    """False for values files, and for settings in an object's clothing, such as a kubeconfig."""
+    """Returns false for chart values, and for config that only has a kind, like a kubeconfig."""
     if not isinstance(value, dict):
         return False
     version, kind = value.get("apiVersion"), value.get("kind")
@@ -108,14 +110,15 @@ def _is_meant_as_object(value: Any) -> bool:
     return "metadata" in value and ("apiVersion" in value or "kind" in value)
 
 
-def _is_stray(value: Any) -> bool:
+def _is_leftover(value: Any) -> bool:
+    """Returns whether a document that is no object would be a mistake in a file of objects."""
     if not isinstance(value, dict):
         return bool(value)
     return not (value.keys() <= _HELM_PULL_NOTICE or value.keys() >= {"apiVersion", "kind"})
 
 
 def _fault_in_identity(obj: Manifest) -> tuple[Keys, str] | None:
-    """Only what it takes to name an object. Its other fields are the rules' business."""
+    """Returns the field and cause if the object cannot be named. Rules check the other fields."""
     for key in ("apiVersion", "kind"):
         if not obj.get(key) or not isinstance(obj[key], str):
             return (key,), f"the object's {key} is missing or is not text"
@@ -123,15 +126,18 @@ def _fault_in_identity(obj: Manifest) -> tuple[Keys, str] | None:
     if not isinstance(metadata, dict):
         return ("metadata",), "the object's metadata is missing or is not a mapping"
     for key in ("name", "generateName", "namespace"):
-        if not isinstance(metadata.get(key), str | None):
+        if not isinstance(metadata.get(key), _TEXT_OR_NULL):
             return ("metadata", key), f"metadata.{key} must be text; put it in quotes"
     if not metadata.get("name") and not metadata.get("generateName"):
         return ("metadata", "name"), "the object has no metadata.name"
     return None
 
 
-def _template_line(text: str, errors: list[Unreadable]) -> int | None:
-    """Braces count only where reading failed: healthy alert rules and secrets are full of them."""
+def _template_line(text: str, errors: list[ReadError]) -> int | None:
+    """Returns the line of a template's braces, but only where reading failed.
+
+    Elsewhere they prove nothing, as valid alert rules and ExternalSecrets are full of them.
+    """
     if not errors or isinstance(errors[0], PastLimit) or not _TEMPLATE_MARK.search(text):
         return None
     lines = text.split("\n")

@@ -13,7 +13,7 @@ import ryaml
 from . import scalars
 from .limits import is_json_data
 
-DECLINED = object()
+DECLINED = Ellipsis  # No YAML value is one, and it stays the same object when it is pickled.
 
 # Together these bound the parser's time, which is tokens times the depth of brackets.
 _MAX_CHARACTERS = 256 * 1024
@@ -34,15 +34,37 @@ _SUSPECT = re.compile(
     """,
     re.VERBOSE,
 )
+# Whole-line comments and the bodies of block scalars, which are most of a hand-written file.
+_PROSE = re.compile(
+    r"""
+    \n (\ *+) (?: \#.* (?:\n\ *+\#.*)*+
+                | ( [\w./-]++ :\ [|>][-+]? ) (?= \n (\1\ ++) [^\n] )  # A block's header,
+                  (?: \n+ \3 .* )++                                  # and its body.
+              )
+    """,
+    re.VERBOSE,
+)
+# A quote that may open a string of several lines. Inside one, `_PROSE` could match real content.
+_OPEN_QUOTE = re.compile(
+    r"""
+    ["'] (?<![^\s\ufeff\[{,:?].)
+    (?: (?<=") (?! (?:[^"\\\n]|\\.)*+ " ) | (?<=') (?! (?:[^'\n]|'')*+ ' ) )
+    """,
+    re.VERBOSE,
+)
+_OTHER_LINE_BREAKS = "\r\x85\u2028\u2029"
+_SHORT = 512
 
 
 def read(text: str) -> Any:
-    """The value of the one document in `text`, or DECLINED."""
+    """Returns the value of the one document in `text`, or DECLINED."""
+    if len(text) > _MAX_CHARACTERS:
+        return DECLINED
+    syntax = f"\n{text}" if len(text) < _SHORT else _without_prose(f"\n{text}")
     if (
-        len(text) > _MAX_CHARACTERS
-        or text.count("[") + text.count("{") > _MAX_BRACKETS
-        or not all(map(_read_alike, _SUSPECT.findall(f"\n{text}")))
-        or text.count("\nkind:") + text.startswith("kind:") > 1
+        syntax.count("[") + syntax.count("{") > _MAX_BRACKETS
+        or not all(map(_read_alike, _SUSPECT.findall(syntax)))
+        or syntax.count("\nkind:") > 1
     ):
         return DECLINED
     try:
@@ -50,6 +72,14 @@ def read(text: str) -> Any:
     except (ValueError, OverflowError):
         return DECLINED
     return value if is_json_data(value) else DECLINED
+
+
+def _without_prose(text: str) -> str:
+    """Returns the text without its comments and block scalars, if it is certain where they are."""
+    if any(map(text.__contains__, _OTHER_LINE_BREAKS)):
+        return text
+    rest = _PROSE.sub(lambda match: f"\n{match[2] or ''}", text)
+    return text if len(rest) == len(text) or _OPEN_QUOTE.search(rest) else rest
 
 
 @functools.lru_cache(maxsize=4096)

@@ -29,6 +29,7 @@ _SIXTY_FOUR_BITS = range(-(2**63), 2**64)
 
 
 def resolve(text: str) -> Scalar:
+    """Returns the value that Kubernetes reads from this unquoted text."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in _NUMBER_STARTS:
@@ -44,5 +45,5 @@ def resolve(text: str) -> Scalar:
 
 
 def as_key(value: Scalar) -> str:
-    """JSON keys are text, so `8080: x` has the key "8080"."""
+    """Returns a scalar as a JSON key, which is text, so that `8080: x` has the key "8080"."""
     return value if isinstance(value, str) else json.dumps(value)

@@ -1,4 +1,4 @@
-"""Objects as YAML that Kubernetes reads back unchanged, less the values of Secrets."""
+"""Writes objects as YAML that Kubernetes reads back unchanged, except for the values of Secrets."""
 
 import re
 from collections.abc import Iterable
@@ -47,7 +47,7 @@ def _document(obj: Manifest) -> str:
 
 
 def without_secret_values(value: Any) -> Any:
-    """A deep copy in which each Secret, even one inside another object, keeps only its keys."""
+    """Returns a deep copy in which each Secret, even a nested one, keeps only its keys."""
     if isinstance(value, list):
         return [without_secret_values(item) for item in value]
     if not isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""A YAML file cut into pieces that are read, and later searched for lines, one at a time.
+"""Cuts a YAML file into documents, which are read, and later searched for lines, one at a time.
 
 So a broken document hides no other, an unusual one slows no other, and finding a field's line
 costs one object's parse, however large the file.
@@ -12,25 +12,33 @@ from typing import Any
 from . import quick_yaml
 from .exact_yaml import ExactDocument
 from .limits import AliasBudget, PastLimit
-from .model import Document, Keys, Unreadable
+from .model import Document, Keys, ReadError
+from .parallel import parallel_map
 
+_MANY_DOCUMENTS = 2_000  # For fewer, a second process costs more than it saves.
 _BEFORE_DOCUMENT = re.compile(r"\n(?:(?=---(?:[ \t\n]|\Z))|\.\.\.[ \t]*\n)")
 _VERSION_DIRECTIVE = re.compile(r"^%YAML .*", re.MULTILINE)
 _FIRST_ITEM = re.compile(r"\nitems:\n(?=( *)- )")
 _TOP_LEVEL_KEY = re.compile(r"\n(?=[^\s#-])")
 
 
-def read_yaml(text: str) -> Iterator[Document | Unreadable]:
-    if "%YAML " in text:
+def read_yaml(text: str) -> Iterator[Document | ReadError]:
+    if "%" in text and "%YAML " in text:  # One character is found many times faster.
         text = _VERSION_DIRECTIVE.sub("", text)
     budget = AliasBudget()
-    for piece, line in _cut(text, _BEFORE_DOCUMENT, 1):
+    pieces = list(_cut(text, _BEFORE_DOCUMENT, 1))
+    texts = [piece for piece, _ in pieces]
+    values = parallel_map(quick_yaml.read, texts, len(texts) >= _MANY_DOCUMENTS)
+    for (piece, line), value in zip(pieces, values, strict=True):
         try:
-            yield _read_list(piece, line, budget) or _read_piece(piece, line, budget)
+            if value is quick_yaml.DECLINED:
+                yield _read_list(piece, line, budget) or _read_piece(piece, line, budget)
+            else:
+                yield Document(value, functools.partial(_line_in, piece, line))
         except PastLimit as error:
             yield error
             return
-        except Unreadable as error:
+        except ReadError as error:
             yield error
 
 
@@ -52,7 +60,7 @@ def _read_piece(text: str, line: int, budget: AliasBudget) -> Document:
 
 
 def _read_list(text: str, line: int, budget: AliasBudget) -> Document | None:
-    """A `List` as kubectl writes it, item by item. None where it must be read whole."""
+    """Reads a `List` as kubectl writes it, item by item. Returns None if it must be read whole."""
     first = _FIRST_ITEM.search(text)
     if not first:
         return None
@@ -68,7 +76,7 @@ def _read_list(text: str, line: int, budget: AliasBudget) -> Document | None:
         items = [_read_piece(piece, piece_line, budget) for piece, piece_line in pieces]
     except PastLimit:
         raise
-    except Unreadable:  # An alias or a quoted string reaches across items, or one is broken.
+    except ReadError:  # An alias or a quoted string reaches across items, or one is broken.
         return None
     if not isinstance(wrapper.value, dict) or wrapper.value.get("items", ...) is not None:
         return None
@@ -88,7 +96,7 @@ def _read_list(text: str, line: int, budget: AliasBudget) -> Document | None:
 def _line_in(text: str, first_line: int, keys: Keys) -> int:
     try:
         return _with_lines(text, first_line).line_of(keys)
-    except Unreadable as error:  # The two parsers disagree; a rough line beats no finding.
+    except ReadError as error:  # The two parsers disagree; a rough line beats no finding.
         return error.line
 
 

@@ -2,13 +2,19 @@
 
 import argparse
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from agent_stack.policies import Report
+from agent_stack.policies.checker import Checker, as_report
 from agent_stack.policies.config import CONFIG_NAME, Config, ConfigError, load_config
+from agent_stack.policies.kube.fields import Manifest
 
 from ..errors import BadInput
+from ..manifests.parallel import parallel_map
+
+_MANY_OBJECTS = 2_000  # For fewer, a second process costs more than it saves.
 
 
 def add_policy_argument(parser: argparse.ArgumentParser) -> None:
@@ -28,12 +34,22 @@ def load_policy(args: argparse.Namespace) -> Config:
         raise BadInput(str(error)) from None
 
 
+def check_in_parallel(objects: Sequence[Manifest], config: Config) -> Report:
+    """Returns the same report as `policies.check`, and uses a second core for a large input."""
+    checker = Checker(config)
+    resources = [checker.index.add(manifest) for manifest in objects]
+    found = parallel_map(checker.findings_on, resources, len(objects) >= _MANY_OBJECTS)
+    # The other process sends copies, and a finding is located by the identity of its object.
+    pairs = zip(objects, found, strict=True)
+    return as_report([it._replace(object=obj) for obj, findings in pairs for it in findings])
+
+
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """Manifests are many small containers with no cycles, which the collector rescans in vain."""
+    """Pauses the garbage collector, which would keep rescanning the manifests and free nothing."""
     gc.disable()
     try:
         yield
     finally:
-        gc.freeze()  # Or it would catch up on them at once, and again at exit.
+        gc.freeze()  # Otherwise it would scan them all now, and again at exit.
         gc.enable()

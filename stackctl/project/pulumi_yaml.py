@@ -14,7 +14,7 @@ from ..errors import BadInput
 from ..manifests import scalars
 from ..manifests.exact_yaml import ExactDocument
 from ..manifests.limits import MIB, AliasBudget
-from ..manifests.model import Unreadable
+from ..manifests.model import ReadError
 
 MAX_BYTES = MIB
 _PLAIN = "!plain"
@@ -30,18 +30,18 @@ class PulumiYaml:
             with path.open("rb") as stream:
                 raw = stream.read(MAX_BYTES + 1)
             if len(raw) > MAX_BYTES:
-                raise Unreadable(1, f"is larger than the limit of {MAX_BYTES // MIB} MiB")
+                raise ReadError(1, f"is larger than the limit of {MAX_BYTES // MIB} MiB")
             text = raw.decode("utf-8-sig")
             # Parsed first, because it enforces the limits on nesting and aliases.
             self._located = ExactDocument(text, 1, AliasBudget())
             data = next(yaml.load_all(text, _Loader), None)
             if not isinstance(data, dict | None):
-                raise Unreadable(1, "expected a mapping with a `config` key")
+                raise ReadError(1, "expected a mapping with a `config` key")
         except OSError as error:
             raise BadInput(f"{self.shown}: cannot be read: {error.strerror}") from None
         except UnicodeDecodeError:
             raise BadInput(f"{self.shown}: is not UTF-8; save it as UTF-8") from None
-        except Unreadable as error:
+        except ReadError as error:
             raise BadInput(f"{self.shown}:{error.line}: {error.cause}") from None
         self.data: dict[str, Any] = data or {}
 
@@ -76,7 +76,7 @@ class _Loader(yaml.CBaseLoader):
                 for source in value if isinstance(value, list) else [value]:
                     merged = source | merged
             elif key in own:
-                raise Unreadable(key_node.start_mark.line + 1, f"the key {key!r} is written twice")
+                raise ReadError(key_node.start_mark.line + 1, f"the key {key!r} is written twice")
             else:
                 own[key] = value
         return merged | own

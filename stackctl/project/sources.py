@@ -1,4 +1,4 @@
-"""SOURCE, as commands take it: a stack, a stack file, manifest files and folders, or `-`."""
+"""Loads the objects that a command is given: a stack, manifest files and folders, or stdin."""
 
 import argparse
 import functools
@@ -49,7 +49,7 @@ def load_source(args: argparse.Namespace) -> Manifests:
 
 
 def load_manifests(paths: Sequence[str], exclude: Sequence[str] = ()) -> Manifests:
-    """Unreadable parts are returned in `problems`, so that the rest can still be used."""
+    """Reads manifests. Unreadable parts are listed in `problems`, so the rest can still be used."""
     manifests = read_manifests(paths, exclude)
     if not manifests.objects and not manifests.problems:
         raise BadInput(printable(_nothing_found(paths, manifests.skipped)))
@@ -57,7 +57,7 @@ def load_manifests(paths: Sequence[str], exclude: Sequence[str] = ()) -> Manifes
 
 
 def load_stack(stack_file: StackFile) -> Manifests:
-    """Run the program. Every object's origin is the line of the stack file that accounts for it."""
+    """Runs the program. Each object's origin is the line of the stack file that accounts for it."""
     from .rendering import render  # Imports Pulumi, which manifests must never pay for.
 
     return manifests_of(render(stack_file))
@@ -82,7 +82,7 @@ def _whole_object(line_of: Callable[[Manifest], int], obj: Manifest, _keys: Keys
 
 
 def _as_typed(path: Path) -> str:
-    """Relative where possible: annotations and SARIF only attach to paths in the repository."""
+    """Returns the path as a relative one if possible, which annotations and SARIF need."""
     relative = os.path.relpath(path)
     return str(path) if relative.startswith(os.pardir) else relative
 

@@ -4,7 +4,7 @@ from agent_stack.policies import check
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube.fields import Field
 from agent_stack.policies.kube.image_facts import read_image_entry
-from tests.policies.scenery import app
+from tests.policies.networking import app
 
 PAPERCLIP = "ghcr.io/paperclipai/paperclip:sha-d554c47"
 RUFLO = "ghcr.io/derio-net/ruflo-server:864f1e3"

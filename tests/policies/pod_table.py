@@ -2,7 +2,7 @@
 
 from agent_stack.components.core.patches import merge
 from tests.policies.builders import manifest
-from tests.policies.scenery import container, namespace, port
+from tests.policies.networking import container, namespace, port
 
 LEVELS = ["restricted", "baseline", "privileged"]
 ENFORCE = "pod-security.kubernetes.io/enforce"

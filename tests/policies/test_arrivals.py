@@ -62,7 +62,7 @@ def test_an_error_of_absence_waits_for_the_whole_stack():
     assert (stopped, verdict.finding.level) == ([[]], "error")
 
 
-def test_a_patch_is_judged_merged_into_its_target():
+def test_a_patch_is_checked_merged_into_its_target():
     arrivals = Arrivals(Config())
     target = workload(pod={"containers": [{"name": "ssh", "image": S6_IMAGE}]})
     assert arrivals.admit("target", target) == []
@@ -89,7 +89,7 @@ def test_a_patch_that_comes_first_is_merged_when_its_target_arrives():
         (patch({"volumes": [mount()]}, replicas=2), ["error"]),
     ],
 )
-def test_a_patch_to_a_foreign_object_is_judged_only_on_what_it_says(change, levels):
+def test_a_patch_to_a_foreign_object_is_checked_only_on_what_it_says(change, levels):
     arrivals = Arrivals(Config())
     arrivals.admit("claim", claim())
     verdicts = arrivals.admit("patch", change, is_patch=True) + arrivals.conclude()
@@ -97,12 +97,12 @@ def test_a_patch_to_a_foreign_object_is_judged_only_on_what_it_says(change, leve
 
 
 def test_each_arrival_costs_the_same_however_many_came_before(monkeypatch):
-    judged = []
-    judge = Checker.judge
-    monkeypatch.setattr(Checker, "judge", lambda *args: judged.append(1) or judge(*args))
+    checked = []
+    original = Checker.findings_on
+    monkeypatch.setattr(Checker, "findings_on", lambda *args: checked.append(1) or original(*args))
     workloads = [mounting(name=str(n), volumes=[mount(str(n))]) for n in range(100)]
     arrive(workloads + [claim(name=str(n)) for n in range(100)])
-    assert len(judged) == 200 + 100 + 200  # on arrival, again for its claim, and at the end
+    assert len(checked) == 200 + 100 + 200  # on arrival, again for its claim, and at the end
 
 
 @st.composite

@@ -6,11 +6,10 @@ import re
 import pytest
 
 from tests.policies.builders import RECREATE, RWOP, mount, rolling
-from tests.policies.pod_table import PODS, enforcing
-from tests.policies.scenery import (
+from tests.policies.networking import (
     HOSTNAME,
     REQUIRED,
-    Judge,
+    RuleUnderTest,
     app,
     container,
     matching,
@@ -19,6 +18,7 @@ from tests.policies.scenery import (
     port,
     service,
 )
+from tests.policies.pod_table import PODS, enforcing
 from tests.support.sandbox import condition, wait_for
 from tests.support.workloads import claim
 
@@ -41,7 +41,7 @@ def dry_run(sandbox, *objects):
 
 
 def flagged(rule, *objects, existing=()):
-    return {it.name: it.level for it in Judge(rule).findings(*objects, existing=existing)}
+    return {it.name: it.level for it in RuleUnderTest(rule).findings(*objects, existing=existing)}
 
 
 def pods_of(sandbox, namespace, name):
@@ -102,7 +102,7 @@ def test_recreate_is_refused_with_a_block_in_the_manifest_or_on_the_live_object(
     verdicts = flagged("recreate-with-rollingupdate", *wanted, existing=live)
     assert verdicts == {"both": "error", "empty": "error", "live": "warning"}
 
-    (warning,) = Judge("recreate-with-rollingupdate").findings(wanted[-1], existing=live)
+    (warning,) = RuleUnderTest("recreate-with-rollingupdate").findings(wanted[-1], existing=live)
     sandbox.kubectl("patch", "deployment", "live", "-n", here, "-p", warning.fix.split("'")[1])
     assert dry_run(sandbox, wanted[-1]) == ""
 

@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
+import ryaml
 import yaml
 
 from agent_stack.policies.config import Config, ConfigError, load_config
@@ -32,6 +33,12 @@ def test_the_documented_example_extends_and_overrides(tmp_path):
     assert facts("registry.example.test/acme/wiki:2", config).state_paths == ["/var/lib/wiki"]
     paperclip = facts("ghcr.io/paperclipai/paperclip:1", config)
     assert (paperclip.memory_floor, paperclip.single_instance) == ("4Gi", True)
+
+
+def test_the_built_in_facts_read_the_same_under_crossguard_and_stackctl():
+    path = ROOT / "policies" / "images.yaml"
+    assert repr(ryaml.loads(path.read_bytes())) == repr(yaml.safe_load(path.read_bytes()))
+    load_config(path)  # It refuses a repeated key, and ryaml does not.
 
 
 def test_every_built_in_entry_cites_a_public_source():

@@ -10,7 +10,7 @@ from agent_stack.policies.kube.labels import (
     pod_labels,
     selected_workloads,
 )
-from tests.policies.scenery import app, indexed, labelled
+from tests.policies.networking import app, indexed, labelled
 
 
 @pytest.mark.parametrize(

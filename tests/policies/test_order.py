@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_stack.policies import check
-from agent_stack.policies.arrivals import Arrivals, blocks
+from agent_stack.policies.arrivals import Arrivals
 from agent_stack.policies.config import Config
 from agent_stack.policies.rules import RULES
 from tests.policies.test_pages import example
@@ -14,13 +14,13 @@ from tests.policies.test_pages import example
 BAD_EXAMPLES = [example(rule, "Bad example") for rule in RULES.values()]
 
 
-def with_twins(objects):
-    """Each object has a rival of another name, so that rules have neighbours to choose from."""
+def with_copies(objects):
+    """Adds a renamed copy of each object, so that rules have related objects to choose from."""
     names = ({"name": f"{each['metadata']['name']}-2"} for each in objects)
-    twins = [
+    copies = [
         it | {"metadata": it["metadata"] | name} for it, name in zip(objects, names, strict=True)
     ]
-    return [*objects, *twins]
+    return [*objects, *copies]
 
 
 def in_two_orders(objects):
@@ -29,7 +29,7 @@ def in_two_orders(objects):
 
 # Examples reuse names, so a mixture also holds objects that are defined twice.
 MIXTURES = st.lists(st.sampled_from(BAD_EXAMPLES), min_size=1, max_size=12).map(
-    lambda examples: with_twins([each for objects in examples for each in objects])
+    lambda examples: with_copies([each for objects in examples for each in objects])
 )
 
 
@@ -38,7 +38,7 @@ def said(findings):
 
 
 def test_no_rule_minds_its_own_example_in_reverse():
-    for objects in map(with_twins, BAD_EXAMPLES):
+    for objects in map(with_copies, BAD_EXAMPLES):
         assert said(check(objects).findings) == said(check(objects[::-1]).findings)
 
 
@@ -59,5 +59,5 @@ def test_any_order_of_arrival_gives_the_warnings_of_check_word_for_word(orders):
         arrivals.admit(str(at), each)
     streamed = [verdict.finding for verdict in arrivals.conclude()]
     offline = check(objects).findings
-    one, other = ([it for it in each if not blocks(it)] for each in (streamed, offline))
+    one, other = ([it for it in each if not it.blocks] for each in (streamed, offline))
     assert said(one) == said(other)

@@ -1,7 +1,7 @@
 import pytest
 
 from agent_stack.policies.kube.pods.placement import allows_label, eligible_nodes, pinned_nodes
-from tests.policies.scenery import HOSTNAME, REQUIRED, app, indexed, node, on
+from tests.policies.networking import HOSTNAME, REQUIRED, app, indexed, node, on
 
 GPU = {"key": "gpu", "value": "yes", "effect": "NoSchedule"}
 NODES = [

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from agent_stack.policies import UNKNOWN
 from agent_stack.policies.kube.network.reachability import STRANGER, Pod, isolating, pod_of, reach
 from tests.policies.builders import manifest
-from tests.policies.scenery import (
+from tests.policies.networking import (
     app,
     container,
     indexed,

@@ -12,7 +12,7 @@ from agent_stack.policies import check
 from agent_stack.policies.arrivals import Arrivals
 from agent_stack.policies.checker import Checker
 from agent_stack.policies.config import Config
-from tests.policies.scenery import app, balancer, container, env, namespace
+from tests.policies.networking import app, balancer, container, env, namespace
 from tests.policies.test_checker import JUNK, places
 from tests.policies.wiring import (
     HOST,
@@ -80,11 +80,11 @@ def test_no_value_anywhere_crashes_a_rule(path, junk):
 
 
 def test_an_arrival_does_not_reopen_the_workloads_of_its_namespace(monkeypatch):
-    judged = []
-    judge = Checker.judge
-    monkeypatch.setattr(Checker, "judge", lambda *args: judged.append(1) or judge(*args))
+    checked = []
+    original = Checker.findings_on
+    monkeypatch.setattr(Checker, "findings_on", lambda *args: checked.append(1) or original(*args))
     arrivals = Arrivals(Config())
     users = [app(f"u{n}", container(envFrom=[whole(name="absent")])) for n in range(30)]
     for at, each in enumerate([*users, *(secret(f"s{n}") for n in range(30))]):
         arrivals.admit(str(at), each)
-    assert len(judged) == 60
+    assert len(checked) == 60

@@ -2,7 +2,7 @@
 
 from tests.policies.builders import manifest
 from tests.policies.images import PAPERCLIP
-from tests.policies.scenery import app, container, env, port, service
+from tests.policies.networking import app, container, env, port, service
 
 HOST = "agents.example.test"
 

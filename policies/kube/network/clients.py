@@ -1,4 +1,4 @@
-"""Calls to Services that objects declare: in a container's variables, or as a route's backend."""
+"""Finds the Services that an object calls: in a container's variables, or as a route's backend."""
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
@@ -8,34 +8,37 @@ from .. import kinds
 from ..fields import Field, skip_unknown
 from ..index import Grouping, Index
 from ..labels import pod_labels
+from ..lazy import lazy_pattern
 from ..pods.contents import contents
 from ..pods.environment import Environment
 from ..resources import Container, Resource, Workload
 from . import routes
 
-_WORD = re.compile(r"[^\s,;\"']+")
-_ADDRESS = re.compile(
+_WORD = lazy_pattern(r"[^\s,;\"']+")
+_ADDRESS = lazy_pattern(
     r"(?:(?P<scheme>[a-z][a-z0-9+:]*)://(?:[^/]*@)?)?"
     r"(?P<name>[a-z][a-z0-9-]*)(?:\.(?P<namespace>[a-z0-9-]+)(?P<svc>\.svc(?:\.[a-z0-9.-]*)?)?)?"
     r"(?::(?P<port>[0-9]{1,5}))?(?:[/?].*)?"
 )
-_HOLDS_HOST = re.compile(r"(?:HOST|HOSTNAME|ADDR|ADDRESS|SERVER|ENDPOINT)S?$", re.IGNORECASE)
-_NOT_CALLED = re.compile(r"ALLOW|TRUSTED|ORIGIN|NO_PROXY|PUBLIC|ADVERTISE", re.IGNORECASE)
+_HOLDS_HOST = lazy_pattern(r"(?:HOST|HOSTNAME|ADDR|ADDRESS|SERVER|ENDPOINT)S?$", re.IGNORECASE)
+_NOT_CALLED = lazy_pattern(r"ALLOW|TRUSTED|ORIGIN|NO_PROXY|PUBLIC|ADVERTISE", re.IGNORECASE)
 _USUAL_PORTS = {"http": 80, "https": 443}
 _CONTROLLER_OF_CLASS = {"traefik": "traefik", "nginx": "ingress-nginx"}
 
 
 class Call(NamedTuple):
+    """An object's use of a Service, and the field that shows it."""
+
     service: str
     namespace: str
     port: object
-    """The Service's port, by number or name. 0 if the caller does not say."""
+    """The Service's port, by number or name, or 0 if the caller does not say."""
     at: Field | None
     variable: str = ""
 
 
 def calls_in_variables(workload: Workload, home: str, index: Index) -> Iterator[Call]:
-    """What looks like a Service's address. Whether there is such a Service is not checked."""
+    """Yields each value that looks like a Service's address, whether or not that Service exists."""
     for name, text, at in _variables(workload, index):
         for word in _WORD.findall(text):
             found = _ADDRESS.fullmatch(word)
@@ -81,7 +84,7 @@ _APPLICATIONS = [Grouping(kind, _by_application) for kind in (kinds.DEPLOYMENT, 
 
 
 def controllers(route: Resource, index: Index) -> Iterator[Workload]:
-    """The workloads at hand that serve a route. Only Traefik and ingress-nginx are recognised."""
+    """Yields the ingress controllers that serve a route, if they are Traefik or ingress-nginx."""
     is_traefik = route.kind == "IngressRoute"
     route_class = "traefik" if is_traefik else route["spec"]["ingressClassName"].text()
     if application := _CONTROLLER_OF_CLASS.get(route_class):

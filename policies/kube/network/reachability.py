@@ -1,4 +1,4 @@
-"""What NetworkPolicies make of a connection, by the Kubernetes specification.
+"""Decides whether NetworkPolicies allow a connection, by the Kubernetes specification.
 
     reach(pod_of(web), pod_of(database), 5432, index).allowed
 
@@ -37,24 +37,26 @@ class Pod(NamedTuple):
     namespace: str | None
     labels: Labels | None = None
     named_ports: Mapping[tuple[str, str], int] | None = None
-    """By name and protocol."""
+    """The number of each named port, by its name and protocol."""
     address: Address | None = None
-    """Without one, an `ipBlock` is undecided. Cilium never matches one to a pod."""
+    """The pod's IP. Without it an `ipBlock` is undecided. Cilium never matches one to a pod."""
     host_network: bool = False
 
 
 STRANGER = Pod(None)
-"""Some pod in some other namespace."""
+"""Stands for any pod in any other namespace."""
 
 Peer = Pod | Address
 
 
 class Verdict(NamedTuple):
+    """Whether a connection is allowed, and which policies decide that."""
+
     allowed: Answer
     direction: Direction
-    """Where the connection is stopped, if it is."""
+    """The direction in which the connection is stopped, if it is."""
     policies: list[Resource]
-    """Those that isolate the pod in that direction."""
+    """The policies that isolate the pod in that direction."""
 
 
 def pod_of(workload: Workload) -> Pod:
@@ -68,17 +70,17 @@ def pod_of(workload: Workload) -> Pod:
 def reach(
     source: Peer, destination: Peer, port: int, index: Index, protocol: str = "TCP"
 ) -> Verdict:
-    """Both ends must allow it. `port` is the pod's own, not that of a Service in front of it."""
+    """Returns whether both ends allow a connection. `port` is the pod's, and not its Service's."""
     connection = _Connection(destination, port, protocol)
-    leaving = _judge(source, "egress", destination, connection, index)
+    leaving = _verdict_at(source, "egress", destination, connection, index)
     if leaving.allowed is False:
         return leaving
-    entering = _judge(destination, "ingress", source, connection, index)
+    entering = _verdict_at(destination, "ingress", source, connection, index)
     return leaving if entering.allowed and leaving.allowed is None else entering
 
 
 def isolating(pod: Pod, direction: Direction, index: Index) -> list[Resource]:
-    """The policies that restrict the pod. With none, everything is allowed."""
+    """Returns the policies that restrict the pod. If there are none, everything is allowed."""
     return [each for each, selects in _applying(pod, direction, index) if selects]
 
 
@@ -91,7 +93,7 @@ class _Connection(NamedTuple):
 class _Policy(NamedTuple):
     selector: Selector
     rules: dict[Direction, list[Field]]
-    """Only the directions that it restricts."""
+    """The rules for each direction that the policy restricts."""
 
 
 @once_per_object
@@ -107,7 +109,7 @@ def _read(policy: Resource) -> _Policy:
 
 
 def _by_one_label(policy: Resource) -> Iterable[Hashable]:
-    """Under one label that a selected pod must have, or under the namespace if there is none."""
+    """Files a policy under one label that its pods must have, or else under its namespace."""
     if policy.namespace is UNKNOWN:
         return [UNKNOWN]
     listed = [each for each in _read(policy).selector.on_templates() if each.operator == "In"]
@@ -122,7 +124,7 @@ _POLICIES = Grouping(kinds.NETWORK_POLICY, _by_one_label)
 
 
 def _applying(pod: Pod, direction: Direction, index: Index) -> list[tuple[Resource, Answer]]:
-    """The policies that select the pod, or may."""
+    """Returns the policies that select the pod (True) or may select it (None)."""
     if pod.namespace is None:
         return []
     if pod.labels is None:
@@ -138,7 +140,7 @@ def _applying(pod: Pod, direction: Direction, index: Index) -> list[tuple[Resour
     ]
 
 
-def _judge(
+def _verdict_at(
     end: Peer, direction: Direction, other: Peer, connection: _Connection, index: Index
 ) -> Verdict:
     if not isinstance(end, Pod):
@@ -160,7 +162,7 @@ def _judge(
 
 
 def _is_beyond_specification(pod: Pod, other: Peer, index: Index) -> bool:
-    """Each network plugin treats the host's network its own way, and may have its own policies."""
+    """Returns whether the network plugin decides: for host networking, or by its own policies."""
     return (
         any(isinstance(end, Pod) and end.host_network for end in (pod, other))
         or any(index.in_namespace(kind, pod.namespace or "") for kind in _OTHER_POLICIES)
@@ -171,7 +173,7 @@ def _is_beyond_specification(pod: Pod, other: Peer, index: Index) -> bool:
 def _permits(
     rule: Field, direction: Direction, home: str, other: Peer, connection: _Connection, index: Index
 ) -> Answer:
-    """An empty list of ports or of peers means all of them."""
+    """Returns whether one rule allows the connection. An empty list of ports or peers means all."""
     ports, peers = [*rule["ports"]], [*rule["from" if direction == "ingress" else "to"]]
     on_port = not ports or _any(_covers(port, connection) for port in ports)
     if on_port is False or not peers:

@@ -1,21 +1,23 @@
 """Where Ingresses, HTTPRoutes and Traefik's IngressRoutes send each host."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from ..fields import UNKNOWN, Field, Unreadable, skip_unknown
 from ..index import Grouping, Index
+from ..lazy import lazy_pattern
 from ..resources import Resource, once_per_object
 
-_HOST_MATCHER = re.compile(r"(?<![!\w])Host\(([^()]*)\)")
-_QUOTED = re.compile(r"[`\"]([^`\"]+)[`\"]")
+_HOST_MATCHER = lazy_pattern(r"(?<![!\w])Host\(([^()]*)\)")
+_QUOTED = lazy_pattern(r"[`\"]([^`\"]+)[`\"]")
 
 
 class Backend(NamedTuple):
+    """A Service to which a route sends requests, with the hosts that lead there."""
+
     route: Resource
     hosts: list[str]
-    """Exact names only: no wildcard, no pattern."""
+    """The exact host names. Wildcards and patterns are left out."""
     namespace: str
     service: str
     port: object
@@ -25,7 +27,7 @@ class Backend(NamedTuple):
 
 @once_per_object
 def backends(route: Resource) -> list[Backend]:
-    """Those that are not known yet are left out."""
+    """Returns the route's backends, except those that are not known yet."""
     return list(_backends(route))
 
 
@@ -73,14 +75,14 @@ def _ingress_route(spec: Field) -> _Targets:
     for entry in spec["routes"]:
         hosts = _QUOTED.findall(" ".join(_HOST_MATCHER.findall(entry["match"].text())))
         for target in entry["services"]:
-            if "@" not in target["name"].text():  # another Traefik provider's
+            if "@" not in target["name"].text():  # With @, it belongs to another Traefik provider.
                 yield hosts, target, target["port"].value
 
 
 def _services(route: Resource) -> Iterable[Hashable]:
     try:
         return [(backend.namespace, backend.service) for backend in backends(route)]
-    except Unreadable:  # reported on the route itself
+    except Unreadable:  # It is reported on the route itself.
         return []
 
 

@@ -11,7 +11,7 @@ from ..resources import Resource, Workload, as_written, once_per_object
 
 @once_per_object
 def pod_selector(service: Resource) -> Selector:
-    """Empty if the Service's endpoints do not come from labels that a template shows."""
+    """Returns the Service's selector. It is empty if no pod template can show what it selects."""
     spec = as_written(service)["spec"]
     if spec["type"].text() == "ExternalName":
         return Selector()
@@ -19,12 +19,13 @@ def pod_selector(service: Resource) -> Selector:
 
 
 def backends(service: Resource, index: Index) -> Iterator[Workload]:
+    """Yields the workloads whose pods the Service selects."""
     if service.namespace is not UNKNOWN and (selector := pod_selector(service)):
         yield from selected_workloads(selector, service.namespace, index)
 
 
 def target_of(port: Field) -> int | str:
-    """The number or the name of the container port that a Service's port leads to."""
+    """Returns the number or the name of the container port that a Service's port leads to."""
     return number_or_name(port["targetPort"]) or port["port"].integer(0)
 
 

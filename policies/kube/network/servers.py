@@ -1,7 +1,6 @@
 """The containers that run Paperclip or Ruflo, and the Services and routes in front of them."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property
 from posixpath import basename
 from urllib.parse import urlsplit
 
@@ -9,13 +8,14 @@ from .. import kinds
 from ..fields import UNKNOWN, Field, Unreadable, skip_unknown
 from ..index import Grouping, Index
 from ..labels import plain_selector, pod_labels, read_labels
+from ..lazy import lazy_property
 from ..pods.environment import Environment, State, Variable
 from ..resources import Container, Resource, Workload, once_per_object
 from .routes import Backend, routes_to
 from .selection import target_of
 
 SERVERS = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.ROLLOUT, kinds.POD)
-"""Jobs are left out: they borrow a server's image to run its command line."""
+"""The kinds that can run a server. A Job only borrows a server's image to run its CLI."""
 
 PAPERCLIP_PORT = 3100
 LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1", "[::1]"})
@@ -28,6 +28,8 @@ _PUBLIC_URLS = (
 
 
 class Server:
+    """A container that listens on one port, with its variables and the ways to reach it."""
+
     def __init__(
         self, workload: Workload, container: Container, index: Index, port: int | str
     ) -> None:
@@ -37,9 +39,9 @@ class Server:
         self._index = index
         self._port = str(port)
 
-    @cached_property
+    @lazy_property
     def services(self) -> dict[Resource, list[Field]]:
-        """Each Service that leads to the server's own port, with its `ports` entries that do."""
+        """The Services that lead to the server's port, each with its `ports` entries that do."""
         found = {}
         for service in _selecting(self._workload, self._index):
             try:
@@ -49,7 +51,7 @@ class Server:
                 continue
         return found
 
-    @cached_property
+    @lazy_property
     def routes(self) -> list[Backend]:
         return [
             backend
@@ -67,12 +69,12 @@ class Server:
 
 
 def containers_with(workload: Workload, *words: str) -> list[Container]:
-    """The long-running containers that have one of these words in their image's repository."""
+    """Returns the long-running containers with one of these words in their image's repository."""
     return [each for each, name in _repositories(workload) for word in words if word in name]
 
 
 def containers_named(workload: Workload, *names: str) -> list[Container]:
-    """The long-running containers whose image has one of these names, whoever built it."""
+    """Returns the long-running containers whose image has one of these names, whoever built it."""
     return [each for each, name in _repositories(workload) if basename(name) in names]
 
 
@@ -87,19 +89,32 @@ def _repositories(workload: Workload) -> list[tuple[Container, str]]:
 
 
 def paperclip_servers(workload: Workload, index: Index) -> Iterator[Server]:
-    """An image whose facts say so, or one of that name that is given a deployment mode."""
-    for container, repository in _repositories(workload):
-        is_known = index.config.images.facts(container.image).host_guard == "paperclip"
-        if not is_known and basename(repository) != "paperclip":
-            continue
+    """Yields the containers that run Paperclip.
+
+    Either the image facts say so, or the image is named `paperclip` and is given a deployment mode.
+    """
+    for container, is_known in index.remember(_paperclip_images, workload):
         variables = Environment(workload, container, index)
         if is_known or variables["PAPERCLIP_DEPLOYMENT_MODE"].is_set:
             port = variables["PORT"].presumed or PAPERCLIP_PORT
             yield Server(workload, container, index, port)
 
 
+def _paperclip_images(workload: Workload, index: Index) -> list[tuple[Container, bool]]:
+    """Returns each container that may run Paperclip, and whether the image facts confirm it."""
+    found = []
+    for container, repository in _repositories(workload):
+        is_known = index.config.images.facts(container.image).host_guard == "paperclip"
+        if is_known or basename(repository) == "paperclip":
+            found.append((container, is_known))
+    return found
+
+
 def public_url(paperclip: Server) -> Variable:
-    """The first of the variables that can give it. Known or unset only if none before it may."""
+    """Returns the variable that gives Paperclip its public URL.
+
+    It counts as hidden if a variable that takes precedence may be set.
+    """
     doubtful = False
     for name in _PUBLIC_URLS:
         variable = paperclip.variables[name]
@@ -126,7 +141,7 @@ def host_of(url: str | None) -> str | None:
 
 
 def _by_selector(service: Resource) -> Iterable[Hashable]:
-    """Under one label, as a pod that matches has them all. Names are the most telling."""
+    """Files a Service under one label of its selector, preferring a name, which few pods share."""
     selector = read_labels(service["spec"]["selector"])
     rarest = min(selector, key=lambda key: not str(key).endswith(("instance", "name")), default="")
     return [(service.namespace, rarest, selector[rarest])] if rarest else []

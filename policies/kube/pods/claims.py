@@ -1,4 +1,4 @@
-"""The claims that all of a workload's pods share, and whether they can be shared."""
+"""Finds the claims that all of a workload's pods mount, and whether pods can share them."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple, cast
@@ -12,40 +12,47 @@ from ..strict import choice
 _ACCESS_MODES = ("ReadWriteOnce", "ReadWriteOncePod", "ReadOnlyMany", "ReadWriteMany")
 _NODE_LOCAL_CLASSES = ("local-path", "local-storage", "microk8s-hostpath", "openebs-hostpath")
 _MOST_USERS = 20
+_SOURCE = "persistentVolumeClaim"
 
 
 class SharedClaims(NamedTuple):
+    """The claims that every pod of a workload mounts, less those that pods can safely share."""
+
     exclusive: list[str]
-    """Claims that only one node, or one pod, can hold at a time."""
+    """The claims that only one node, or one pod, can hold at a time."""
     unseen: list[str]
-    """Claims that are not among the objects, or are defined twice with different modes."""
+    """The claims that are not among the objects, or are defined twice with different modes."""
     unreadable: list[Unreadable]
 
 
 def shared_claims(workload: Workload, index: Index) -> SharedClaims:
+    return index.remember(_shared_claims, workload)
+
+
+def _shared_claims(workload: Workload, index: Index) -> SharedClaims:
     claims = SharedClaims([], [], [])
     volumes = workload.pod["volumes"]
-    for volume in [volumes] if volumes.value is UNKNOWN else volumes:
+    for volume in [volumes] if volumes.value is UNKNOWN else volumes.entries_with(_SOURCE):
         try:
-            source = volume["persistentVolumeClaim"]
+            source = volume[_SOURCE]
             if not source or any(it == volume["name"].text() for it in claim_templates(workload)):
                 continue
             name = source["claimName"].text()
             if workload.namespace is UNKNOWN:
                 raise Unreadable(workload["metadata"]["namespace"], "known")
             found = index.named(kinds.CLAIM, name, workload.namespace)
-            verdicts = {_is_exclusive(claim, source) for claim in found}
+            answers = {_is_exclusive(claim, source) for claim in found}
         except Unreadable as error:
             claims.unreadable.append(error)
             continue
-        names = claims.exclusive if verdicts == {True} else claims.unseen
-        if verdicts != {False} and name not in names:
+        names = claims.exclusive if answers == {True} else claims.unseen
+        if answers != {False} and name not in names:
             names.append(name)
     return claims
 
 
 def claim_templates(workload: Resource) -> list[str]:
-    """The names of a StatefulSet's claim templates. Each replaces a volume of the same name."""
+    """Returns the names of a StatefulSet's claim templates. Each replaces a volume of its name."""
     if workload.qualified_kind != kinds.STATEFUL_SET:
         return []
     return [it["metadata"]["name"].text() for it in workload["spec"]["volumeClaimTemplates"]]
@@ -66,7 +73,7 @@ def admits_one_pod(claim: Resource) -> bool:
 
 
 def is_node_local(claim: Resource, index: Index) -> bool:
-    """Whether the volume is a folder or disk of one node, so that nothing is attached."""
+    """Returns whether the volume is a folder or disk of one node, so that nothing is attached."""
     spec = as_written(claim)["spec"]
     volumes = map(as_written, index.named("PersistentVolume", spec["volumeName"].text()))
     return spec["storageClassName"].text() in _NODE_LOCAL_CLASSES or any(
@@ -76,7 +83,7 @@ def is_node_local(claim: Resource, index: Index) -> bool:
 
 def _claims_used(resource: Resource) -> Iterable[Hashable]:
     workload = as_written(cast(Workload, resource))
-    names = [it["persistentVolumeClaim"]["claimName"].value for it in workload.pod["volumes"]]
+    names = [it[_SOURCE]["claimName"].value for it in workload.pod["volumes"].entries_with(_SOURCE)]
     names += [f"{template}-{workload.name}-0" for template in claim_templates(workload)]
     return [(resource.namespace, name) for name in names if isinstance(name, str)]
 
@@ -85,7 +92,7 @@ _USERS = [Grouping(kind, _claims_used) for kind in kinds.POD_MAKERS]
 
 
 def users(claim: str, namespace: str | Unknown, index: Index) -> Iterator[Workload]:
-    """The workloads that mount a claim: the first few of each kind, to keep comparisons linear."""
-    for grouping in _USERS:
+    """Yields the workloads that mount a claim, but only a few of each kind, to stay linear."""
+    for grouping in index.populated(_USERS):
         found = index.lookup(grouping, (namespace, claim))[:_MOST_USERS]
         yield from cast(Iterable[Workload], found)

@@ -1,4 +1,4 @@
-"""Which keys a ConfigMap or Secret holds, whether it is at hand itself or a controller makes it."""
+"""Works out which keys a ConfigMap or Secret holds, even if a controller is to create it."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
@@ -18,15 +18,17 @@ _FILLED_IN = (
 
 
 class Contents(NamedTuple):
+    """What the checked objects show of the keys of one ConfigMap or Secret."""
+
     makers: list[Resource]
-    """The object itself, or those that ask a controller for it. Empty if none is at hand."""
+    """The object itself, or the objects that ask a controller for it. It may be empty."""
     tables: list[Field]
-    """Mappings whose keys it holds."""
+    """The mappings, such as `data`, whose keys it holds."""
     complete: bool
-    """Whether it holds no other key."""
+    """Whether it is known to hold no other key."""
 
     def holds(self, key: str) -> bool | None:
-        """None if the objects at hand do not say."""
+        """Returns whether it has this key, or None if the checked objects do not say."""
         if any(key in table.value for table in self.tables):
             return True
         return False if self.complete else None
@@ -39,7 +41,11 @@ class Contents(NamedTuple):
 
 
 def contents(kind: str, name: str, namespace: str | Unknown, index: Index) -> Contents:
-    """`kind` is ConfigMap or Secret."""
+    """Returns what is known of the keys of a ConfigMap or Secret, as `kind` says."""
+    return index.remember(_contents, kind, name, namespace)
+
+
+def _contents(kind: str, name: str, namespace: str | Unknown, index: Index) -> Contents:
     if namespace is UNKNOWN:
         return Contents([], [], False)
     makers = list(index.named(kind, name, namespace))
@@ -71,7 +77,7 @@ def target_name(external_secret: Resource) -> str:
 
 
 @once_per_object
-def _own(resource: Resource) -> tuple[list[Field], bool]:
+def _literal_keys(resource: Resource) -> tuple[list[Field], bool]:
     is_token = resource["type"].value == "kubernetes.io/service-account-token"
     is_open = is_token or any(str(key).startswith(_FILLED_IN) for key in resource.annotations)
     is_secret = resource.kind == kinds.SECRET
@@ -79,7 +85,7 @@ def _own(resource: Resource) -> tuple[list[Field], bool]:
 
 
 @once_per_object
-def _external(resource: Resource) -> tuple[list[Field], bool]:
+def _external_secret_keys(resource: Resource) -> tuple[list[Field], bool]:
     spec = resource["spec"]
     template = spec["target"]["template"]
     tables = [template["data"]]
@@ -95,17 +101,17 @@ def _external(resource: Resource) -> tuple[list[Field], bool]:
     return tables, is_all
 
 
-def _sealed(resource: Resource) -> tuple[list[Field], bool]:
+def _sealed_secret_keys(resource: Resource) -> tuple[list[Field], bool]:
     spec = resource["spec"]
-    return [spec["encryptedData"], spec["template"]["data"]], False  # it may patch another Secret
+    return [spec["encryptedData"], spec["template"]["data"]], False  # It may patch a Secret.
 
 
-def _certificate(resource: Resource) -> tuple[list[Field], bool]:
+def _certificate_keys(resource: Resource) -> tuple[list[Field], bool]:
     return [Field(dict.fromkeys(["tls.crt", "tls.key"]), (), resource.manifest)], False
 
 
 def _generated(kustomization: Resource) -> Iterable[Hashable]:
-    """Without a namespace, which an overlay may set."""
+    """Yields the kind and name of each generated object. An overlay may set the namespace."""
     for kind, key in (kinds.CONFIG_MAP, "configMapGenerator"), (kinds.SECRET, "secretGenerator"):
         yield from ((kind, entry["name"].text()) for entry in kustomization[key])
 
@@ -121,11 +127,11 @@ def _by_target(kind: str, target: Callable[[Resource], str]) -> Grouping:
 _GENERATED = Grouping("Kustomization.kustomize.config.k8s.io", _generated)
 _READERS: dict[str, Callable[[Resource], tuple[list[Field], bool]]] = {
     _GENERATED.kind: lambda _: ([], False),
-    kinds.CONFIG_MAP: _own,
-    kinds.SECRET: _own,
-    kinds.EXTERNAL_SECRET: _external,
-    kinds.SEALED_SECRET: _sealed,
-    kinds.CERTIFICATE: _certificate,
+    kinds.CONFIG_MAP: _literal_keys,
+    kinds.SECRET: _literal_keys,
+    kinds.EXTERNAL_SECRET: _external_secret_keys,
+    kinds.SEALED_SECRET: _sealed_secret_keys,
+    kinds.CERTIFICATE: _certificate_keys,
 }
 _PRODUCERS = (
     _by_target(kinds.EXTERNAL_SECRET, target_name),

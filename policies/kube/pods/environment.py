@@ -3,44 +3,47 @@
 The image's own `ENV` and the variables that Kubernetes adds for Services are not included.
 """
 
-import re
 from enum import Enum, auto
-from functools import cached_property
 from typing import NamedTuple
 
 from .. import kinds
 from ..fields import UNKNOWN, Field, Unreadable
 from ..index import Index
+from ..lazy import lazy_pattern, lazy_property
 from ..resources import Container, Workload
 from .contents import Contents, contents
 
-MAX_VALUE_LENGTH = 131_072  # Linux starts no process with a longer variable
+MAX_VALUE_LENGTH = 131_072  # Linux starts no process with a longer variable.
 
-_REFERENCE = re.compile(r"\$\$|\$\(([^()]*)\)")
+_REFERENCE = lazy_pattern(r"\$\$|\$\(([^()]*)\)")
 
 
 class State(Enum):
+    """How much is known about a variable."""
+
     KNOWN = auto()
-    """Set, to `value`."""
+    """It is set, and `value` holds its value."""
     HIDDEN = auto()
-    """Set, to something that the objects do not show. A Secret's value always counts as hidden."""
+    """It is set to something that the objects do not show. A Secret's value is always hidden."""
     POSSIBLE = auto()
-    """A source that is not at hand, or whose keys are not known, may set it."""
+    """A source that is not among the objects, or whose keys are not known, may set it."""
     UNSET = auto()
 
 
 class Variable(NamedTuple):
+    """What is known about one environment variable of a container."""
+
     state: State
     value: str | None = None
-    """Only if known. It may be a secret all the same: never quote it."""
+    """The value, if it is known. It may still be a secret, so never quote it."""
     at: Field | None = None
     """The entry of `env` or `envFrom` that sets it."""
     presumed: str | None = None
     """The value, unless a later `envFrom` whose keys are not known replaces it."""
     secret: tuple[str, str] | None = None
-    """The Secret and key that it comes from, on the same condition."""
+    """The Secret and key that it comes from, unless such an `envFrom` replaces it."""
     replaceable: bool = False
-    """Whether there is such a source."""
+    """Whether a source whose keys are not known may replace it."""
 
     @property
     def is_set(self) -> bool:
@@ -60,16 +63,16 @@ class _Source(NamedTuple):
 
 
 def references(text: str) -> list[str]:
-    """The names in `$(NAME)`, apart from the escaped `$$(NAME)`."""
+    """Returns the name in each `$(NAME)`, and skips the escaped `$$(NAME)`."""
     return [name for name in _REFERENCE.findall(text) if name]
 
 
 class Environment:
-    """`Environment(workload, container, index)["PORT"]`. Make one per check: the index grows.
+    """A container's variables, read as `Environment(workload, container, index)["PORT"]`.
 
-    An unknown value is a state here, not an `Unreadable`. An object that arrives later can settle
-    a hidden or possible variable, and add a key to a Secret: an error that rests on a variable
-    being unset is `from_absence`.
+    Make a new one for each check, because the index grows. An unknown value gives a `State` here,
+    and does not raise. An object that arrives later can settle a hidden or possible variable, or
+    add a key to a Secret, so set `from_absence` on an error about a variable being unset.
     """
 
     def __init__(self, workload: Workload, container: Container, index: Index) -> None:
@@ -81,7 +84,7 @@ class Environment:
         return self._stated.get(name) or self._fallback(name, self._has_unnamed)
 
     def inherited(self, name: str) -> Variable:
-        """What `envFrom` alone gives."""
+        """Returns the variable as `envFrom` alone would set it."""
         overridable = False
         for source in reversed(self._sources):
             if not name.startswith(source.prefix):
@@ -90,24 +93,24 @@ class Environment:
             holds = source.contents.holds(key)
             if holds:
                 found = _read(source, key)
-                return _doubted(found) if overridable else found
+                return _as_replaceable(found) if overridable else found
             overridable |= holds is None
         return Variable(State.POSSIBLE if overridable else State.UNSET)
 
     def expand(self, text: str) -> str | None:
-        """An entry of `command` or `args` as the process gets it, or None if that is not known."""
+        """Returns an entry of `command` or `args` as the process gets it, or None if unknown."""
         return self._expand(text, self._stated)
 
-    @cached_property
+    @lazy_property
     def _entries(self) -> list[Field]:
         listed = self._container["env"]
         return [listed] if listed.value is UNKNOWN else list(listed)
 
-    @cached_property
+    @lazy_property
     def _has_unnamed(self) -> bool:
         return any(entry["name"].value is UNKNOWN for entry in self._entries)
 
-    @cached_property
+    @lazy_property
     def _stated(self) -> dict[str, Variable]:
         stated: dict[str, Variable] = {}
         for entry in self._entries:
@@ -117,7 +120,7 @@ class Environment:
                     stated[name] = variable
         return stated
 
-    @cached_property
+    @lazy_property
     def _sources(self) -> list[_Source]:
         listed = self._container["envFrom"]
         return [_Source(listed)] if listed.value is UNKNOWN else [*map(self._source, listed)]
@@ -141,10 +144,10 @@ class Environment:
         found = self.inherited(name)
         if not may_be_stated:
             return found
-        return _doubted(found)
+        return _as_replaceable(found)
 
     def _evaluate(self, name: str, entry: Field, earlier: dict[str, Variable]) -> Variable | None:
-        """None if the entry sets nothing: an optional key that is not there."""
+        """Returns the variable that an `env` entry sets, or None for a missing optional key."""
         try:
             origin = entry["valueFrom"]
             if not origin:
@@ -175,12 +178,12 @@ class Environment:
             variable = stated.get(name) or self._fallback(name, self._has_unnamed)
             length += len(variable.value or "")
             if variable.value is None or length > MAX_VALUE_LENGTH:
-                return None  # even an unset one may be a Service's variable
+                return None  # Even an unset name may be a variable that a Service adds.
             values[name] = variable.value
         return _REFERENCE.sub(lambda it: "$" if it[0] == "$$" else values.get(it[1], it[0]), text)
 
 
-def _doubted(variable: Variable) -> Variable:
+def _as_replaceable(variable: Variable) -> Variable:
     state = State.HIDDEN if variable.is_set else State.POSSIBLE
     return variable._replace(state=state, value=None, replaceable=True)
 
@@ -199,5 +202,5 @@ def _variable(value: str | None, at: Field) -> Variable:
 
 
 def _scalar(field: Field) -> str:
-    """An unquoted number or flag is `schema-mismatch`'s to report."""
+    """Returns the value as text. `schema-mismatch` reports an unquoted number or flag."""
     return str(field.value).lower() if isinstance(field.value, int | float) else field.text()

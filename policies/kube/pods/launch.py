@@ -1,11 +1,12 @@
 """Reads a container's command line: what it runs, and how it starts s6-overlay's `/init`."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from posixpath import basename, dirname
+
+from ..lazy import lazy_pattern
 
 Command = Sequence[str]
 
@@ -17,17 +18,17 @@ _FORKING = {*REAPERS, "timeout", "sudo"}
 _EXECING = {"env", "nice", "ionice", "nohup", "setpriv", "gosu", "su-exec", "busybox"}
 _SYSTEM_FOLDERS = {"", "/bin", "/sbin", "/usr/bin", "/usr/sbin"}
 _KEYWORDS = {"if", "then", "elif", "else", "while", "until", "do", "{", "!"}
-_SCRIPT_NAME = re.compile(r"\.(sh|bash|py)$|entrypoint|^(\.|source|eval|unshare)$|[$`]")
-_ASSIGNMENT = re.compile(r"\w+=")
-_REDIRECTION = re.compile(r"(?<=[<>])&|&(?=>)")
-_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))#[^\n'\"]*$|^\s*#.*$")
-_HERE_DOCUMENT = re.compile(r"(?ms)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)$.*?^\s*\1$")
+_SCRIPT_NAME = lazy_pattern(r"\.(sh|bash|py)$|entrypoint|^(\.|source|eval|unshare)$|[$`]")
+_ASSIGNMENT = lazy_pattern(r"\w+=")
+_REDIRECTION = lazy_pattern(r"(?<=[<>])&|&(?=>)")
+_COMMENT = lazy_pattern(r"(?m)(?:^|(?<=\s))#[^\n'\"]*$|^\s*#.*$")
+_HERE_DOCUMENT = lazy_pattern(r"(?ms)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)$.*?^\s*\1$")
 _OPERATORS = ";&|()\n"
 _MAX_NESTING = 8
 
 
 class Launch(IntEnum):
-    """In rising order of consequence: a script counts as the worst of its commands."""
+    """How a command line starts `/init`, from harmless to fatal. A script counts as its worst."""
 
     PLAIN_PROGRAM = 0
     OPAQUE_SCRIPT = 1
@@ -37,6 +38,7 @@ class Launch(IntEnum):
 
 
 def launch(argv: Sequence[str], depth: int = 0) -> Launch:
+    """Returns how this command line starts s6-overlay's `/init`, if it does."""
     if not argv:
         return Launch.PLAIN_PROGRAM
     if depth > _MAX_NESTING:
@@ -59,7 +61,7 @@ def launch(argv: Sequence[str], depth: int = 0) -> Launch:
 
 
 def commands(argv: Command, depth: int = 0) -> Iterator[Command]:
-    """The command itself, and each one that it runs as a shell or a wrapper."""
+    """Yields the command itself, and then each command that it runs as a shell or a wrapper."""
     if not argv or depth > _MAX_NESTING:
         return
     yield argv
@@ -69,7 +71,7 @@ def commands(argv: Command, depth: int = 0) -> Iterator[Command]:
         inner = [_wrapped(name, arguments)]
     elif name in _SHELLS:
         is_script, operands = _shell_operands(arguments)
-        with suppress(ValueError):  # quoting that shlex cannot follow
+        with suppress(ValueError):  # shlex cannot follow the quoting.
             script = _commands(operands[0], operands[1:]) if is_script else [(operands, False)]
             inner = [words for words, _ in script]
     for command in inner:
@@ -81,7 +83,7 @@ def _forked(inner: Launch) -> Launch:
 
 
 def _wrapped(wrapper: str, arguments: Sequence[str]) -> Sequence[str]:
-    """The command after a wrapper's own options, variables, numbers and user name."""
+    """Returns the command that follows a wrapper's own options, variables and user name."""
     start = 1 if wrapper in ("gosu", "su-exec") else 0
     for position in range(start, len(arguments)):
         word = arguments[position]
@@ -95,13 +97,13 @@ def _shell(arguments: Sequence[str], depth: int) -> Launch:
     is_script, operands = _shell_operands(arguments)
     if is_script:
         return _script(operands[0], operands[1:], depth)
-    if operands:  # a file to run; /init is itself a shell script that ends in `exec`
+    if operands:  # It runs a file. /init is itself a shell script that ends in `exec`.
         return max(launch(operands, depth), Launch.OPAQUE_SCRIPT)
     return Launch.PLAIN_PROGRAM
 
 
 def _shell_operands(arguments: Sequence[str]) -> tuple[bool, Sequence[str]]:
-    """What follows a shell's options, and whether that starts with a script or with a file."""
+    """Returns whether the shell is given a script with `-c`, and the words after its options."""
     has_script = takes_value = False
     for position, word in enumerate(arguments):
         if takes_value:
@@ -118,7 +120,7 @@ def _shell_operands(arguments: Sequence[str]) -> tuple[bool, Sequence[str]]:
 def _script(script: str, parameters: Sequence[str], depth: int) -> Launch:
     try:
         steps = list(_commands(script, parameters))
-    except ValueError:  # quoting that shlex cannot follow
+    except ValueError:  # shlex cannot follow the quoting.
         return Launch.OPAQUE_SCRIPT
     worst = Launch.PLAIN_PROGRAM
     for words, in_subshell in steps:
@@ -133,7 +135,7 @@ def _script(script: str, parameters: Sequence[str], depth: int) -> Launch:
 
 
 def _commands(script: str, parameters: Sequence[str]) -> Iterator[tuple[list[str], bool]]:
-    """Each simple command's words, and whether the shell forks before running it."""
+    """Yields each simple command's words, and whether the shell forks before running it."""
     script = _HERE_DOCUMENT.sub(r"\2", script).replace("\\\n", "")
     script = _REDIRECTION.sub("", _COMMENT.sub("", script))
     lexer = shlex.shlex(f"{script}\n", posix=True, punctuation_chars=_OPERATORS)

@@ -1,6 +1,7 @@
 """A container's volume mounts, each joined to the volume behind it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from posixpath import normpath
 from typing import NamedTuple
 
@@ -15,10 +16,12 @@ _GONE_WITH_THE_POD = ("emptyDir", "ephemeral", "configMap", "secret", "projected
 
 
 class Mount(NamedTuple):
+    """One entry of `volumeMounts`, with the volume that it names."""
+
     at: Field
     path: str
     type: str
-    """The volume's key, such as `emptyDir`, or `CLAIM_TEMPLATE`. Empty if it is not declared."""
+    """The volume's key, such as `emptyDir`, or `CLAIM_TEMPLATE`. It is empty with no volume."""
     source: Field
 
     @property
@@ -38,6 +41,7 @@ class Mount(NamedTuple):
         return self.type not in _GONE_WITH_THE_POD and self.is_writable
 
 
+@lru_cache(maxsize=16)  # The rules run one after another on the same workload.
 def mounts(workload: Workload, container: Container) -> list[Mount]:
     if not (listed := list(container["volumeMounts"])):
         return []
@@ -52,12 +56,14 @@ def mounts(workload: Workload, container: Container) -> list[Mount]:
 
 
 def _source(volume: Field) -> tuple[str, Field]:
-    key = next((key for key in volume.mapping() if key != "name" and volume[key]), "emptyDir")
-    return key, volume[key]
+    for key in volume.mapping():
+        if key != "name" and (source := volume[key]):
+            return key, source
+    return "emptyDir", volume["emptyDir"]
 
 
 def claims_behind(mount: Mount, workload: Workload, index: Index) -> list[Field]:
-    """The mount's claim template, or its claim if that is at hand."""
+    """Returns the mount's claim template, or its claim if that is among the objects."""
     if mount.type == CLAIM:
         name = mount.source["claimName"].text()
         return [as_written(claim) for claim in index.named(kinds.CLAIM, name, workload.namespace)]
@@ -65,14 +71,16 @@ def claims_behind(mount: Mount, workload: Workload, index: Index) -> list[Field]
 
 
 def starts_empty(claim: Field) -> bool:
-    """Whether the claim gets a new volume of its own, and not a share or one that has a past."""
+    """Returns whether the claim gets a new, empty volume that it does not share."""
     spec = claim["spec"]
-    has_past = spec["volumeName"] or spec["dataSource"] or spec["dataSourceRef"] or spec["selector"]
-    return not has_past and "ReadWriteMany" not in spec["accessModes"].texts()
+    has_source = (
+        spec["volumeName"] or spec["dataSource"] or spec["dataSourceRef"] or spec["selector"]
+    )
+    return not has_source and "ReadWriteMany" not in spec["accessModes"].texts()
 
 
 def holding(path: str, candidates: Iterable[Mount]) -> Mount | None:
-    """The mount that a write to `path` lands on: the deepest at or above it."""
+    """Returns the mount that a write to `path` lands on, which is the deepest at or above it."""
     above = (mount for mount in candidates if is_within(path, mount.path))
     return max(above, key=lambda mount: len(mount.path), default=None)
 
@@ -82,4 +90,5 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def clean(path: str) -> str:
+    """Returns the path as an absolute one, without `.`, `..` or a trailing slash."""
     return normpath(f"/{path.lstrip('/')}")

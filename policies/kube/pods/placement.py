@@ -1,4 +1,4 @@
-"""Where a pod may land. A `pod` is a pod spec, such as `workload.pod`.
+"""Works out which nodes a pod may be scheduled on. A `pod` is a pod spec, as `workload.pod` is.
 
 Nodes are known only if they are among the objects or under `existing` in the config. The cluster
 may have others.
@@ -28,17 +28,19 @@ HOSTNAME = "kubernetes.io/hostname"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _NAME = "metadata.name"
 # Kubernetes sets these while a node is in trouble or cordoned, and takes them off again.
-_PASSING_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
+_TEMPORARY_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
 
 
 class Taint(NamedTuple):
+    """One entry of a node's `spec.taints`."""
+
     key: str
     value: str
     effect: str
 
 
 def node_terms(pod: Field) -> list[Selector]:
-    """`nodeName`, `nodeSelector` and required affinity as one. A node must match any one term."""
+    """Combines `nodeName`, `nodeSelector` and required affinity. A node must match one term."""
     common = [*plain_selector(pod["nodeSelector"])]
     if name := pod["nodeName"].text():
         common.append(Requirement(_NAME, "In", (name,)))
@@ -53,14 +55,14 @@ def node_terms(pod: Field) -> list[Selector]:
 
 
 def allows_label(pod: Field, key: str, value: str) -> bool:
-    """False if the pod itself rules out every node that has this label."""
+    """Returns false if the pod itself rules out every node that has this label."""
     return any(
         all(each.admits(value) for each in term if each.key == key) for term in node_terms(pod)
     )
 
 
 def pinned_values(pod: Field, *keys: str) -> set[str] | None:
-    """The only values that the pod accepts for a label, or None if it does not list them."""
+    """Returns the only values that the pod accepts for a label, or None if it lists none."""
     return _listed_values(node_terms(pod), keys)
 
 
@@ -76,12 +78,12 @@ def _listed_values(terms: Iterable[Selector], keys: Collection[str]) -> set[str]
 
 
 def pinned_nodes(pod: Field) -> set[str] | None:
-    """The nodes that the pod names, by name or hostname, or None if it may go elsewhere."""
+    """Returns the nodes that the pod names, by name or hostname, or None if it may use others."""
     return pinned_values(pod, HOSTNAME, _NAME)
 
 
 def named_nodes(selector: Selector) -> set[str] | None:
-    """As `pinned_nodes`, for a node selector of any other object."""
+    """Returns the nodes that a selector names, or None if it may match others."""
     return _listed_values([selector], (HOSTNAME, _NAME))
 
 
@@ -90,28 +92,33 @@ def targets_one_node(pod: Field) -> bool:
 
 
 def share_a_node(one: Workload, other: Workload) -> bool:
-    """Both are pinned to one node, or one must run beside the other, or both beside a third."""
+    """Returns whether two workloads must run on one node, by pinning or by pod affinity."""
     if targets_one_node(one.pod) and pinned_nodes(one.pod) == pinned_nodes(other.pod):
         return True
-    ours, theirs = _companions(one.pod), _companions(other.pod)
+    ours, theirs = _affinity_selectors(one.pod), _affinity_selectors(other.pod)
     return _follows(one, ours, other) or _follows(other, theirs, one) or not ours.isdisjoint(theirs)
 
 
 def follows_itself(workload: Workload) -> bool:
-    """Whether a new pod must start on the node of the one that it replaces."""
-    return any(each.matches(pod_labels(workload)) for each in _companions(workload.pod))
+    """Returns whether a new pod must start on the node of the pod that it replaces."""
+    return any(each.matches(pod_labels(workload)) for each in _affinity_selectors(workload.pod))
 
 
-def _follows(workload: Workload, companions: set[Selector], other: Workload) -> bool:
-    """A term that matches its own pod lets a server start alone, and binds no later pod to it."""
+def _follows(workload: Workload, selectors: set[Selector], other: Workload) -> bool:
+    """Returns whether the workload's pod affinity holds it to the other workload's node.
+
+    A term that also matches the workload's own pod lets it start first, on any node. That does not
+    matter for a Job, which starts later.
+    """
     comes_later = workload.qualified_kind in BATCH
     return any(
         each.matches(pod_labels(other)) and (comes_later or not each.matches(pod_labels(workload)))
-        for each in companions
+        for each in selectors
     )
 
 
-def _companions(pod: Field) -> set[Selector]:
+def _affinity_selectors(pod: Field) -> set[Selector]:
+    """Returns the selectors of the pods that this pod must share a node with."""
     return {
         Selector(sorted(label_selector(term["labelSelector"]).on_templates()))
         for term in pod["affinity"]["podAffinity"][REQUIRED]
@@ -120,7 +127,7 @@ def _companions(pod: Field) -> set[Selector]:
 
 
 def node_labels(node: Resource) -> Labels:
-    """The hostname is taken to be the node's name unless a label says otherwise."""
+    """Returns a node's labels. The hostname label defaults to the node's name."""
     return {HOSTNAME: node.name, **read_labels(node["metadata"]["labels"]), _NAME: node.name}
 
 
@@ -134,7 +141,7 @@ def selected_nodes(selector: Selector, index: Index) -> Iterator[Resource]:
 
 
 def matching_nodes(pod: Field, index: Index) -> Iterator[Resource]:
-    """The known nodes that the pod's selector and affinity accept, whatever their taints."""
+    """Yields the known nodes that the pod's selector and affinity accept, whatever their taints."""
     if not index.of_kind(NODE):
         return
     seen = set()
@@ -146,12 +153,12 @@ def matching_nodes(pod: Field, index: Index) -> Iterator[Resource]:
 
 
 def eligible_nodes(pod: Field, index: Index) -> Iterator[Resource]:
-    """The known nodes that the pod may land on. Lazy, so stop once you have your answer."""
+    """Yields the known nodes that the pod may be scheduled on, taints included."""
     return (node for node in matching_nodes(pod, index) if not untolerated(pod, node))
 
 
 def untolerated(pod: Field, node: Resource) -> list[Taint]:
-    """The node's lasting taints that keep the pod off it. `nodeName` bypasses the scheduler."""
+    """Returns the lasting taints that keep the pod off the node. `nodeName` avoids NoSchedule."""
     listed = node["spec"]["taints"]
     if listed.value is None or listed.value is UNKNOWN:
         return []
@@ -161,7 +168,7 @@ def untolerated(pod: Field, node: Resource) -> list[Taint]:
         taint
         for taint in taints
         if taint.effect in effects
-        and not taint.key.startswith(_PASSING_TAINTS)
+        and not taint.key.startswith(_TEMPORARY_TAINTS)
         and not any(_tolerates(toleration, taint) for toleration in pod["tolerations"])
     ]
 

@@ -47,17 +47,24 @@ _RESTRICTED_VOLUME_KEYS = frozenset(
         *("persistentVolumeClaim", "projected", "secret"),
     }
 )
+_HOST_NAMESPACES = ("hostNetwork", "hostPID", "hostIPC")
+_PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
+# The settings of a security context that the baseline level does not restrict.
+_UNRESTRICTED = frozenset({"runAsUser", "runAsGroup", "runAsNonRoot", "fsGroup"})
 _APPARMOR_ANNOTATION = "container.apparmor.security.beta.kubernetes.io/"
 
 
 class Violation(NamedTuple):
+    """One setting that a Pod Security level forbids."""
+
     what: str
     at: Field
     is_omission: bool = False
-    """The pod lacks a setting, which a patch could still add."""
+    """Whether the pod merely lacks a setting, which a patch could still add."""
 
 
 def violations(workload: Workload, level: str, version: int = LATEST) -> Iterator[Violation]:
+    """Yields each way in which the workload's pods break this Pod Security level."""
     if level in ("baseline", "restricted"):
         yield from _host_access(workload, version)
         yield from _privileges(workload, version)
@@ -67,14 +74,14 @@ def violations(workload: Workload, level: str, version: int = LATEST) -> Iterato
 
 def _host_access(workload: Workload, version: int) -> Iterator[Violation]:
     pod = workload.pod
-    for key in ("hostNetwork", "hostPID", "hostIPC"):
+    for key in () if pod.omits(*_HOST_NAMESPACES) else _HOST_NAMESPACES:
         if pod[key].flag():
             yield Violation(key, pod[key])
-    for volume in pod["volumes"]:
+    for volume in pod["volumes"].entries_with("hostPath"):
         if volume["hostPath"]:
             yield Violation("a hostPath volume", volume["hostPath"])
     for container in workload.containers:
-        for port in container["ports"]:
+        for port in container["ports"].entries_with("hostPort"):
             if port["hostPort"].integer(0):
                 yield Violation("a hostPort", port["hostPort"])
         for handler in _handlers(container) if version >= 34 else ():
@@ -84,7 +91,9 @@ def _host_access(workload: Workload, version: int) -> Iterator[Violation]:
 
 
 def _handlers(container: Field) -> Iterator[Field]:
-    probes = [container[key] for key in ("livenessProbe", "readinessProbe", "startupProbe")]
+    if container.omits(*_PROBES, "lifecycle"):
+        return iter(())
+    probes = [container[key] for key in _PROBES]
     hooks = container["lifecycle"]
     return filter(None, [*probes, hooks["postStart"], hooks["preStop"]])
 
@@ -98,6 +107,8 @@ def _privileges(workload: Workload, version: int) -> Iterator[Violation]:
         if str(key).startswith(_APPARMOR_ANNOTATION) and annotations[key].text() == "unconfined":
             yield Violation("an unconfined appArmorProfile", annotations[key])
     for context in filter(None, _contexts(workload)):
+        if type(context.value) is dict and context.value.keys() <= _UNRESTRICTED:
+            continue
         if context["privileged"].flag():
             yield Violation("a privileged container", context["privileged"])
         if context["windowsOptions"]["hostProcess"].flag():
@@ -154,10 +165,10 @@ def _root(workload: Workload, version: int) -> Iterator[Violation]:
 
 
 def _contexts(workload: Workload) -> list[Field]:
-    """The pod's security context, then each container's."""
+    """Returns the pod's security context, and then each container's."""
     return [each["securityContext"] for each in (workload.pod, *workload.containers)]
 
 
 def _has_own_users(workload: Workload) -> bool:
-    """Root in a user namespace is allowed since 1.35, and earlier behind a feature gate."""
+    """Returns whether the pod has a user namespace, where root is allowed by default since 1.35."""
     return not workload.pod["hostUsers"].flag(True)

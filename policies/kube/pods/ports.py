@@ -1,15 +1,17 @@
 """The ports that containers declare."""
 
-import re
 from typing import NamedTuple
 
 from ..fields import Field
+from ..lazy import lazy_pattern
 from ..resources import Container, Workload, once_per_object
 
-_NAME = re.compile(r"(?=.*[a-z])[a-z0-9-]{1,63}")
+_NAME = lazy_pattern(r"(?=.*[a-z])[a-z0-9-]{1,63}")
 
 
 class Port(NamedTuple):
+    """One entry of a container's `ports`."""
+
     number: int
     protocol: str
     name: str
@@ -19,7 +21,7 @@ class Port(NamedTuple):
 
 @once_per_object
 def declared_ports(workload: Workload) -> list[Port]:
-    """Those of the containers that run side by side: ordinary ones and native sidecars."""
+    """Returns the ports of the containers that run together: ordinary ones and native sidecars."""
     return [
         Port(it["containerPort"].integer(0), protocol(it), it["name"].text(), it, container)
         for container in workload.containers
@@ -29,15 +31,15 @@ def declared_ports(workload: Workload) -> list[Port]:
 
 
 def protocol(port: Field) -> str:
-    """Of a container's, a Service's or a NetworkPolicy's port."""
+    """Returns the protocol of a port of a container, a Service or a NetworkPolicy."""
     return port["protocol"].text("TCP")
 
 
 def number_or_name(field: Field) -> int | str:
-    """0 if it is not set."""
+    """Returns a port's number or name, or 0 if it is not set."""
     return field.value or 0 if isinstance(field.value, str) else field.integer(0)
 
 
 def is_literal(port: object) -> bool:
-    """A number or a name, and not a placeholder such as `${PORT}`."""
+    """Returns whether the port is a number or a name, and not a placeholder such as `${PORT}`."""
     return bool(_NAME.fullmatch(port)) if isinstance(port, str) else isinstance(port, int | float)

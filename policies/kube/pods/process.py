@@ -1,12 +1,13 @@
-"""What a container runs, and as whom: its manifest read together with its image's facts."""
+"""Works out what a container runs, and as which user, from its manifest and its image's facts."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from posixpath import basename
 
 from .. import kinds
 from ..fields import UNKNOWN, Field
 from ..index import Index
+from ..lazy import lazy_property
 from ..resources import Container, Workload
 from .environment import Environment
 from .launch import REAPERS, Command, commands
@@ -14,6 +15,8 @@ from .mounts import Mount, mounts
 
 
 class Process:
+    """One container of a workload, with what is known about its image."""
+
     def __init__(self, workload: Workload, container: Container, index: Index) -> None:
         self.workload = workload
         self.container = container
@@ -25,12 +28,12 @@ class Process:
         return Environment(self.workload, self.container, self.index)
 
     def security(self, key: str) -> Field:
-        """A `securityContext` setting: the container's own, else the pod's."""
+        """Returns a `securityContext` setting of the container, or else of the pod."""
         return self.container["securityContext"][key] or self.workload.pod["securityContext"][key]
 
-    @cached_property
+    @lazy_property
     def uid(self) -> int | None:
-        """The uid that it starts as, if that is known. An entrypoint may drop root later."""
+        """The uid that the container starts as, if known. Its entrypoint may drop root later."""
         if stated := self.security("runAsUser"):
             return stated.integer(0)
         user = self.facts.user
@@ -40,11 +43,11 @@ class Process:
 
     @property
     def is_unprivileged(self) -> bool:
-        """Whether it is known to start as a user other than root."""
+        """Whether the container is known to start as a user other than root."""
         return self.security("runAsNonRoot").flag() if self.uid is None else self.uid != 0
 
     def is_prepared_by_root(self, mount: Mount) -> bool:
-        """Whether an init container that may be root has the volume first, to change its owner."""
+        """Returns whether an init container that may be root mounts the volume, to chown it."""
         return any(
             "initContainers" in earlier.path
             and earlier is not self.container
@@ -60,21 +63,24 @@ class Process:
             it["valueFrom"] for it in self.container["env"]
         )
 
-    @cached_property
+    @property
     def mounts(self) -> list[Mount]:
         return mounts(self.workload, self.container)
 
-    @cached_property
+    @lazy_property
     def argv(self) -> list[str]:
         return [*self.container["command"].texts(), *self.container["args"].texts()]
 
-    @cached_property
+    @lazy_property
     def commands(self) -> list[Command]:
-        """What `command` and `args` run, through shells and wrappers."""
+        """The commands that `command` and `args` run, including through shells and wrappers."""
         return list(commands(self.argv))
 
     def runs(self, programs: Iterable[str]) -> bool:
-        """A name is looked for where a program stands, a path at the end of any word."""
+        """Returns whether it runs one of these programs.
+
+        A bare name must be the program of a command. A path may be the end of any argument.
+        """
         return any(
             any(word.endswith(program) for word in command)
             if "/" in program
@@ -89,9 +95,9 @@ class Process:
             self.workload.qualified_kind in kinds.BATCH or self.container.runs_to_completion
         )
 
-    @cached_property
+    @lazy_property
     def serves(self) -> bool:
-        """Whether it runs the image's application, and not a client, a job or a chore."""
+        """Whether the container runs the image's server, and not a client or a one-off task."""
         if not self.is_long_running:
             return False
         facts = self.facts
@@ -106,14 +112,14 @@ class Process:
         )
 
     def _starts_server(self, arguments: Sequence[str]) -> bool:
-        """Whether the entrypoint starts the application when it is given these arguments."""
+        """Returns whether the entrypoint starts the server when it is given these arguments."""
         servers = self.facts.servers
         return not (servers and arguments) or arguments[0][:1] == "-" or arguments[0] in servers
 
 
-@lru_cache(maxsize=1)  # the rules come one after another for the same workload
+@lru_cache(maxsize=1)  # The rules run one after another on the same workload.
 def processes(workload: Workload, index: Index) -> list[Process]:
-    """One for each container whose image is named. An unknown one is judged during the update."""
+    """Returns a `Process` for each container, except those whose image is not known yet."""
     return [
         Process(workload, container, index)
         for container in workload.containers

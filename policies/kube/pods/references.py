@@ -1,34 +1,38 @@
-"""The objects that a pod names, and the Services that text names by their cluster address."""
+"""Finds the objects that a pod refers to, and the Services whose host names appear in text."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from .. import kinds
 from ..fields import UNKNOWN, Field, skip_unknown
+from ..lazy import lazy_pattern
 from ..resources import Container, Resource, Workload, once_per_object
 
 Use = Literal["variable", "folder", "file", "pod"]
-"""`file` is a mount by `subPath`, which the kubelet never refreshes."""
+"""How a pod uses an object. `file` is a mount by `subPath`, which the kubelet never refreshes."""
 
 _LABEL = r"([a-z0-9][-a-z0-9]{0,62})"
 # What follows a placeholder is only part of a name.
-_SERVICE_HOST = re.compile(
+_SERVICE_HOST = lazy_pattern(
     rf"(?<![-\w$%)}}>]){_LABEL}\.{_LABEL}\.svc(?:\.cluster\.local)?(?![-\w])"
 )
 
 
 class Reference(NamedTuple):
+    """A pod's use of a ConfigMap, a Secret, a claim or a ServiceAccount."""
+
     kind: str
     name: str
     at: Field
     use: Use = "pod"
     optional: bool = False
     keys: tuple[str, ...] = ()
-    """Empty if it takes whatever keys there are."""
+    """The keys that the pod reads. It is empty if the pod takes all of them."""
 
 
 class ServiceHost(NamedTuple):
+    """A Service's host name in the cluster, and the field whose text holds it."""
+
     host: str
     name: str
     namespace: str
@@ -37,7 +41,7 @@ class ServiceHost(NamedTuple):
 
 @once_per_object
 def pod_references(workload: Workload) -> list[Reference]:
-    """Those that are not known yet are left out."""
+    """Returns the objects that the pod refers to, except where a name is not known yet."""
     found: list[Reference] = []
     uses: dict[str, Use] = {}
     with skip_unknown:
@@ -58,7 +62,7 @@ def pod_references(workload: Workload) -> list[Reference]:
 
 
 def service_hosts(resource: Resource) -> Iterator[ServiceHost]:
-    """Each `name.namespace.svc` in a ConfigMap's values, or in variables and arguments."""
+    """Yields each `name.namespace.svc` in a ConfigMap's values, or in variables and arguments."""
     for field in _texts(resource):
         for match in _SERVICE_HOST.finditer(field.value):
             yield ServiceHost(match[0], match[1], match[2], field)
@@ -66,24 +70,27 @@ def service_hosts(resource: Resource) -> Iterator[ServiceHost]:
 
 def _texts(resource: Resource) -> Iterator[Field]:
     if not isinstance(resource, Workload):
-        with skip_unknown:
-            data = resource["data"]
-            yield from (data[key] for key, text in data.mapping().items() if _has_host(text))
+        data = resource["data"]
+        if data.value is not UNKNOWN:
+            yield from [data[key] for key, text in data.mapping().items() if _has_host(text)]
         return
     for container in resource.containers:
-        for key in "env", "command", "args":
-            for entry in _known(container[key]):
-                field = entry["value"] if key == "env" else entry
-                if _has_host(field.value):
-                    yield field
+        for entry in _known(container["env"], "value"):
+            if _has_host((field := entry["value"]).value):
+                yield field
+        for key in "command", "args":
+            for word in _known(container[key]):
+                if _has_host(word.value):
+                    yield word
 
 
 def _has_host(value: object) -> bool:
     return isinstance(value, str) and ".svc" in value
 
 
-def _known(listed: Field) -> Field | tuple[()]:
-    return () if listed.value is None or listed.value is UNKNOWN else listed
+def _known(listed: Field, with_key: str | None = None) -> Iterable[Field]:
+    """Returns the entries of a list, or none if the list is not known yet."""
+    return () if listed.value is None or listed.value is UNKNOWN else listed.entries_with(with_key)
 
 
 def _from_variables(container: Container) -> Iterator[Reference]:
@@ -92,10 +99,8 @@ def _from_variables(container: Container) -> Iterator[Reference]:
             with skip_unknown:
                 if source := entry[key]:
                     yield _reference(kind, source["name"], source, "variable")
-    for entry in _known(container["env"]):
+    for entry in _known(container["env"], "valueFrom"):
         origin = entry["valueFrom"]
-        if origin.value is None:
-            continue
         for kind, key in (kinds.CONFIG_MAP, "configMapKeyRef"), (kinds.SECRET, "secretKeyRef"):
             with skip_unknown:
                 if source := origin[key]:
@@ -105,7 +110,7 @@ def _from_variables(container: Container) -> Iterator[Reference]:
 def _from_volume(volume: Field, use: Use | None) -> Iterator[Reference]:
     if claim := volume["persistentVolumeClaim"]:
         yield Reference(kinds.CLAIM, claim["claimName"].text(), claim)
-    elif use:  # the kubelet skips a volume that no container mounts
+    elif use:  # The kubelet skips a volume that no container mounts.
         for holder in [volume, *volume["projected"]["sources"]]:
             for kind, key in (kinds.CONFIG_MAP, "configMap"), (kinds.SECRET, "secret"):
                 if source := holder[key]:

@@ -1,20 +1,20 @@
 """How many pods a workload runs, and how it replaces them."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator
 from enum import Enum, auto
 
 from .. import kinds
 from ..fields import UNKNOWN, Field, Unreadable
 from ..index import Grouping, Index
+from ..lazy import lazy_pattern
 from ..resources import Resource, Workload, as_written
 from ..strict import choice
 
-_PERCENTAGE = re.compile(r"([0-9]{1,9})%")
+_PERCENTAGE = lazy_pattern(r"([0-9]{1,9})%")
 
 
 class Handover(Enum):
-    """What becomes of the first old pod when its replacement is due."""
+    """What happens to the first old pod in a rollout, relative to its replacement."""
 
     STOPS_FIRST = auto()
     OVERLAPS = auto()
@@ -22,7 +22,7 @@ class Handover(Enum):
 
 
 def handover(workload: Workload, replicas: int = 1) -> tuple[Handover, Field]:
-    """The handover at this many replicas, and the field that decides it."""
+    """Returns how a rollout replaces pods at this many replicas, and the field that decides it."""
     spec = workload["spec"]
     strategy = spec["strategy"]
     match workload.qualified_kind:
@@ -52,7 +52,7 @@ def _rolling(limits: Field, replicas: int) -> Handover:
 
 
 def _pods(amount: Field, replicas: int, round_up: bool, percent: int = 25) -> int:
-    """A count or a percentage of the replicas, as a count. `percent` is the default."""
+    """Returns a count, or a percentage of the replicas, as a count. `percent` is the default."""
     if isinstance(amount.value, str):
         percentage = _PERCENTAGE.fullmatch(amount.value)
         if not percentage:
@@ -80,7 +80,7 @@ def autoscalers(workload: Workload, index: Index) -> Iterator[Resource]:
 
 
 def possible_autoscalers(workload: Workload, index: Index) -> Iterator[Resource]:
-    """Autoscalers whose target cannot be read, and so may be this workload."""
+    """Yields the autoscalers whose target cannot be read, and so may be this workload."""
     for grouping in _SCALERS:
         for scaler in index.lookup(grouping, UNKNOWN):
             if scaler.namespace in (UNKNOWN, workload.namespace):
@@ -94,7 +94,7 @@ def most_replicas(scaler: Resource) -> int:
 
 
 def is_idle(workload: Workload, index: Index) -> bool:
-    """Scaled to zero, suspended or finished."""
+    """Returns whether the workload is scaled to zero, suspended or finished."""
     spec, status = workload["spec"], workload["status"]
     if workload.qualified_kind == kinds.POD:
         return status["phase"].value in ("Succeeded", "Failed")

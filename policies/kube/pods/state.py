@@ -7,12 +7,14 @@ from .process import Process
 
 
 class StatePath(NamedTuple):
+    """A folder in which a container keeps its state."""
+
     path: str | None
-    """None if a variable moves it to somewhere that the objects do not show."""
+    """The folder, or None if a variable moves it to somewhere that the objects do not show."""
     variable: str | None = None
-    """What moved it. The path is then a variable's value, so never quote it."""
+    """The variable that moved it, if any. The path may then be a secret, so never quote it."""
     is_settled: bool = True
-    """False if a source of variables that is not at hand may move it."""
+    """Whether the path is certain. A source of variables that is not checked may move it."""
 
     @property
     def label(self) -> str:
@@ -20,7 +22,7 @@ class StatePath(NamedTuple):
 
 
 def state_paths(process: Process) -> list[StatePath]:
-    """The image's state paths. The first of `stateVariables` that is set moves the first path."""
+    """Returns the image's state paths. A variable in `stateVariables` can move the first path."""
     facts = process.facts
     if not (facts.state_paths and process.serves):
         return []

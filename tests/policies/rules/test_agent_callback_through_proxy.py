@@ -1,9 +1,9 @@
 import pytest
 
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.policies.wiring import HOST, in_front, ingress, paperclip, whole
 
-judge = Judge("agent-callback-through-proxy")
+rule = RuleUnderTest("agent-callback-through-proxy")
 URL = f"https://{HOST}"
 
 
@@ -19,4 +19,4 @@ URL = f"https://{HOST}"
     ],
 )
 def test_the_callback_must_not_be_a_routed_host(server, verdict):
-    assert judge(server, in_front(), ingress()) == verdict
+    assert rule(server, in_front(), ingress()) == verdict

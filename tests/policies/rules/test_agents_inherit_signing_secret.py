@@ -1,10 +1,10 @@
 import pytest
 
 from agent_stack.policies import UNKNOWN
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.policies.wiring import external, keyed, paperclip, reading, whole
 
-judge = Judge("agents-inherit-signing-secret")
+rule = RuleUnderTest("agents-inherit-signing-secret")
 
 
 @pytest.mark.parametrize(
@@ -21,4 +21,4 @@ judge = Judge("agents-inherit-signing-secret")
     ],
 )
 def test_the_secret_is_found_however_it_arrives(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict

@@ -1,7 +1,7 @@
 from tests.policies.builders import manifest
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 
-judge = Judge("cilium-fqdn-policy")
+rule = RuleUnderTest("cilium-fqdn-policy")
 BY_NAME = {"toFQDNs": [{"matchName": "api.example.com"}]}
 DNS = {"toPorts": [{"ports": [{"port": "53"}], "rules": {"dns": [{"matchPattern": "*"}]}}]}
 
@@ -11,18 +11,18 @@ def policy(*egress):
 
 
 def test_a_policy_gets_one_warning_however_many_names_it_has():
-    assert judge(policy(DNS, BY_NAME, BY_NAME)) == "warning"
+    assert rule(policy(DNS, BY_NAME, BY_NAME)) == "warning"
 
 
 def test_the_lack_of_a_dns_rule_is_named():
-    assert "no DNS rule" in judge.findings(policy(BY_NAME))[0].message
-    assert "no DNS rule" not in judge.findings(policy(DNS, BY_NAME))[0].message
+    assert "no DNS rule" in rule.findings(policy(BY_NAME))[0].message
+    assert "no DNS rule" not in rule.findings(policy(DNS, BY_NAME))[0].message
 
 
 def test_a_clusterwide_policy_with_several_specs_is_read():
     kind, specs = "CiliumClusterwideNetworkPolicy", [{}, {"egress": [BY_NAME]}]
-    assert judge(manifest("cilium.io/v2", kind, "all", None, specs=specs)) == "warning"
+    assert rule(manifest("cilium.io/v2", kind, "all", None, specs=specs)) == "warning"
 
 
 def test_a_policy_without_names_passes():
-    assert judge(policy(DNS, {"toFQDNs": []})) == "pass"
+    assert rule(policy(DNS, {"toFQDNs": []})) == "pass"

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.policies.builders import claim
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 
-judge = Judge("claim-shrinks")
+rule = RuleUnderTest("claim-shrinks")
 
 
 def sized(request=None, capacity=None, name="data", **spec):
@@ -28,15 +28,15 @@ def sized(request=None, capacity=None, name="data", **spec):
     ],
 )
 def test_against_the_claim_under_existing(wanted, live, expected):
-    assert judge(sized(wanted), existing=[live]) == expected
+    assert rule(sized(wanted), existing=[live]) == expected
 
 
 def test_its_own_status_is_a_warning_unless_rounding_or_a_static_volume_explains_it():
-    assert judge(sized("1Gi", "2Gi")) == "warning"
-    assert judge(sized("100Mi", "1Gi")) == "pass"
-    assert judge(sized("1Mi", "1Ti", storageClassName="")) == "pass"
+    assert rule(sized("1Gi", "2Gi")) == "warning"
+    assert rule(sized("100Mi", "1Gi")) == "pass"
+    assert rule(sized("1Mi", "1Ti", storageClassName="")) == "pass"
 
 
 def test_an_overlay_is_not_the_live_claim_and_may_raise_the_size():
-    assert judge(sized("1Gi"), sized("5Gi")) == "pass"
-    assert judge(sized("1Gi"), sized("5Gi"), existing=[sized("5Gi")]) == "warning"
+    assert rule(sized("1Gi"), sized("5Gi")) == "pass"
+    assert rule(sized("1Gi"), sized("5Gi"), existing=[sized("5Gi")]) == "warning"

@@ -11,9 +11,9 @@ from tests.policies.images import (
     running,
     secured,
 )
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 
-judge = Judge("command-replaces-entrypoint")
+rule = RuleUnderTest("command-replaces-entrypoint")
 SERVER = ["node", "server/dist/index.js"]
 TUNNEL = "cloudflare/cloudflared:2026.1.0"
 
@@ -74,4 +74,4 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level

@@ -1,10 +1,10 @@
 import pytest
 
 from agent_stack.policies import UNKNOWN
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.policies.wiring import config_map, reading, secret, whole, with_volume
 
-judge = Judge("config-change-no-rollout")
+rule = RuleUnderTest("config-change-no-rollout")
 READS = whole("configMap", "settings")
 FILES = {"configMap": {"name": "settings"}}
 
@@ -34,7 +34,7 @@ def annotated(key, on_template=True):
     ],
 )
 def test_a_config_map_read_once_needs_something_to_restart_the_pod(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict
 
 
 @pytest.mark.parametrize(
@@ -42,4 +42,4 @@ def test_a_config_map_read_once_needs_something_to_restart_the_pod(objects, verd
     [("a-6ct58987ht", "pass"), ("a-0f3c9e1b", "pass"), ("a-properties", "warning")],
 )
 def test_a_hash_in_the_name_is_told_from_a_word(name, verdict):
-    assert judge(reading(whole("configMap", name)), config_map(name)) == verdict
+    assert rule(reading(whole("configMap", name)), config_map(name)) == verdict

@@ -2,7 +2,7 @@ import pytest
 
 from agent_stack.policies import UNKNOWN
 from tests.policies.builders import claim, manifest, mount, mounting
-from tests.policies.scenery import Judge, app, env, namespace, service
+from tests.policies.networking import RuleUnderTest, app, env, namespace, service
 from tests.policies.wiring import (
     config_map,
     external,
@@ -16,7 +16,7 @@ from tests.policies.wiring import (
     with_volume,
 )
 
-judge = Judge("dangling-reference")
+rule = RuleUnderTest("dangling-reference")
 NEEDS_SECRET = reading(whole())
 NEEDS_SETTINGS = reading(whole("configMap", "settings"))
 OTHER_SECRET = secret("other")
@@ -46,7 +46,7 @@ OTHER_SECRET = secret("other")
     ],
 )
 def test_a_missing_object_is_reported_where_its_namespace_is_described(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict
 
 
 @pytest.mark.parametrize(
@@ -89,8 +89,8 @@ def test_a_missing_object_is_reported_where_its_namespace_is_described(objects, 
     ],
 )
 def test_what_is_made_out_of_view_or_is_not_needed_passes(objects):
-    assert judge(*objects, namespace(), OTHER_SECRET, service("other")) == "pass"
+    assert rule(*objects, namespace(), OTHER_SECRET, service("other")) == "pass"
 
 
 def test_an_object_listed_as_existing_is_present():
-    assert judge(NEEDS_SECRET, OTHER_SECRET, existing=[secret()]) == "pass"
+    assert rule(NEEDS_SECRET, OTHER_SECRET, existing=[secret()]) == "pass"

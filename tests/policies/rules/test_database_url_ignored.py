@@ -1,9 +1,9 @@
 import pytest
 
-from tests.policies.scenery import Judge, app, container
+from tests.policies.networking import RuleUnderTest, app, container
 from tests.policies.wiring import keyed, whole
 
-judge = Judge("database-url-ignored")
+rule = RuleUnderTest("database-url-ignored")
 
 
 @pytest.mark.parametrize(
@@ -15,5 +15,5 @@ judge = Judge("database-url-ignored")
     ],
 )
 def test_only_the_chat_server_ignores_it(image, verdict):
-    assert judge(app("web", container(image=image, env=[keyed("DATABASE_URL")]))) == verdict
-    assert judge(app("web", container(image=image, envFrom=[whole(name="unseen")]))) == "pass"
+    assert rule(app("web", container(image=image, env=[keyed("DATABASE_URL")]))) == verdict
+    assert rule(app("web", container(image=image, envFrom=[whole(name="unseen")]))) == "pass"

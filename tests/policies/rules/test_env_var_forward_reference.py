@@ -1,10 +1,10 @@
 import pytest
 
 from agent_stack.policies import UNKNOWN
-from tests.policies.scenery import Judge, app, env
+from tests.policies.networking import RuleUnderTest, app, env
 from tests.policies.wiring import reading, secret, whole
 
-judge = Judge("env-var-forward-reference")
+rule = RuleUnderTest("env-var-forward-reference")
 EARLY = env(URL="db://$(PASSWORD)@db", PASSWORD="hunter2")
 
 
@@ -26,14 +26,14 @@ EARLY = env(URL="db://$(PASSWORD)@db", PASSWORD="hunter2")
     ],
 )
 def test_a_reference_resolves_to_what_is_above_it_or_inherited(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict
 
 
 def test_it_blocks_at_once_unless_a_source_may_still_arrive():
-    assert judge.blocks_on_arrival(reading(*EARLY))
-    assert not judge.blocks_on_arrival(reading(*EARLY, whole()), secret(PASSWORD="x"))
+    assert rule.blocks_on_arrival(reading(*EARLY))
+    assert not rule.blocks_on_arrival(reading(*EARLY, whole()), secret(PASSWORD="x"))
 
 
 def test_a_name_that_is_set_nowhere_is_not_quoted():
-    (finding,) = judge.findings(reading(*env(PASSWORD="a$(HUNTER2)b")))
+    (finding,) = rule.findings(reading(*env(PASSWORD="a$(HUNTER2)b")))
     assert "HUNTER2" not in finding.message + finding.fix

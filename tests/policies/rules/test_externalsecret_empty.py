@@ -2,10 +2,10 @@ import pytest
 
 from agent_stack.policies import UNKNOWN
 from tests.policies.builders import manifest
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.policies.wiring import external
 
-judge = Judge("externalsecret-empty")
+rule = RuleUnderTest("externalsecret-empty")
 API = "external-secrets.io/v1"
 
 
@@ -34,4 +34,4 @@ API = "external-secrets.io/v1"
     ],
 )
 def test_it_needs_data_or_data_from(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.policies.images import before, running
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 
-judge = Judge("floating-image-tag")
+rule = RuleUnderTest("floating-image-tag")
 FLOATING = "latest main-stable stable nightly edge alpine latest-cuda pg16-latest stable-alpine3.20"
 PINNED = (
     "1 v1.2.3 17-alpine main-v1.81.3-stable sha-d554c47 main-abcdefa 2026.1-beta nightly-20260101"
@@ -12,13 +12,13 @@ PINNED = (
 
 @pytest.mark.parametrize("tag", FLOATING.split())
 def test_a_channel_floats_unless_a_digest_pins_it(tag):
-    assert judge(running(f"app:{tag}")) == "warning"
-    assert judge(running(f"app:{tag}@sha256:{'a' * 64}")) == "pass"
+    assert rule(running(f"app:{tag}")) == "warning"
+    assert rule(running(f"app:{tag}@sha256:{'a' * 64}")) == "pass"
 
 
 @pytest.mark.parametrize("tag", PINNED.split())
 def test_a_build_is_pinned(tag):
-    assert judge(running(f"app:{tag}")) == "pass"
+    assert rule(running(f"app:{tag}")) == "pass"
 
 
 CASES = {
@@ -36,11 +36,11 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 @pytest.mark.parametrize(("hook", "level"), [("test", "pass"), ("pre-upgrade", "warning")])
 def test_a_chart_s_test_pod_serves_nobody(hook, level):
     pod = running("busybox", kind="Pod")
     pod["metadata"]["annotations"] = {"helm.sh/hook": hook}
-    assert judge(pod) == level
+    assert rule(pod) == level

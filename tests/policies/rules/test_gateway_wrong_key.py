@@ -1,9 +1,9 @@
 import pytest
 
-from tests.policies.scenery import Judge, env
+from tests.policies.networking import RuleUnderTest, env
 from tests.policies.wiring import external, keyed, reading, whole
 
-judge = Judge("gateway-wrong-key")
+rule = RuleUnderTest("gateway-wrong-key")
 GATEWAY = "http://litellm.litellm.svc:4000"
 CLIENT = reading(whole(), *env(OPENAI_BASE_URL=GATEWAY))
 WRONG = external(OPENAI_API_KEY="OPENROUTER_API_KEY")
@@ -45,4 +45,4 @@ def templated(value):
     ],
 )
 def test_the_key_is_followed_to_its_name_in_the_store(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict

@@ -1,10 +1,10 @@
 import pytest
 
 from tests.policies.builders import manifest
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.policies.wiring import external, secret
 
-judge = Judge("generator-secret-namespace")
+rule = RuleUnderTest("generator-secret-namespace")
 API = "generators.external-secrets.io/v1alpha1"
 
 
@@ -41,4 +41,4 @@ FAR = generator(namespace="platform")
     ],
 )
 def test_the_secret_is_looked_for_beside_the_external_secret(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict

@@ -1,7 +1,7 @@
 import pytest
 
 from agent_stack.policies import UNKNOWN
-from tests.policies.scenery import Judge, balancer
+from tests.policies.networking import RuleUnderTest, balancer
 from tests.policies.wiring import (
     HOST,
     config_map,
@@ -13,7 +13,7 @@ from tests.policies.wiring import (
     whole,
 )
 
-judge = Judge("host-allowlist-incomplete")
+rule = RuleUnderTest("host-allowlist-incomplete")
 NAME = "paperclip.apps.svc"
 
 
@@ -26,8 +26,8 @@ def allowing(hosts, *sources, **rest):
     [ingress(), http_route(), ingress_route(), ingress_route(f"Host(`{HOST}`) && Path(`/`)")],
 )
 def test_a_routed_host_must_be_listed(route):
-    assert judge(allowing(NAME), in_front(), route) == "error"
-    assert judge(allowing(f"{NAME}, {HOST.upper()}"), in_front(), route) == "pass"
+    assert rule(allowing(NAME), in_front(), route) == "error"
+    assert rule(allowing(f"{NAME}, {HOST.upper()}"), in_front(), route) == "pass"
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_routed_host_must_be_listed(route):
     ],
 )
 def test_it_is_an_error_only_if_nothing_else_can_allow_the_host(server, verdict):
-    assert judge(server, in_front(), ingress()) == verdict
+    assert rule(server, in_front(), ingress()) == verdict
 
 
 @pytest.mark.parametrize(
@@ -73,19 +73,19 @@ def test_it_is_an_error_only_if_nothing_else_can_allow_the_host(server, verdict)
     ],
 )
 def test_other_ways_in_are_warnings(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict
 
 
 @pytest.mark.parametrize("entry", [f"{HOST}:443", f"https://{HOST}", "*.example.test"])
 def test_an_entry_that_is_no_bare_host_allows_nothing(entry):
-    found = judge.findings(allowing(entry), in_front(), ingress())
+    found = rule.findings(allowing(entry), in_front(), ingress())
     assert [finding.level for finding in found] == ["warning", "error"]
 
 
 def test_it_blocks_when_the_route_arrives_but_waits_for_the_list():
-    assert judge.blocks_on_arrival(allowing(NAME), in_front(), ingress())
+    assert rule.blocks_on_arrival(allowing(NAME), in_front(), ingress())
     server, listed = (
         paperclip(whole("configMap", "settings")),
         config_map(PAPERCLIP_ALLOWED_HOSTNAMES=HOST),
     )
-    assert not judge.blocks_on_arrival(server, in_front(), ingress(), listed)
+    assert not rule.blocks_on_arrival(server, in_front(), ingress(), listed)

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.policies.builders import RECREATE, rolling
-from tests.policies.scenery import Judge, app, container, node, on, port
+from tests.policies.networking import RuleUnderTest, app, container, node, on, port
 
-judge = Judge("hostport-rolling-update")
+rule = RuleUnderTest("hostport-rolling-update")
 
 
 def proxy(pod=None, **rest):
@@ -41,4 +41,4 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     expected, *objects = CASES[case]
-    assert judge(*objects) == expected
+    assert rule(*objects) == expected

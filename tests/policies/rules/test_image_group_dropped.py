@@ -4,10 +4,10 @@ import pytest
 
 from agent_stack.policies import UNKNOWN
 from tests.policies.images import BITNAMI, POSTGRES, SCRATCH, running, secured, storing
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.support.stacks import render_stack
 
-judge = Judge("image-group-dropped")
+rule = RuleUnderTest("image-group-dropped")
 OWN_GROUP = secured(runAsUser=1001, runAsGroup=1001)
 HOME = "/opt/bitnami/postgresql"
 
@@ -41,11 +41,11 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 def test_franks_database_passes_and_would_not_in_a_group_of_its_own():
     database = copy.deepcopy(render_stack("frank")["StatefulSet/paperclip-db-postgresql"])
-    assert judge(database) == "pass"
+    assert rule(database) == "pass"
     database["spec"]["template"]["spec"]["containers"][0]["securityContext"]["runAsGroup"] = 1001
-    assert judge(database) == "error"
+    assert rule(database) == "error"

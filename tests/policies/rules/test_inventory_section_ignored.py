@@ -1,10 +1,10 @@
 import pytest
 
 from agent_stack.policies import UNKNOWN
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.policies.wiring import config_map, with_volume
 
-judge = Judge("inventory-section-ignored")
+rule = RuleUnderTest("inventory-section-ignored")
 
 
 def shell(text, path="/etc/ruflo-shell"):
@@ -25,14 +25,14 @@ def shell(text, path="/etc/ruflo-shell"):
     ],
 )
 def test_an_ignored_section_is_named(text, cause):
-    (finding,) = judge.findings(*shell(text))
+    (finding,) = rule.findings(*shell(text))
     assert cause in finding.message
 
 
 @pytest.mark.parametrize("text", ["", "# uv:\nmise: &a [uv]\nremoved: {pipx: *a}", UNKNOWN])
 def test_the_sections_that_are_read_pass(text):
-    assert judge(*shell(text)) == "pass"
+    assert rule(*shell(text)) == "pass"
 
 
 def test_another_programs_inventory_is_left_alone():
-    assert judge(*shell("all: {hosts: {}}", "/etc/ansible")) == "pass"
+    assert rule(*shell("all: {hosts: {}}", "/etc/ansible")) == "pass"

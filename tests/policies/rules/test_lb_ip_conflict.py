@@ -2,9 +2,9 @@ import pytest
 
 from agent_stack.policies import UNKNOWN
 from tests.policies.builders import manifest
-from tests.policies.scenery import Judge, balancer, pool
+from tests.policies.networking import RuleUnderTest, balancer, pool
 
-judge = Judge("lb-ip-conflict")
+rule = RuleUnderTest("lb-ip-conflict")
 IP = "192.0.2.10"
 KEY = {"lbipam.cilium.io/sharing-key": "git"}
 ANYWHERE = KEY | {"lbipam.cilium.io/sharing-cross-namespace": "*"}
@@ -47,23 +47,23 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     expected, *objects = CASES[case]
-    assert judge(*objects) == expected
+    assert rule(*objects) == expected
 
 
 def test_the_finding_goes_to_the_one_that_loses():
-    assert [it.name for it in judge.findings(web(), ssh())] == ["web"]
-    assert [it.name for it in judge.findings(web() | HOLDS, ssh())] == ["ssh"]
+    assert [it.name for it in rule.findings(web(), ssh())] == ["web"]
+    assert [it.name for it in rule.findings(web() | HOLDS, ssh())] == ["ssh"]
 
 
 def test_a_holder_under_existing_needs_only_its_annotation():
     holder = manifest("v1", "Service", "argocd", "argocd")
     holder["metadata"]["annotations"] = {"io.cilium/lb-ipam-ips": IP}
-    assert judge(web(), existing=[holder]) == "error"
+    assert rule(web(), existing=[holder]) == "error"
 
 
 def test_an_address_that_its_live_holder_is_giving_up_is_free():
-    assert judge(web("192.0.2.11"), ssh(), existing=[web()]) == "pass"
+    assert rule(web("192.0.2.11"), ssh(), existing=[web()]) == "pass"
 
 
 def test_it_blocks_on_arrival():
-    assert judge.blocks_on_arrival(web(), ssh())
+    assert rule.blocks_on_arrival(web(), ssh())

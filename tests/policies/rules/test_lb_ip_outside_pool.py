@@ -2,9 +2,9 @@ import pytest
 
 from agent_stack.policies import UNKNOWN
 from tests.policies.builders import manifest
-from tests.policies.scenery import Judge, balancer, pool
+from tests.policies.networking import RuleUnderTest, balancer, pool
 
-judge = Judge("lb-ip-outside-pool")
+rule = RuleUnderTest("lb-ip-outside-pool")
 LAN = pool({"start": "192.0.2.200", "stop": "192.0.2.254"}, name="lan")
 BLOCK = {"cidr": "192.0.2.0/28"}
 
@@ -36,15 +36,15 @@ def for_namespace(name):
 )
 def test_verdict_with_pools_at_hand_or_under_existing(address, pools, expected):
     service = balancer("web", address)
-    assert judge(service, *pools) == judge(service, existing=pools) == expected
+    assert rule(service, *pools) == rule(service, existing=pools) == expected
 
 
 def test_another_balancer_s_service_is_left_alone():
     by_field = balancer("web", None, loadBalancerIP="192.0.2.1")
-    assert judge(by_field, LAN) == "error"
-    assert judge(by_field, LAN, manifest("metallb.io/v1beta1", "IPAddressPool", "lan")) == "pass"
-    assert judge(balancer("web", "192.0.2.1", loadBalancerClass="tailscale"), LAN) == "pass"
+    assert rule(by_field, LAN) == "error"
+    assert rule(by_field, LAN, manifest("metallb.io/v1beta1", "IPAddressPool", "lan")) == "pass"
+    assert rule(balancer("web", "192.0.2.1", loadBalancerClass="tailscale"), LAN) == "pass"
 
 
 def test_a_pool_that_has_not_arrived_yet_does_not_block():
-    assert not judge.blocks_on_arrival(LAN, balancer("web", "192.0.2.1"), pool(BLOCK))
+    assert not rule.blocks_on_arrival(LAN, balancer("web", "192.0.2.1"), pool(BLOCK))

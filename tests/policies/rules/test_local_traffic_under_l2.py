@@ -1,10 +1,10 @@
 import pytest
 
 from tests.policies.builders import manifest
-from tests.policies.scenery import HOSTNAME, Judge, app, balancer, matching, on, service
+from tests.policies.networking import HOSTNAME, RuleUnderTest, app, balancer, matching, on, service
 from tests.support.stacks import render_stack
 
-judge = Judge("local-traffic-under-l2")
+rule = RuleUnderTest("local-traffic-under-l2")
 LOCAL = balancer("web", None, externalTrafficPolicy="Local")
 FROM_A = {"matchLabels": {HOSTNAME: "a"}}
 AT_EDGE = app(kind="DaemonSet", pod={"nodeSelector": {"zone": "edge"}})
@@ -39,9 +39,9 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict_with_the_policy_at_hand_or_under_existing(case):
     expected, announcing, *objects = CASES[case]
-    assert judge(announcing, *objects) == judge(*objects, existing=[announcing]) == expected
+    assert rule(announcing, *objects) == rule(*objects, existing=[announcing]) == expected
 
 
 def test_frank_is_warned():
-    found = judge.findings(*render_stack("frank").objects)
+    found = rule.findings(*render_stack("frank").objects)
     assert [(it.name, it.level) for it in found] == [("paperclip-lb", "warning")]

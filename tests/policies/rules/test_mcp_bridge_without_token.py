@@ -1,9 +1,9 @@
 import pytest
 
-from tests.policies.scenery import Judge, app, container, env, port, service
+from tests.policies.networking import RuleUnderTest, app, container, env, port, service
 from tests.policies.wiring import keyed, whole
 
-judge = Judge("mcp-bridge-without-token")
+rule = RuleUnderTest("mcp-bridge-without-token")
 BRIDGE = service("web", {"port": 80, "targetPort": 3001})
 
 
@@ -27,4 +27,4 @@ def bridge(image="acme/ruflo-mcp-bridge:1", **fields):
     ],
 )
 def test_the_port_needs_a_token_once_it_is_on_a_service(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict

@@ -2,9 +2,9 @@ import pytest
 
 from agent_stack.policies import UNKNOWN
 from tests.policies.images import OTHER, PAPERCLIP, SHELL, levels_given, running
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 
-judge = Judge("memory-limit-below-floor")
+rule = RuleUnderTest("memory-limit-below-floor")
 
 
 def limited(image, memory, **rest):
@@ -36,10 +36,10 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 def test_a_user_records_a_floor_or_lowers_one():
-    assert levels_given({"memoryFloor": "1Gi"}, judge.rule, limited(OTHER, "512Mi")) == ["warning"]
+    assert levels_given({"memoryFloor": "1Gi"}, rule.rule, limited(OTHER, "512Mi")) == ["warning"]
     lower = {"repositories": ["paperclipai/paperclip"], "memoryFloor": "2Gi"}
-    assert levels_given(lower, judge.rule, limited(PAPERCLIP, "2Gi")) == []
+    assert levels_given(lower, rule.rule, limited(PAPERCLIP, "2Gi")) == []

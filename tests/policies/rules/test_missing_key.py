@@ -1,10 +1,10 @@
 import pytest
 
 from agent_stack.policies import UNKNOWN
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.policies.wiring import config_map, external, keyed, reading, secret, with_volume
 
-judge = Judge("missing-key")
+rule = RuleUnderTest("missing-key")
 READS = reading(keyed("token"))
 TEMPLATE = {"data": {"url": "{{ .token }}"}}
 
@@ -43,20 +43,20 @@ TEMPLATE = {"data": {"url": "{{ .token }}"}}
     ],
 )
 def test_a_key_is_missing_only_if_all_the_keys_are_known(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict
 
 
 def test_a_description_under_existing_need_not_list_every_key():
-    assert judge(READS, existing=[secret(other="") | {"data": {}}]) == "pass"
+    assert rule(READS, existing=[secret(other="") | {"data": {}}]) == "pass"
 
 
 def test_an_external_secret_that_merges_the_key_in_may_arrive_last():
     objects = secret(other="x"), READS, external(target={"creationPolicy": "Merge"}, token="T")
-    assert (judge(*objects), judge.blocks_on_arrival(*objects)) == ("pass", False)
+    assert (rule(*objects), rule.blocks_on_arrival(*objects)) == ("pass", False)
 
 
 def test_the_fix_lists_keys_and_no_values():
-    (finding,) = judge.findings(READS, secret(password="hunter2"))
+    (finding,) = rule.findings(READS, secret(password="hunter2"))
     assert "password" in finding.fix
     assert "hunter2" not in finding.message + finding.fix
 
@@ -73,4 +73,4 @@ def test_the_fix_lists_keys_and_no_values():
 def test_a_controller_may_be_asked_to_add_the_key(annotation, verdict):
     partial = secret(user="wiki")
     partial["metadata"]["annotations"] = {annotation: "token"}
-    assert judge(READS, partial) == verdict
+    assert rule(READS, partial) == verdict

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.policies.builders import manifest
-from tests.policies.scenery import Judge, app, container
+from tests.policies.networking import RuleUnderTest, app, container
 
-judge = Judge("mount-over-run-secrets")
+rule = RuleUnderTest("mount-over-run-secrets")
 
 
 def mounting(path="/run/secrets", source="secret", read_only=None, **pod):
@@ -37,8 +37,8 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     expected, *objects = CASES[case]
-    assert judge(*objects) == expected
+    assert rule(*objects) == expected
 
 
 def test_an_account_that_has_not_arrived_yet_does_not_block():
-    assert not judge.blocks_on_arrival(mounting(), account("default", False))
+    assert not rule.blocks_on_arrival(mounting(), account("default", False))

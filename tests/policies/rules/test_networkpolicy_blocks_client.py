@@ -1,8 +1,8 @@
 import pytest
 
 from tests.policies.builders import manifest
-from tests.policies.scenery import (
-    Judge,
+from tests.policies.networking import (
+    RuleUnderTest,
     app,
     container,
     env,
@@ -12,7 +12,7 @@ from tests.policies.scenery import (
     service,
 )
 
-judge = Judge("networkpolicy-blocks-client")
+rule = RuleUnderTest("networkpolicy-blocks-client")
 DATABASE = [
     app("db", container(ports=[port(5432, "sql")])),
     service("db", {"name": "db", "port": 80, "targetPort": "sql"}),
@@ -71,13 +71,13 @@ def letting_out(*rules):
     ],
 )
 def test_which_variables_declare_a_call(name, value, expected):
-    assert judge(client(**{name: value}), *DATABASE, CLOSED) == expected
+    assert rule(client(**{name: value}), *DATABASE, CLOSED) == expected
 
 
 def test_a_config_map_declares_a_call_and_its_value_is_not_quoted():
     config = manifest("v1", "ConfigMap", "web", data={"URL": "redis://:hunter2@db"})
     web = app("web", container(envFrom=[{"configMapRef": {"name": "web"}, "prefix": "DB_"}]))
-    (finding,) = judge.findings(web, config, *DATABASE, CLOSED)
+    (finding,) = rule.findings(web, config, *DATABASE, CLOSED)
     assert "sets DB_URL to Service apps/db, but NetworkPolicy apps/guard" in finding.message
     assert "hunter2" not in finding.message
 
@@ -95,12 +95,12 @@ def test_a_config_map_declares_a_call_and_its_value_is_not_quoted():
     ],
 )
 def test_policies_on_either_end(policies, expected):
-    assert judge(client(DB_HOST="db"), *DATABASE, *policies) == expected
+    assert rule(client(DB_HOST="db"), *DATABASE, *policies) == expected
 
 
 def test_a_server_that_names_itself_is_no_client():
     server = app("db", container(env=env(SELF="http://db"), ports=[port(5432, "sql")]))
-    assert judge(server, DATABASE[1], CLOSED) == "pass"
+    assert rule(server, DATABASE[1], CLOSED) == "pass"
 
 
 @pytest.mark.parametrize(
@@ -116,23 +116,23 @@ def test_a_server_that_names_itself_is_no_client():
     ],
 )
 def test_a_pod_that_may_go_out_needs_dns(rules, expected):
-    assert judge(client(), letting_out(*rules)) == expected
+    assert rule(client(), letting_out(*rules)) == expected
 
 
 def test_a_pod_with_its_own_resolver_does_not():
-    assert judge(app(pod={"dnsPolicy": "None"}), letting_out(TO_DB)) == "pass"
+    assert rule(app(pod={"dnsPolicy": "None"}), letting_out(TO_DB)) == "pass"
 
 
 @pytest.mark.parametrize("route", ROUTES, ids=lambda route: route["kind"])
 def test_a_route_s_backend_must_be_open_to_another_namespace(route):
-    assert judge(route, *DATABASE, admitting({"podSelector": {}})) == "warning"
-    assert judge(route, *DATABASE, admitting({"namespaceSelector": matching(a="b")})) == "pass"
+    assert rule(route, *DATABASE, admitting({"podSelector": {}})) == "warning"
+    assert rule(route, *DATABASE, admitting({"namespaceSelector": matching(a="b")})) == "pass"
 
 
-def test_a_controller_at_hand_is_judged_as_itself():
+def test_a_controller_at_hand_is_checked_as_itself():
     traefik = app("traefik")
     traefik["spec"]["template"]["metadata"]["labels"] = {"app.kubernetes.io/name": "traefik"}
     objects = [ROUTES[-1], traefik, *DATABASE]
     other = {"namespaceSelector": {}, "podSelector": matching(app="nginx")}
-    assert judge(*objects, admitting({"podSelector": {}})) == "pass"
-    assert judge(*objects, admitting(other)) == "warning"
+    assert rule(*objects, admitting({"podSelector": {}})) == "pass"
+    assert rule(*objects, admitting(other)) == "warning"

@@ -12,9 +12,9 @@ from tests.policies.images import (
     running,
     secured,
 )
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 
-judge = Judge("nonroot-without-uid")
+rule = RuleUnderTest("nonroot-without-uid")
 NON_ROOT = secured(runAsNonRoot=True)
 CASES = {
     "Ruflo's named user": ("error", running(RUFLO, **NON_ROOT)),
@@ -35,16 +35,16 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 @pytest.mark.parametrize(
     ("user", "levels"), [("app", ["error"]), (0, ["error"]), ("65532:65532", [])]
 )
 def test_a_user_records_an_images_user(user, levels):
-    assert levels_given({"user": user}, judge.rule, running(OTHER, **NON_ROOT)) == levels
+    assert levels_given({"user": user}, rule.rule, running(OTHER, **NON_ROOT)) == levels
 
 
 def test_the_fix_names_the_images_uid():
-    (finding,) = judge.findings(running(RUFLO, **NON_ROOT))
+    (finding,) = rule.findings(running(RUFLO, **NON_ROOT))
     assert finding.fix == "Set runAsUser to 1000."

@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.policies.scenery import Judge, pool
+from tests.policies.networking import RuleUnderTest, pool
 
-judge = Judge("overlapping-ip-pools")
+rule = RuleUnderTest("overlapping-ip-pools")
 LOW, WHOLE = {"cidr": "192.0.2.0/25"}, {"cidr": "192.0.2.0/24"}
 spans = st.lists(st.integers(0, 6), min_size=2, max_size=2).map(sorted)
 
@@ -16,17 +16,17 @@ def test_pools_overlap_exactly_when_they_have_an_address_in_common(one, other):
         for name, (first, last) in {"a": one, "b": other}.items()
     ]
     common = {*range(one[0], one[1] + 1)} & {*range(other[0], other[1] + 1)}
-    assert [it.name for it in judge.findings(*pools)] == ["b"] * bool(common)
+    assert [it.name for it in rule.findings(*pools)] == ["b"] * bool(common)
 
 
 def test_a_pool_can_overlap_itself():
-    assert judge(pool(LOW, WHOLE)) == "error"
+    assert rule(pool(LOW, WHOLE)) == "error"
 
 
 def test_a_pool_under_existing_counts_unless_it_is_the_same_one():
-    assert judge(pool(LOW), existing=[pool(WHOLE, name="lan")]) == "error"
-    assert judge(pool(LOW), existing=[pool(WHOLE)]) == "pass"
+    assert rule(pool(LOW), existing=[pool(WHOLE, name="lan")]) == "error"
+    assert rule(pool(LOW), existing=[pool(WHOLE)]) == "pass"
 
 
 def test_overlays_and_other_families_do_not_overlap():
-    assert judge(pool(LOW), pool(WHOLE), pool({"cidr": "::/64"}, name="six")) == "pass"
+    assert rule(pool(LOW), pool(WHOLE), pool({"cidr": "::/64"}, name="six")) == "pass"

@@ -1,10 +1,10 @@
 import pytest
 
 from agent_stack.policies import UNKNOWN
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.policies.wiring import paperclip, whole
 
-judge = Judge("paperclip-setting-refused")
+rule = RuleUnderTest("paperclip-setting-refused")
 PUBLIC = {"PAPERCLIP_DEPLOYMENT_EXPOSURE": "public"}
 
 
@@ -30,8 +30,8 @@ PUBLIC = {"PAPERCLIP_DEPLOYMENT_EXPOSURE": "public"}
     ],
 )
 def test_a_wrong_value_is_an_error_and_a_missing_one_a_warning(variables, verdict):
-    assert judge(paperclip(**{"PAPERCLIP_AGENT_JWT_SECRET": "x"} | variables)) == verdict
+    assert rule(paperclip(**{"PAPERCLIP_AGENT_JWT_SECRET": "x"} | variables)) == verdict
 
 
 def test_an_unseen_secret_may_supply_what_is_missing():
-    assert judge(paperclip(whole(name="unseen"), **PUBLIC)) == "pass"
+    assert rule(paperclip(whole(name="unseen"), **PUBLIC)) == "pass"

@@ -14,9 +14,9 @@ from tests.policies.images import (
     secured,
     storing,
 )
-from tests.policies.scenery import Judge, env
+from tests.policies.networking import RuleUnderTest, env
 
-judge = Judge("pgdata-permissions")
+rule = RuleUnderTest("pgdata-permissions")
 DATA = "/var/lib/postgresql/data"
 USER = secured(runAsUser=999, fsGroup=999)
 BELOW = env(PGDATA=f"{DATA}/pgdata")
@@ -115,9 +115,9 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 def test_a_user_records_an_image_that_keeps_the_mode():
     facts = {"postgres": "keepsMode", "statePaths": ["/pg/data"]}
-    assert levels_given(facts, judge.rule, storing(OTHER, "/pg", pod=USER)) == ["warning"]
+    assert levels_given(facts, rule.rule, storing(OTHER, "/pg", pod=USER)) == ["warning"]

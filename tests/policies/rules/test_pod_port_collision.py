@@ -2,9 +2,9 @@ import pytest
 
 from agent_stack.policies import UNKNOWN
 from tests.policies.builders import manifest
-from tests.policies.scenery import Judge, app, container, env, port
+from tests.policies.networking import RuleUnderTest, app, container, env, port
 
-judge = Judge("pod-port-collision")
+rule = RuleUnderTest("pod-port-collision")
 DECLARES = {"ports": [port(8081)]}
 SETS = {"env": env(PORT="8081")}
 INHERITS = {"envFrom": [{"configMapRef": {"name": "shared"}}]}
@@ -34,16 +34,16 @@ def pair(first, second):
     ],
 )
 def test_verdict(first, second, expected):
-    assert judge(pair(first, second), SHARED) == expected
+    assert rule(pair(first, second), SHARED) == expected
 
 
 @pytest.mark.parametrize(("policy", "expected"), [(None, "pass"), ("Always", "error")])
 def test_an_init_container_counts_only_as_a_sidecar(policy, expected):
     init = container("init", restartPolicy=policy, **DECLARES, **SETS)
-    assert judge(app("web", container(**DECLARES), pod={"initContainers": [init]})) == expected
+    assert rule(app("web", container(**DECLARES), pod={"initContainers": [init]})) == expected
 
 
 def test_the_value_of_a_variable_is_not_quoted():
-    (finding,) = judge.findings(pair(SETS, SETS))
+    (finding,) = rule.findings(pair(SETS, SETS))
     assert "both a and b" in finding.message
     assert "8081" not in finding.message

@@ -1,10 +1,10 @@
 import pytest
 
 from tests.policies.images import FROM_SETTINGS, OTHER, PAPERCLIP, RUFLO, running
-from tests.policies.scenery import Judge, container, env, port
+from tests.policies.networking import RuleUnderTest, container, env, port
 from tests.policies.wiring import config_map
 
-judge = Judge("probe-wrong-target")
+rule = RuleUnderTest("probe-wrong-target")
 
 
 def get(path="/api/health", port=3100, **headers):
@@ -127,22 +127,22 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 def test_crossguard_waits_for_the_config_map():
-    assert judge.blocks_on_arrival(probed(PAPERCLIP, get()))
-    assert not judge.blocks_on_arrival(BY_ENV_FROM, PUBLIC)
+    assert rule.blocks_on_arrival(probed(PAPERCLIP, get()))
+    assert not rule.blocks_on_arrival(BY_ENV_FROM, PUBLIC)
 
 
 def test_a_named_port_must_be_the_container_s_own():
     by_name, declared = get(port="http"), [port(80, "http")]
-    assert judge(probed(OTHER, by_name, ports=declared)) == "pass"
-    assert judge(probed(OTHER, by_name, ports=[port(80, "web")])) == "error"
-    assert judge(probed(OTHER, by_name, container("proxy", ports=declared))) == "error"
-    assert judge(running(OTHER, livenessProbe=by_name)) == "warning"
+    assert rule(probed(OTHER, by_name, ports=declared)) == "pass"
+    assert rule(probed(OTHER, by_name, ports=[port(80, "web")])) == "error"
+    assert rule(probed(OTHER, by_name, container("proxy", ports=declared))) == "error"
+    assert rule(running(OTHER, livenessProbe=by_name)) == "warning"
 
 
 def test_a_named_port_may_come_from_a_base_or_a_substitution():
-    assert judge(probed(None, get(port="http"))) == "pass"
-    assert judge(probed(OTHER, get(port="${PORT}"))) == "pass"
+    assert rule(probed(None, get(port="http"))) == "pass"
+    assert rule(probed(OTHER, get(port="${PORT}"))) == "pass"

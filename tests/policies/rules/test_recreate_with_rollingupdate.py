@@ -1,16 +1,16 @@
 import pytest
 
 from tests.policies.builders import RECREATE, rolling, workload
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 
-judge = Judge("recreate-with-rollingupdate")
+rule = RuleUnderTest("recreate-with-rollingupdate")
 
 
 @pytest.mark.parametrize(
     ("block", "expected"), [({"maxSurge": 0}, "error"), ({}, "error"), (None, "pass")]
 )
 def test_any_block_beside_recreate_is_refused(block, expected):
-    assert judge(workload(strategy=RECREATE | {"rollingUpdate": block})) == expected
+    assert rule(workload(strategy=RECREATE | {"rollingUpdate": block})) == expected
 
 
 @pytest.mark.parametrize(
@@ -24,8 +24,8 @@ def test_any_block_beside_recreate_is_refused(block, expected):
     ],
 )
 def test_a_block_on_the_live_object_is_a_warning(live, expected):
-    assert judge(workload(strategy=RECREATE), existing=[live]) == expected
+    assert rule(workload(strategy=RECREATE), existing=[live]) == expected
 
 
 def test_an_overlay_is_not_the_live_object():
-    assert judge(workload(strategy=RECREATE), workload(strategy=rolling(1))) == "pass"
+    assert rule(workload(strategy=RECREATE), workload(strategy=rolling(1))) == "pass"

@@ -1,10 +1,10 @@
 import pytest
 
 from agent_stack.policies import UNKNOWN
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.policies.wiring import external, keyed, reading, secret, whole, with_volume
 
-judge = Judge("required-feature-secret")
+rule = RuleUnderTest("required-feature-secret")
 FEATURE = external(search="S")
 FEATURE["metadata"]["annotations"] = {"agent-stack/optional": "true"}
 MIXED = external(login="L", search="S")
@@ -28,4 +28,4 @@ MIXED = external(login="L", search="S")
     ],
 )
 def test_only_a_secret_declared_optional_must_be_read_so(objects, verdict):
-    assert judge(*objects) == verdict
+    assert rule(*objects) == verdict

@@ -1,10 +1,10 @@
 import pytest
 
 from agent_stack.policies import UNKNOWN
-from tests.policies.scenery import Judge, service
+from tests.policies.networking import RuleUnderTest, service
 from tests.policies.wiring import http_route, ingress, ingress_route
 
-judge = Judge("route-port-mismatch")
+rule = RuleUnderTest("route-port-mismatch")
 FRONT = service("paperclip", {"name": "web", "port": 80, "targetPort": 3100})
 WRONG = http_route(port=3100)
 CASES = {
@@ -27,8 +27,8 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 def test_a_description_under_existing_need_not_list_every_port():
-    assert judge(WRONG, existing=[FRONT]) == "pass"
+    assert rule(WRONG, existing=[FRONT]) == "pass"

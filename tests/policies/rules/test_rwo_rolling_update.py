@@ -19,7 +19,7 @@ from tests.policies.builders import (
     rolling,
     workload,
 )
-from tests.policies.scenery import app, beside
+from tests.policies.networking import app, beside
 
 EPHEMERAL = {"name": "v", "ephemeral": {"volumeClaimTemplate": {"spec": {"accessModes": [RWO]}}}}
 PINNED = {"nodeSelector": {"kubernetes.io/hostname": "node-1"}}

@@ -283,7 +283,7 @@ def test_a_crd_settles_an_old_version_of_external_secrets(served, expected):
         [as_version("v1", "ConfigMapList")],
     ],
 )
-def test_patches_and_what_cannot_be_judged_pass(objects):
+def test_patches_and_what_cannot_be_checked_pass(objects):
     assert findings(*objects) == []
 
 
@@ -291,7 +291,7 @@ def test_a_patch_is_still_checked_for_what_it_says():
     assert levels(DEPLOYMENT | {"spec": {"replica": 3}}) == ["error"]
 
 
-def test_a_crd_that_arrives_later_or_exists_elsewhere_judges_its_objects():
+def test_a_crd_that_arrives_later_or_exists_elsewhere_checks_its_objects():
     bad = in_widget("colour", "red")
     assert levels(bad, config=Config(existing=[CRD])) == ["error"]
     arrivals = Arrivals(Config())

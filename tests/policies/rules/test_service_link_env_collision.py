@@ -3,10 +3,10 @@ import pytest
 from agent_stack.policies import UNKNOWN
 from tests.policies.builders import manifest
 from tests.policies.images import FROM_SETTINGS, N8N, OTHER, levels_given, running
-from tests.policies.scenery import Judge, env, service
+from tests.policies.networking import RuleUnderTest, env, service
 from tests.policies.wiring import config_map
 
-judge = Judge("service-link-env-collision")
+rule = RuleUnderTest("service-link-env-collision")
 NAMESAKE = service("n8n")
 CASES = {
     "a namesake": ("error", running(N8N), NAMESAKE),
@@ -34,17 +34,17 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 def test_a_service_from_elsewhere_counts():
-    assert judge(running(N8N), existing=[manifest("v1", "Service", "n8n")]) == "error"
+    assert rule(running(N8N), existing=[manifest("v1", "Service", "n8n")]) == "error"
 
 
 def test_crossguard_stops_whichever_comes_last():
-    assert judge.blocks_on_arrival(running(N8N), NAMESAKE)
-    assert judge.blocks_on_arrival(NAMESAKE, running(N8N))
-    assert not judge.blocks_on_arrival(NAMESAKE, running(N8N, envFrom=FROM_SETTINGS))
+    assert rule.blocks_on_arrival(running(N8N), NAMESAKE)
+    assert rule.blocks_on_arrival(NAMESAKE, running(N8N))
+    assert not rule.blocks_on_arrival(NAMESAKE, running(N8N, envFrom=FROM_SETTINGS))
 
 
 @pytest.mark.parametrize(
@@ -52,4 +52,4 @@ def test_crossguard_stops_whichever_comes_last():
 )
 def test_a_user_records_a_variable(name, level):
     objects = running(OTHER), service("my-app")
-    assert levels_given({"readsVariables": [name]}, judge.rule, *objects) == [level]
+    assert levels_given({"readsVariables": [name]}, rule.rule, *objects) == [level]

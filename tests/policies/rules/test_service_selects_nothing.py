@@ -2,9 +2,9 @@ import pytest
 
 from agent_stack.policies import UNKNOWN
 from tests.policies.builders import manifest
-from tests.policies.scenery import Judge, app, labelled, service
+from tests.policies.networking import RuleUnderTest, app, labelled, service
 
-judge = Judge("service-selects-nothing")
+rule = RuleUnderTest("service-selects-nothing")
 ONE_POD = {"app": "web", "statefulset.kubernetes.io/pod-name": "web-0"}
 CASES = {
     "a misspelt label": ("warning", service("wbe"), app()),
@@ -26,9 +26,9 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     expected, *objects = CASES[case]
-    assert judge(*objects) == expected
+    assert rule(*objects) == expected
 
 
 @pytest.mark.parametrize("elsewhere", [app(), manifest("apps/v1", "Deployment", "web")])
 def test_a_workload_under_existing_counts(elsewhere):
-    assert judge(service(), app("db"), existing=[elsewhere]) == "pass"
+    assert rule(service(), app("db"), existing=[elsewhere]) == "pass"

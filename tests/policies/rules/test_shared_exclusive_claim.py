@@ -1,9 +1,9 @@
 import pytest
 
 from tests.policies.builders import RWOP, RWX, claim, manifest, mount
-from tests.policies.scenery import Judge, app, beside, on
+from tests.policies.networking import RuleUnderTest, app, beside, on
 
-judge = Judge("shared-exclusive-claim")
+rule = RuleUnderTest("shared-exclusive-claim")
 LOCAL = claim() | {"spec": claim()["spec"] | {"storageClassName": "local-path"}}
 FINISHED = {"status": {"conditions": [{"type": "Complete", "status": "True"}]}}
 WAKER = manifest("keda.sh/v1alpha1", "ScaledObject", "b", spec={"scaleTargetRef": {"name": "b"}})
@@ -41,35 +41,35 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     expected, *objects = CASES[case]
-    assert judge(*objects) == expected
+    assert rule(*objects) == expected
 
 
 def test_a_backup_is_the_one_reported_even_on_a_claim_from_a_template():
     templates = [{"metadata": {"name": "data"}}]
     database = app("db", kind="StatefulSet", volumeClaimTemplates=templates)
     backup = user("backup", claim_name="data-db-0", kind="CronJob")
-    (finding,) = judge.findings(claim(name="data-db-0"), database, backup)
+    (finding,) = rule.findings(claim(name="data-db-0"), database, backup)
     assert finding.name == "backup"
     assert "StatefulSet apps/db" in finding.message
 
 
-def test_a_workload_under_existing_is_a_rival():
-    assert judge(claim(), user("a"), existing=[user("b")]) == "warning"
+def test_a_workload_under_existing_is_another_user():
+    assert rule(claim(), user("a"), existing=[user("b")]) == "warning"
 
 
-def test_a_workload_s_own_pod_is_no_rival():
+def test_a_workload_s_own_pod_is_not_another_user():
     pod = user("a-1", kind="Pod")
     owner = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "z", "controller": True}
     pod["metadata"]["ownerReferences"] = [owner]
-    assert judge(claim(), user("z", kind="StatefulSet"), pod) == "pass"
+    assert rule(claim(), user("z", kind="StatefulSet"), pod) == "pass"
 
 
 def test_it_blocks_whichever_arrives_last():
     _, *objects = CASES["pinned apart"]
-    assert all(judge.blocks_on_arrival(*objects[at:], *objects[:at]) for at in range(3))
+    assert all(rule.blocks_on_arrival(*objects[at:], *objects[:at]) for at in range(3))
 
 
 def test_two_applications_whose_namespaces_are_set_later_may_use_one_name():
     users = [user(name, namespace=None) for name in "ab"]
-    assert judge(*users, claim(namespace=None)) == "warning"
-    assert judge(*users, claim(namespace=None), claim(namespace=None)) == "pass"
+    assert rule(*users, claim(namespace=None)) == "warning"
+    assert rule(*users, claim(namespace=None), claim(namespace=None)) == "pass"

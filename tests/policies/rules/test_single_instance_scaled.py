@@ -2,9 +2,9 @@ import pytest
 
 from tests.policies.builders import RECREATE, RWX, autoscaler, claim
 from tests.policies.images import OTHER, PAPERCLIP, RUFLO, before, running, storing
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 
-judge = Judge("single-instance-scaled")
+rule = RuleUnderTest("single-instance-scaled")
 
 
 def scaled(image, replicas, **rest):
@@ -35,9 +35,9 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 def test_crossguard_stops_an_autoscaler_that_comes_later():
-    assert not judge.blocks_on_arrival(scaled(PAPERCLIP, 1))
-    assert judge.blocks_on_arrival(scaled(PAPERCLIP, 1), autoscaler(3))
+    assert not rule.blocks_on_arrival(scaled(PAPERCLIP, 1))
+    assert rule.blocks_on_arrival(scaled(PAPERCLIP, 1), autoscaler(3))

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.policies.images import OTHER, PAPERCLIP, SHELL, running
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 
-judge = Judge("slow-start-no-startup-probe")
+rule = RuleUnderTest("slow-start-no-startup-probe")
 TCP = {"tcpSocket": {"port": 1}}
 CASES = {
     "a slow starter": ("warning", running(PAPERCLIP, livenessProbe=TCP)),
@@ -22,4 +22,4 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level

@@ -17,10 +17,10 @@ from tests.policies.images import (
     running,
     storing,
 )
-from tests.policies.scenery import Judge, container, env
+from tests.policies.networking import RuleUnderTest, container, env
 from tests.policies.wiring import config_map
 
-judge = Judge("state-path-not-persisted")
+rule = RuleUnderTest("state-path-not-persisted")
 DATA = "/var/lib/postgresql/data"
 MOVED = env(PAPERCLIP_HOME="/srv/hush")
 MOUNTS = [{"name": "data", "mountPath": "/app/db"}]
@@ -129,27 +129,27 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 def test_a_variables_value_is_not_quoted():
-    (finding,) = judge.findings(running(PAPERCLIP, env=MOVED))
+    (finding,) = rule.findings(running(PAPERCLIP, env=MOVED))
     assert "PAPERCLIP_HOME" in finding.message
     assert "hush" not in finding.message + finding.fix
 
 
 def test_crossguard_stops_it_at_once_unless_a_variable_may_yet_arrive():
-    assert judge.blocks_on_arrival(running(RUFLO))
+    assert rule.blocks_on_arrival(running(RUFLO))
     moved = storing(PAPERCLIP, "/srv", envFrom=FROM_SETTINGS), config_map(PAPERCLIP_HOME="/srv")
-    assert not judge.blocks_on_arrival(*moved)
+    assert not rule.blocks_on_arrival(*moved)
 
 
 def test_a_user_records_state_paths():
     facts = {"statePaths": ["/state"], "persistence": "required"}
-    assert levels_given(facts, judge.rule, running(OTHER)) == ["error"]
+    assert levels_given(facts, rule.rule, running(OTHER)) == ["error"]
 
 
 def test_redis_saves_to_its_working_directory():
-    assert judge(storing("redis:7.4", "/srv/cache", workingDir="/srv/cache")) == "pass"
-    assert judge(storing("redis:7.4", "/srv/cache", workingDir="/srv")) == "warning"
-    assert judge(storing(RUFLO, "/srv/cache", workingDir="/srv/cache")) == "error"
+    assert rule(storing("redis:7.4", "/srv/cache", workingDir="/srv/cache")) == "pass"
+    assert rule(storing("redis:7.4", "/srv/cache", workingDir="/srv")) == "warning"
+    assert rule(storing(RUFLO, "/srv/cache", workingDir="/srv/cache")) == "error"

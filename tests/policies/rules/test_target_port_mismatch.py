@@ -1,8 +1,8 @@
 import pytest
 
-from tests.policies.scenery import Judge, app, container, env, port, service
+from tests.policies.networking import RuleUnderTest, app, container, env, port, service
 
-judge = Judge("target-port-mismatch")
+rule = RuleUnderTest("target-port-mismatch")
 HTTP = container(ports=[port(3000, "http")])
 WEB = app("web", HTTP)
 
@@ -46,8 +46,8 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     expected, *objects = CASES[case]
-    assert judge(*objects) == expected
+    assert rule(*objects) == expected
 
 
 def test_a_backend_that_has_not_arrived_yet_does_not_block():
-    assert not judge.blocks_on_arrival(to("http"), app(kind="Pod"), WEB)
+    assert not rule.blocks_on_arrival(to("http"), app(kind="Pod"), WEB)

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 from tests.policies.wiring import in_front, ingress, paperclip, whole
 
-judge = Judge("trust-proxy-missing")
+rule = RuleUnderTest("trust-proxy-missing")
 
 
 @pytest.mark.parametrize(
@@ -17,4 +17,4 @@ judge = Judge("trust-proxy-missing")
     ],
 )
 def test_it_is_needed_behind_a_route_only(server, verdict):
-    assert (judge(server, in_front(), ingress()), judge(server, in_front())) == (verdict, "pass")
+    assert (rule(server, in_front(), ingress()), rule(server, in_front())) == (verdict, "pass")

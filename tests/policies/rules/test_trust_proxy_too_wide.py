@@ -1,10 +1,10 @@
 import pytest
 
 from agent_stack.policies import UNKNOWN
-from tests.policies.scenery import Judge, balancer, env
+from tests.policies.networking import RuleUnderTest, balancer, env
 from tests.policies.wiring import paperclip, reading
 
-judge = Judge("trust-proxy-too-wide")
+rule = RuleUnderTest("trust-proxy-too-wide")
 LAN = balancer("paperclip", "192.0.2.9", {"port": 3100})
 
 
@@ -23,8 +23,8 @@ LAN = balancer("paperclip", "192.0.2.9", {"port": 3100})
 )
 def test_it_may_cover_proxies_but_not_clients(value, alone, on_the_lan):
     server = paperclip(TRUST_PROXY=value)
-    assert (judge(server), judge(server, LAN)) == (alone, on_the_lan)
+    assert (rule(server), rule(server, LAN)) == (alone, on_the_lan)
 
 
 def test_another_programs_variable_is_left_alone():
-    assert judge(reading(*env(TRUST_PROXY="true"))) == "pass"
+    assert rule(reading(*env(TRUST_PROXY="true"))) == "pass"

@@ -1,10 +1,10 @@
 import pytest
 
 from tests.policies.images import FROM_SETTINGS, N8N, OTHER, SHELL, running, secured
-from tests.policies.scenery import Judge, env
+from tests.policies.networking import RuleUnderTest, env
 from tests.policies.wiring import config_map
 
-judge = Judge("uid-override-without-home")
+rule = RuleUnderTest("uid-override-without-home")
 STRANGER, NOBODY = secured(runAsUser=2000), secured(runAsUser=65534)
 GIT = ["sh", "-c", "git config --global safe.directory '*' && git fetch"]
 CASES = {
@@ -47,4 +47,4 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level

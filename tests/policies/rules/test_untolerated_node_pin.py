@@ -1,8 +1,8 @@
 import pytest
 
-from tests.policies.scenery import Judge, app, container, node, on
+from tests.policies.networking import RuleUnderTest, app, container, node, on
 
-judge = Judge("untolerated-node-pin")
+rule = RuleUnderTest("untolerated-node-pin")
 TAINT = {"key": "nvidia.com/gpu", "effect": "NoSchedule"}
 NODES = [node("gpu-1", TAINT, zone="ai"), node("mini-1", zone="core")]
 USES_GPU = container(resources={"limits": {"nvidia.com/gpu": 1}})
@@ -23,14 +23,14 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict_with_nodes_at_hand_or_under_existing(case):
     expected, workload = CASES[case]
-    assert judge(workload, *NODES) == judge(workload, existing=NODES) == expected
+    assert rule(workload, *NODES) == rule(workload, existing=NODES) == expected
 
 
 def test_a_pod_that_chooses_no_node_passes_though_the_only_known_one_is_tainted():
     linux = {"kubernetes.io/os": "linux"}
-    assert judge(app(pod={"nodeSelector": linux}), node("gpu-1", TAINT, **linux)) == "pass"
+    assert rule(app(pod={"nodeSelector": linux}), node("gpu-1", TAINT, **linux)) == "pass"
 
 
 def test_a_node_that_has_not_arrived_yet_does_not_block():
-    assert not judge.blocks_on_arrival(app(pod=on("gpu-1", "mini-1")), *NODES)
-    assert judge.blocks_on_arrival(app(pod=on("gpu-1")), *NODES)
+    assert not rule.blocks_on_arrival(app(pod=on("gpu-1", "mini-1")), *NODES)
+    assert rule.blocks_on_arrival(app(pod=on("gpu-1")), *NODES)

@@ -13,9 +13,9 @@ from tests.policies.images import (
     secured,
     storing,
 )
-from tests.policies.scenery import Judge
+from tests.policies.networking import RuleUnderTest
 
-judge = Judge("volume-not-writable")
+rule = RuleUnderTest("volume-not-writable")
 USER = secured(runAsUser=1000)
 MOUNTS = {"volumeMounts": [{"name": "data", "mountPath": "/data"}]}
 CREATED = {"path": "/srv/data", "type": "DirectoryOrCreate"}
@@ -62,9 +62,9 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 def test_an_init_container_that_inherits_the_pods_uid_prepares_nothing():
-    found = judge.findings(storing(OTHER, "/data", pod=USER | before("busybox:1.37", **MOUNTS)))
+    found = rule.findings(storing(OTHER, "/data", pod=USER | before("busybox:1.37", **MOUNTS)))
     assert ["container main" in finding.message for finding in found] == [False, True]

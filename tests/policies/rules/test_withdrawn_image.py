@@ -2,9 +2,9 @@ import pytest
 
 from agent_stack.policies import UNKNOWN
 from tests.policies.images import BITNAMI, OTHER, before, running
-from tests.policies.scenery import Judge, container
+from tests.policies.networking import RuleUnderTest, container
 
-judge = Judge("withdrawn-image")
+rule = RuleUnderTest("withdrawn-image")
 GONE = "bitnami/postgresql:16.2.0"
 CASES = {
     "the implied registry": ("error", running(GONE)),
@@ -30,4 +30,4 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.policies.images import OTHER, RUFLO, SHELL, before, running
-from tests.policies.scenery import HOSTNAME, REQUIRED, Judge, node, on
+from tests.policies.networking import HOSTNAME, REQUIRED, RuleUnderTest, node, on
 
-judge = Judge("wrong-architecture")
+rule = RuleUnderTest("wrong-architecture")
 ARCH = "kubernetes.io/arch"
 NODES = [
     node("mini-1", zone="core", **{ARCH: "amd64"}),
@@ -51,9 +51,9 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     level, *objects = CASES[case]
-    assert judge(*objects) == level
+    assert rule(*objects) == level
 
 
 def test_nodes_can_be_described_in_the_config():
-    assert judge(selecting({"zone": "edge"}), existing=NODES) == "warning"
-    assert judge(selecting({"zone": "core"}), existing=NODES) == "pass"
+    assert rule(selecting({"zone": "edge"}), existing=NODES) == "warning"
+    assert rule(selecting({"zone": "core"}), existing=NODES) == "pass"

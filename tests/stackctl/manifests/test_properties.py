@@ -2,7 +2,7 @@ import json
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from stackctl.manifests import quick_yaml
@@ -52,6 +52,28 @@ def test_the_quick_reader_declines_any_scalar_that_it_would_misread(word):
 @given(syntax)
 def test_the_quick_reader_declines_any_structure_that_it_would_misread(text):
     assert_readers_agree(text)
+
+
+LINES = ["a: |", "b: >-", "- |", "c:", "d: y", "y", "# y", "e: [", "]", "", "f: &a b", "g: *a"]
+LINES += ['h: "', '", y]', '# ", y]', "i: '", "# ', y]", 'j: ["', "k: ['", "# \x85l: y", "m: |#"]
+indented_lines = st.lists(st.tuples(st.sampled_from(["", " ", "  "]), st.sampled_from(LINES)))
+LONG_COMMENT = "#" * 600
+
+
+@quickly
+@given(indented_lines)
+@example([("", 'j: ["'), ("", '# ", y]')])
+@example([("", "k: ['"), ("", "a: |"), (" ", "# ', y]")])
+@example([("", "a: |"), ("", "d: y")])
+@example([("", "c:"), (" ", "a: |"), ("  ", "y"), (" ", "d: y")])
+@example([("", "# \x85l: y")])
+def test_the_quick_reader_overlooks_only_true_comments_and_block_scalars(lines):
+    assert_readers_agree("\n".join([LONG_COMMENT, *map("".join, lines)]))
+
+
+def test_brackets_and_odd_scalars_in_a_block_scalar_do_not_cost_the_quick_reader():
+    text = "run: |\n" + "  [[[ &a y\n" * 200
+    assert quick_yaml.read(text) == yaml.safe_load(text)
 
 
 @pytest.mark.parametrize("text", [CLAIM, DEPLOYMENT, "run: |\n  a && b 2>&1\nmode: 0400\n"])

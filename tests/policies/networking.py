@@ -96,8 +96,8 @@ def indexed(*objects):
     return index, [index.add(each) for each in objects]
 
 
-class Judge:
-    """One rule's view of some objects. A rule that crashes fails the test."""
+class RuleUnderTest:
+    """Runs a check and keeps one rule's findings. A rule that crashes fails the test."""
 
     def __init__(self, rule):
         self.rule = rule

@@ -1,0 +1,82 @@
+"""Shares a long list of independent work with one forked process, if there is a second core."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import BinaryIO, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_BATCHES = 128  # A batch's number must fit in one byte.
+
+
+def parallel_map(function: Callable[[T], R], items: Sequence[T], is_worth_it: bool) -> list[R]:
+    """Returns the result of `function` for each item, in order. It forks only if `is_worth_it`.
+
+    The function's side effects may be lost, and its results may be pickled copies. If the child
+    fails for any reason, this process does the child's share too, and so meets any error itself.
+    """
+    if not (is_worth_it and _can_fork()):
+        return [function(item) for item in items]
+    size = len(items) // _MOST_BATCHES + 1
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
+    done = _share(function, batches)
+    return [
+        result
+        for number, batch in enumerate(batches)
+        for result in done.get(number) or map(function, batch)
+    ]
+
+
+def _share(function: Callable[[T], R], batches: list[Sequence[T]]) -> dict[int, list[R]]:
+    """Returns the results of the batches that were finished, by number."""
+    import pickle  # Small inputs need not pay for the import.
+
+    def work() -> dict[int, list[R]]:
+        # Each process takes the next number from one queue, so a busy core just does less.
+        numbers = map(ord, iter(lambda: queue.read(1), b""))
+        return {number: [function(item) for item in batches[number]] for number in numbers}
+
+    queue, to_queue = _pipe()
+    with to_queue:
+        to_queue.write(bytes(range(len(batches))))
+    from_child, to_parent = _pipe()
+    with queue, from_child, to_parent:
+        try:
+            child = os.fork()
+        except OSError:
+            return {}
+        if not child:
+            try:
+                from_child.close()  # So that writing fails, and does not wait, if the parent dies.
+                to_parent.write(pickle.dumps(work()))
+                to_parent.close()
+            finally:
+                os._exit(0)
+        try:
+            to_parent.close()
+            done, sent = work(), from_child.read()
+        finally:
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+    with suppress(EOFError, pickle.UnpicklingError):
+        done |= pickle.loads(sent)
+    return done
+
+
+def _pipe() -> tuple[BinaryIO, BinaryIO]:
+    reading, writing = os.pipe()
+    return os.fdopen(reading, "rb", buffering=0), os.fdopen(writing, "wb")
+
+
+def _can_fork() -> bool:
+    """Forking is safe only in a process with one thread, and only Linux makes that easy to tell."""
+    if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
+        return False
+    try:
+        return len(os.listdir("/proc/self/task")) == 1  # noqa: PTH208
+    except OSError:
+        return False
