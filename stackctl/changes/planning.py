@@ -22,6 +22,9 @@ _MOVED = Effect(
 _OTHER_CLUSTER = Effect(
     Impact.NONE, "Its provider names another cluster, so it is deleted here and created there."
 )
+_NOT_AN_OBJECT = Effect(
+    Impact.NONE, "It is not a Kubernetes object, so what goes with it was not checked."
+)
 _HIDDEN_CHANGE = Effect(
     Impact.NONE,
     "A secret value or an input of another provider changes, and its effect was not checked.",
@@ -73,7 +76,8 @@ def _pair(
 
 def _remove(was: PulumiResource) -> Step:
     action = Action.FORGET if was.retain_on_delete else Action.DELETE
-    return Step(was.manifest, None, action, protected=was.protect)
+    notes = () if was.is_kubernetes_object else (_NOT_AN_OBJECT,)
+    return Step(was.manifest, None, action, protected=was.protect, notes=notes)
 
 
 def _step_for_same_urn(was: PulumiResource, now: PulumiResource, default_namespace: str) -> Step:

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Manifest, Unreadable
+from agent_stack.policies.kube.fields import UNKNOWN, Manifest, Unreadable
 from agent_stack.policies.kube.objects import (
     name_of,
-    namespace_of,
 )
 from agent_stack.policies.kube.resources import Resource, Workload, as_resource
 
@@ -15,10 +14,9 @@ from ..changes import Action, Effect, Impact, Step
 from ..changes.report import UNCHECKED
 from ..changes.steps import is_kubernetes_object
 from ..live import LiveStack
-from ..live.cluster import Refused
+from ..live.cluster import Kind, Refused
 from ..live.fixes import Fixes
 from ..live.ownership import awaits_handover, is_pulumis, owners
-from ..project.values import has_unknowns
 from . import hand_edits, volumes
 from .refusals import EXISTS, without_values
 
@@ -44,7 +42,7 @@ class Inspection:
 
     def _effects(self, step: Step, new: Resource) -> Iterator[Effect]:
         cluster, wanted = self.stack.cluster, new.manifest
-        live = cluster.live(wanted) if _is_named(wanted) else None
+        live = cluster.live(wanted) if self._is_named(new) else None
         old = as_resource(step.old, "") if step.old else None
         # A replacement under a new name creates an object too.
         if live and not (old and old.identity == new.identity):
@@ -60,6 +58,12 @@ class Inspection:
             yield from volumes.unreachable_volumes(
                 old if isinstance(old, Workload) else None, new, cluster
             )
+
+    def _is_named(self, new: Resource) -> bool:
+        """Whether the object's name, and its namespace if it needs one, are known already."""
+        if new.namespace is UNKNOWN or not (new.name and name_of(new.manifest) == new.name):
+            return False
+        return bool(new.namespace) or not self.stack.cluster.is_namespaced(Kind.of(new.manifest))
 
     def _is_forced(self, new: Resource) -> bool:
         """Whether the provider will overwrite the fields of other managers in this object."""
@@ -87,10 +91,3 @@ class Inspection:
                     return f"{resource.section}.createNamespace"
                 return resource.manage_setting
         return None
-
-
-def _is_named(manifest: Manifest) -> bool:
-    """Whether the object's name and namespace are known before the deploy."""
-    if not isinstance(manifest.get("metadata"), dict):
-        return False
-    return bool(name_of(manifest)) and not has_unknowns([name_of(manifest), namespace_of(manifest)])

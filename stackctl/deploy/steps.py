@@ -38,7 +38,7 @@ def _step_of(operation: Operation, old: PulumiResource, new: PulumiResource) -> 
     if operation.op == "replace":
         return Step(old.manifest, new.manifest, Action.REPLACE, _replaced_on(operation, old))
     notes: tuple[Effect, ...] = ()
-    if old.manifest == new.manifest:  # As for a Secret, whose values the engine has blinded.
+    if old.manifest == new.manifest:  # As for a Secret, whose values the engine has hidden.
         paths = listing(operation.differences) or "it"
         notes = (Effect(Impact.NONE, f"Pulumi updates {paths}."),)
     return Step(old.manifest, new.manifest, Action.UPDATE, notes=notes)

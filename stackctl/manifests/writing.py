@@ -18,7 +18,8 @@ _COPY_OF_SECRET = re.compile(r'"(?:data|stringData)"\s*:')
 
 
 class _Dumper(yaml.CSafeDumper):
-    pass
+    def ignore_aliases(self, data: Any) -> bool:
+        return True  # Every unknown value is one object, which would be written as an alias.
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:

@@ -38,10 +38,3 @@ def mark_unknowns(container: list[Any] | dict[str, Any]) -> list[Any]:
         elif isinstance(value, list | dict):
             secrets += mark_unknowns(value)
     return secrets
-
-
-def has_unknowns(value: Any) -> bool:
-    """Whether the value, or any part of it, is `UNKNOWN`."""
-    if isinstance(value, list | dict):
-        return any(map(has_unknowns, value.values() if isinstance(value, dict) else value))
-    return value is UNKNOWN

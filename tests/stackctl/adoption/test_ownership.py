@@ -50,7 +50,7 @@ def test_a_handover_is_done_once():
     assert owners(again, CLAIM) == owners(claim, CLAIM)
 
 
-def test_a_later_edit_by_hand_is_no_rival_but_argo_cd_is():
+def test_a_later_edit_by_hand_does_not_compete_but_argo_cd_does():
     ours, edited = entry(MANAGER, SIZE), entry("kubectl-edit", {"f:a": {}})
     assert competing_managers(live("Service", ours, edited), {}, MANAGER) == set()
     synced = live("Service", ours, entry("argocd-controller", SIZE))

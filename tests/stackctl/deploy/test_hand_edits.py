@@ -12,7 +12,7 @@ def live(manager, fields, **entry):
 
 
 def said(obj, **wanted):
-    effects = (it for judge in (overwritten, removed) for it in judge(obj, {"spec": wanted}))
+    effects = (it for find in (overwritten, removed) for it in find(obj, {"spec": wanted}))
     return " ".join(it.reason for it in effects)
 
 

@@ -5,11 +5,12 @@ import json
 import pytest
 
 from agent_stack.components.core.patches import merge
+from agent_stack.policies import UNKNOWN
 from stackctl.changes import Action, Step, review
 from stackctl.changes.formats.wording import verdict
 from stackctl.deploy.inspection import Inspection
 from stackctl.live import LiveStack
-from stackctl.live.cluster import Cluster, Forbidden, Refused
+from stackctl.live.cluster import Cluster, Forbidden, Kind, Refused
 from stackctl.live.ownership import CREATOR, after_handover, awaits_handover, set_owners
 from stackctl.project.rendering import render
 from stackctl.project.stack_files import find_stack
@@ -37,15 +38,15 @@ def placed(namespace):
 
 
 @pytest.fixture
-def judged(cluster):
+def inspected(cluster):
     """The report on one update, with what the inspection finds."""
 
-    def judge(old, patch):
+    def inspect(old, patch):
         stack = LiveStack(render(find_stack(None, PROJECT / "Pulumi.dev.yaml")), cluster)
         notes = Inspection(stack).effects(Step(old, merge(old, patch), Action.UPDATE))
         return review([Step(old, merge(old, patch), Action.UPDATE, notes=tuple(notes))])
 
-    return judge
+    return inspect
 
 
 @pytest.fixture
@@ -66,9 +67,16 @@ def local_claim(sandbox, namespace, placed):
     return claim
 
 
-def test_a_claim_grows_only_if_its_live_class_allows_it(sandbox, local_claim, placed, judged):
+@pytest.mark.parametrize("metadata", [{"name": "a"}, {"generateName": "a-"}, {"name": UNKNOWN}])
+def test_an_object_whose_place_is_not_known_yet_is_not_looked_up(cluster, metadata):
+    cluster.get(Kind("v1", "ConfigMap"), "a", "default")
+    wanted = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}
+    assert not list(Inspection(LiveStack(None, cluster)).effects(Step(None, wanted, Action.CREATE)))
+
+
+def test_a_claim_grows_only_if_its_live_class_allows_it(sandbox, local_claim, placed, inspected):
     grown = {"spec": {"resources": {"requests": {"storage": "3Gi"}}}}
-    report = judged(local_claim, grown)
+    report = inspected(local_claim, grown)
     assert report.impact == "rejected"
     assert reasons(report).startswith("The claim cannot grow from 2Gi to 3Gi, because its class")
     assert "grows in place" not in reasons(report)
@@ -81,7 +89,7 @@ def test_a_claim_grows_only_if_its_live_class_allows_it(sandbox, local_claim, pl
 
     of_the_default_class = placed(volume("other"))
     sandbox.apply(of_the_default_class)
-    assert judged(of_the_default_class, grown).impact == "none"
+    assert inspected(of_the_default_class, grown).impact == "none"
 
 
 @pytest.mark.parametrize(
@@ -94,9 +102,9 @@ def test_a_claim_grows_only_if_its_live_class_allows_it(sandbox, local_claim, pl
     ],
     ids=str,
 )
-def test_a_pod_cannot_move_away_from_its_volume(local_claim, placed, judged, selector, blocks):
+def test_a_pod_cannot_move_away_from_its_volume(local_claim, placed, inspected, selector, blocks):
     running = placed(deployment(strategy="Recreate", **mounting()))
-    report = judged(running, in_pod(nodeSelector=selector))
+    report = inspected(running, in_pod(nodeSelector=selector))
     assert report.blocks == blocks
     assert ("the volume of data is bound to gpu-1" in reasons(report)) == blocks
 
@@ -110,11 +118,11 @@ def created(sandbox, namespace, placed):
     return obj
 
 
-def test_a_hand_edit_blocks_until_it_is_in_the_stack_or_forced(created, judged, monkeypatch):
-    assert "refuses to overwrite what kubectl-set set" in reasons(judged(created, env(B="1")))
-    assert not judged(created, env(A="2")).blocks
+def test_a_hand_edit_blocks_until_it_is_in_the_stack_or_forced(created, inspected, monkeypatch):
+    assert "refuses to overwrite what kubectl-set set" in reasons(inspected(created, env(B="1")))
+    assert not inspected(created, env(A="2")).blocks
     monkeypatch.setenv("PULUMI_K8S_ENABLE_PATCH_FORCE", "true")
-    assert not judged(created, env(B="1")).blocks
+    assert not inspected(created, env(B="1")).blocks
 
 
 def test_after_the_handover_the_api_server_itself_guards_a_hand_edit(created, cluster):
@@ -128,11 +136,11 @@ def test_after_the_handover_the_api_server_itself_guards_a_hand_edit(created, cl
     cluster.apply(merge(created, in_container(image="app:2", env=None)), manager=manager)
 
 
-def test_what_the_user_may_not_read_is_reported_as_unchecked(created, judged, monkeypatch):
+def test_what_the_user_may_not_read_is_reported_as_unchecked(created, inspected, monkeypatch):
     def forbidden(*_):
         raise Forbidden('cannot get resource "deployments"', 403)
 
     monkeypatch.setattr(Cluster, "get", forbidden)
-    report = judged(created, env(B="1"))
+    report = inspected(created, env(B="1"))
     assert "could not be checked against the cluster" in reasons(report)
     assert verdict(report).endswith(", 1 object not checked against the cluster.")

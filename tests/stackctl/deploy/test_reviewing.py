@@ -52,7 +52,7 @@ def test_nothing_to_do_reads_as_no_changes():
     assert FORMATS["text"](live(recording("unchanged"))).startswith("OK: no changes.\n")
 
 
-def test_a_refusal_is_told_on_its_object_and_the_unreached_rest_is_foretold():
+def test_a_refusal_is_reported_on_its_object_and_the_unreached_steps_are_predicted():
     recorded = recording("shrunk")
     report = live(recorded)
     assert "can not be less than status.capacity" in reasons(report)

@@ -105,6 +105,19 @@ def test_a_change_to_inputs_that_are_not_shown_is_still_a_change(tmp_path, capsy
     assert "made-up" not in out + stackctl(capsys, "render", "-s", "test").out
 
 
+def test_render_prints_each_unknown_value_in_full(tmp_path, capsys):
+    write(tmp_path, project("config_map('a', x=Bucket('x').id, y=Bucket('y').id)"))
+    assert stackctl(capsys, "render", "-s", "test").out.count(": (unknown)\n") == 2
+
+
+def test_removing_another_providers_resource_is_reported_as_unchecked(tmp_path, capsys):
+    commit(tmp_path, project("Bucket('files')"))
+    write(tmp_path, project(""))
+    out = stackctl(capsys, "diff", "-s", "test", "--base=HEAD").out
+    assert "cloud:storage:Bucket files (delete)" in out
+    assert "was not checked" in out
+
+
 def test_a_module_that_declares_resources_does_so_in_every_render(rendered):
     files = {"shop_resources.py": f"{HEADER}\nconfig_map('a')"}
     assert [len(rendered("import shop_resources", **files).objects) for _ in range(2)] == [1, 1]
