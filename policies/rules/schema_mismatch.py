@@ -72,7 +72,7 @@ _MOST_CHOICES_SHOWN = 12
 
 @rule()
 def check(resource: Resource, index: Index) -> Iterator[Problem]:
-    api_version = resource["apiVersion"].value if resource.kind else None
+    api_version = resource.value.get("apiVersion") if resource.kind else None
     if not isinstance(api_version, str):
         return
     if shape := built_in.shape_of(api_version, resource.kind):
