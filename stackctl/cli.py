@@ -1,11 +1,11 @@
 """The entry point. Only the chosen command is imported, so `check` never pays for Pulumi."""
 
 import argparse
+import functools
 import gc
 import importlib
 import io
 import os
-import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -60,39 +60,27 @@ class _PrintVersion(argparse.Action):
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+    # Adding an argument builds a formatter, and one with no width imports shutil to find it.
+    plain = functools.partial(argparse.HelpFormatter, width=80)
     parser = argparse.ArgumentParser(
         prog="stackctl",
         description=_overview(),
         epilog="Exit status: 0 fine, 1 something blocks or is unhealthy, 2 bad input.",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=plain,
     )
     parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version")
     commands = parser.add_subparsers(
         dest="command", required=True, metavar="COMMAND", help="one of those above; each has --help"
     )
     for name in [chosen] if chosen in COMMANDS else COMMANDS:
-        command = commands.add_parser(name, description=COMMANDS[name])
+        command = commands.add_parser(name, description=COMMANDS[name], formatter_class=plain)
         if name == chosen:
             module = importlib.import_module(f".commands.{name.replace('-', '_')}", __package__)
             module.configure(command)
             command.set_defaults(run=module.run)
+        command.formatter_class = argparse.HelpFormatter
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     return parser
-
-
-def _import_pyyaml() -> None:
-    """Imports PyYAML in half the time, by compiling its regular expressions only on first use.
-
-    Reading manifests uses none of them. This relies on a private detail of PyYAML, which a test
-    holds: it keeps each pattern only to call the pattern's methods.
-    """
-    from agent_stack.policies.kube.lazy import lazy_pattern
-
-    compile_now = re.compile
-    vars(re)["compile"] = lazy_pattern
-    try:
-        importlib.import_module("yaml")
-    finally:
-        vars(re)["compile"] = compile_now
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -100,8 +88,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = list(sys.argv[1:] if argv is None else argv)
-    if arguments[:1] == ["check"]:  # On a repository, start-up is a third of its time.
-        _import_pyyaml()
     args = build_parser(arguments[0] if arguments else None).parse_args(arguments)
     try:
         status: int = args.run(args)

@@ -11,7 +11,7 @@ from ..errors import Failure
 from ..live import LiveStack
 from ..live.applications import backup_schedules, choose_applications
 from ..live.cluster import Kind
-from ..project.stack_files import add_stack_arguments
+from ..project.arguments import add_stack_arguments
 from .jobs import Task
 from .points import RestorePoint, parse_points
 

@@ -17,8 +17,8 @@ from ..changes import read_token
 from ..changes.arguments import add_accept_argument
 from ..live import LiveStack
 from ..live.ownership import finish_handovers
+from ..project.arguments import add_stack_arguments
 from ..project.checking import add_policy_argument, load_policy
-from ..project.stack_files import add_stack_arguments
 from ..terminal import count
 
 

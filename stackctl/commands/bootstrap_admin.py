@@ -4,7 +4,7 @@ import argparse
 
 from ..actions.invite import create_invite, paperclip_container
 from ..live import LiveStack
-from ..project.stack_files import add_stack_arguments
+from ..project.arguments import add_stack_arguments
 from ..terminal import progress
 
 

@@ -8,10 +8,10 @@ from ..changes import FORMATS, Report, accepted_in, read_token
 from ..changes.arguments import add_report_arguments
 from ..changes.versions import compare, read_paths, read_since
 from ..errors import BadInput
+from ..project.arguments import add_stack_arguments
 from ..project.checking import add_policy_argument, load_policy, uncollected
 from ..project.history import find_commit
 from ..project.sources import add_exclude_argument
-from ..project.stack_files import add_stack_arguments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

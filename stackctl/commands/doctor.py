@@ -6,8 +6,9 @@ import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+from ..project.arguments import add_stack_arguments
 from ..project.checking import uncollected
-from ..project.stack_files import add_stack_arguments, find_stack
+from ..project.stack_files import find_stack
 from ..project.state import read_state
 
 

@@ -7,7 +7,7 @@ from ..actions.inventory import INSTALL_SECONDS, ShellSidecar, reconcile, shells
 from ..errors import Failure
 from ..live import LiveStack
 from ..live.applications import choose_applications, for_each_application
-from ..project.stack_files import add_stack_arguments
+from ..project.arguments import add_stack_arguments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

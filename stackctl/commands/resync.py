@@ -5,7 +5,7 @@ import argparse
 from ..actions.arguments import add_timeout_argument
 from ..actions.resync import SYNC_SECONDS, resync, secrets_named
 from ..live import LiveStack
-from ..project.stack_files import add_stack_arguments
+from ..project.arguments import add_stack_arguments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -14,6 +14,7 @@ from ..changes.arguments import add_report_arguments
 from ..changes.versions import version_of
 from ..live import LiveStack
 from ..live.ownership import awaits_handover, finish_handovers
+from ..project.arguments import add_stack_arguments
 from ..project.checking import add_policy_argument, load_policy
 from ..project.engine.arguments import checked
 from ..project.engine.events import Transcript
@@ -21,7 +22,6 @@ from ..project.engine.planned_update import PlannedUpdate, open_planned_update
 from ..project.engine.process import Cancelled, Pulumi, Stopped
 from ..project.history import find_commit
 from ..project.pack import pack_variables
-from ..project.stack_files import add_stack_arguments
 from ..terminal import progress
 from .inspection import Inspection
 from .refusals import refusal

@@ -8,10 +8,11 @@ import functools
 import re
 from typing import Any
 
-import ryaml
-
 from . import scalars
 from .limits import is_json_data
+from .parser_imports import import_ryaml
+
+ryaml = import_ryaml()
 
 DECLINED = Ellipsis  # No YAML value is one, and it stays the same object when it is pickled.
 

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import quick_yaml
-from .exact_yaml import ExactDocument
 from .limits import AliasBudget, PastLimit
 from .model import Document, Keys, ReadError
 from .parallel import parallel_map
+from .parser_imports import import_pyyaml
 
 _MANY_DOCUMENTS = 2_000  # For fewer, a second process costs more than it saves.
 _BEFORE_DOCUMENT = re.compile(r"\n(?:(?=---(?:[ \t\n]|\Z))|\.\.\.[ \t]*\n)")
@@ -55,7 +55,7 @@ def _cut(text: str, boundary: re.Pattern[str], line: int) -> Iterator[tuple[str,
 def _read_piece(text: str, line: int, budget: AliasBudget) -> Document:
     value = quick_yaml.read(text)
     if value is quick_yaml.DECLINED:
-        value = ExactDocument(text, line, budget).value
+        value = _read_exactly(text, line, budget).value
     return Document(value, functools.partial(_line_in, text, line))
 
 
@@ -101,5 +101,13 @@ def _line_in(text: str, first_line: int, keys: Keys) -> int:
 
 
 @functools.lru_cache(maxsize=8)
-def _with_lines(text: str, first_line: int) -> ExactDocument:
-    return ExactDocument(text, first_line, AliasBudget())
+def _with_lines(text: str, first_line: int) -> Document:
+    return _read_exactly(text, first_line, AliasBudget())
+
+
+def _read_exactly(text: str, first_line: int, budget: AliasBudget) -> Document:
+    import_pyyaml()  # Ordinary manifests with no findings never need it.
+    from .exact_yaml import ExactDocument
+
+    exact = ExactDocument(text, first_line, budget)
+    return Document(exact.value, exact.line_of)

@@ -13,10 +13,11 @@ from ..errors import BadInput
 from ..manifests import Manifests, Origin, read_manifests
 from ..manifests.model import Keys
 from ..terminal import printable
-from .stack_files import StackFile, add_stack_arguments, find_stack
+from .arguments import add_stack_arguments
 
 if TYPE_CHECKING:
     from .rendering import Rendering
+    from .stack_files import StackFile
 
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +43,8 @@ def load_source(args: argparse.Namespace) -> Manifests:
     if names_stack and args.paths:
         raise BadInput("give either a stack or manifests, not both")
     if names_stack:
+        from .stack_files import find_stack  # Imports PyYAML, which manifests may not need.
+
         return load_stack(find_stack(args.stack, args.config))
     if not args.paths:
         raise BadInput("give --stack NAME, --config FILE, manifest files or folders, or -")
@@ -56,7 +59,7 @@ def load_manifests(paths: Sequence[str], exclude: Sequence[str] = ()) -> Manifes
     return manifests
 
 
-def load_stack(stack_file: StackFile) -> Manifests:
+def load_stack(stack_file: "StackFile") -> Manifests:
     """Runs the program. Each object's origin is the line of the stack file that accounts for it."""
     from .rendering import render  # Imports Pulumi, which manifests must never pay for.
 

@@ -1,6 +1,5 @@
 """Finds a stack file and its project, and reads them as Pulumi does. It imports no Pulumi."""
 
-import argparse
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +11,6 @@ from .pulumi_yaml import PulumiYaml
 
 PROJECT_FILE = "Pulumi.yaml"
 DEFAULT_PROJECT = "agent-stack"
-
-
-def add_stack_arguments(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--stack", "-s", metavar="NAME", help="the stack of Pulumi.NAME.yaml")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="a stack file anywhere")
 
 
 class StackFile:

@@ -148,18 +148,3 @@ def test_a_value_that_only_a_deploy_can_give_is_not_checked(folder, capsys):
     )
     status, report = check_json(capsys, "--stack", "dev")
     assert (status, report["findings"]) == (0, [])
-
-
-def test_pyyaml_works_as_usual_after_its_quick_import():
-    program = """
-import re, sys
-from stackctl.cli import _import_pyyaml
-assert "yaml" not in sys.modules
-_import_pyyaml()
-import yaml
-assert isinstance(re.compile("a"), re.Pattern)
-assert not isinstance(yaml.reader.Reader.NON_PRINTABLE, re.Pattern)
-print(yaml.safe_dump(yaml.safe_load("[1, 0.5, no, ~, 2024-01-02, '3', {<<: {a: b}}]")))
-"""
-    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed == "- 1\n- 0.5\n- false\n- null\n- 2024-01-02\n- '3'\n- a: b\n\n"

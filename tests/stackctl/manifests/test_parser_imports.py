@@ -1,0 +1,36 @@
+"""Each test needs a process that has not imported PyYAML yet."""
+
+import subprocess
+import sys
+
+from tests.support.manifests import HEALTHY
+
+
+def python(program, **options):
+    return subprocess.check_output([sys.executable, "-c", program], text=True, **options)
+
+
+def test_healthy_manifests_are_checked_without_pyyaml_and_errors_are_still_caught(tmp_path):
+    (tmp_path / "app.yaml").write_text(HEALTHY)
+    program = """
+import sys
+from stackctl.cli import main
+from stackctl.manifests import quick_yaml
+main(["check", "app.yaml"])
+print(quick_yaml.read("a: [") is quick_yaml.DECLINED, "yaml" in sys.modules)
+"""
+    printed = python(program, cwd=tmp_path)
+    assert printed.endswith("0 errors, 0 warnings.\nTrue False\n")
+
+
+def test_pyyaml_works_as_usual_after_its_cheap_import():
+    program = """
+import re
+from stackctl.manifests.parser_imports import import_pyyaml
+import_pyyaml()
+import yaml
+assert isinstance(re.compile("a"), re.Pattern)
+assert not isinstance(yaml.reader.Reader.NON_PRINTABLE, re.Pattern)
+print(yaml.safe_dump(yaml.safe_load("[1, 0.5, no, ~, 2024-01-02, '3', {<<: {a: b}}]")))
+"""
+    assert python(program) == "- 1\n- 0.5\n- false\n- null\n- 2024-01-02\n- '3'\n- a: b\n\n"
