@@ -37,6 +37,11 @@ SUSPICIOUS = {
     "flag": f"run --db-pass {MARK}",
     "Redis": f"requirepass {MARK}1",
     "header": f"Bearer {MARK}",
+    "header, in lower case": f"bearer {MARK}",
+    "login header": f"Basic dXNl{MARK}z",
+    "LiteLLM": f"sk-1{MARK}",
+    "shell default": f"${{VALUE:-sk-{FILL}}}",
+    "webhook": f"https://hooks.example.test/services/T0/B0/{FILL}a1b2c3d4",
     "shortened key": f"sk-...{MARK}",
     "random": f"{FILL}1234",
     "base64": f"{FILL}+1+{FILL}==",
@@ -47,7 +52,26 @@ HARMLESS = [
     'password authentication failed for user "paperclip"',
     "disk-pressure",
     "Asia/Tokyo",
+    "asia-southeast1",
+    "gke-asia-southeast1-a",
     "pvc-0b5e7a1c-3f2d-4c8e-9a6b-1d2e3f4a5b6c",
+]
+HEX = "0123456789abcdef" * 4
+# The doctor may hide these, since a log is free text. In a report they are what gets reviewed.
+ORDINARY = [
+    "Basic plan",
+    "a basic installation with basic HTTP auth",
+    "send a bearer token",
+    "sk-learn",
+    "shop-sk-deployment-config",
+    "arn:aws:sqs:eu-west-1:123456789012:orders-that-wait-for-a-second-payment-attempt",
+]
+IDENTIFIERS = [
+    f"--sidecar=registry.test/app@sha256:{HEX}",
+    f"https://git.test/shop/commit/{HEX[:40]}",
+    f"{HEX[:32]}-1.elb.example.test",
+    "AmazonEC2ContainerRegistryReadOnly",
+    "ciliuml2announcementpolicies",
 ]
 WEB = deployment()
 
@@ -108,10 +132,27 @@ def test_the_name_of_a_key_is_evidence_unless_it_is_a_credential(message):
     assert MARK not in redact(message.format(UNMISTAKABLE["OpenAI"]), ())
 
 
-def test_a_checksum_is_shown():
-    checksum = "0123456789abcdef" * 4
-    report = diff(WEB, merge(WEB, {"metadata": {"annotations": {"checksum/config": checksum}}}))
-    assert report.changes[0].fields[0].new == checksum
+@pytest.mark.parametrize("text", ORDINARY)
+def test_diff_shows_text_that_only_starts_like_a_credential(text):
+    assert all(text in report for report in printed_by_diff(text))
+
+
+@pytest.mark.parametrize("text", IDENTIFIERS)
+def test_an_identifier_is_shown_except_in_a_variable(text):
+    # In a variable, an argument, an annotation, a ConfigMap and a custom resource.
+    assert [text in it for it in printed_by_diff(text)] == [False, True, True, False, True]
+
+
+@pytest.mark.parametrize("key", ["checksum/config", "zoneID", "caBundle", "volumeHandle", "note"])
+def test_random_text_is_shown_only_under_a_name_that_explains_it(key):
+    report = diff(WEB, merge(WEB, {"metadata": {"annotations": {key: HEX}}}))
+    assert report.changes[0].fields[0].new == ("(redacted)" if key == "note" else HEX)
+
+
+@pytest.mark.parametrize("mapping", ["labels", "matchLabels", "encryptedData"])
+def test_labels_and_ciphertext_are_shown(mapping):
+    thing = named("a.test/v1", "Thing")
+    assert diff(thing, thing | {"spec": {mapping: {"a": HEX}}}).changes[0].fields[0].new == HEX
 
 
 def test_a_volume_that_moves_is_a_loss_even_if_both_places_are_hidden():

@@ -20,9 +20,16 @@ _SECRET_FIELDS = ("data", "stringData", "binaryData")
 # People choose the keys of these mappings, so any hint in a key counts.
 _FREE_FORM_MAPPINGS = ("data", "annotations", "env", "headers", "customRequestHeaders")
 # Fields and annotations in which random text is expected, and is what a reviewer wants to see.
-_IDENTIFIER = re.compile(
-    r"checksum|digest|hash|sha(?![a-z])|revision|commit|version|(?:name|kind|tag|ref|uid)s?$",
+_IDENTIFIER_KEY = re.compile(
+    r"checksum|digest|hash|sha(?![a-z])|revision|commit|version|fingerprint|public"
+    r"|(?:name|kind|tag|ref|id|handle|bundle|cert|certificate|crt|^ca)s?$",
     re.IGNORECASE,
+)
+_PUBLIC_MAPPINGS = ("labels", "matchLabels", "selector", "nodeSelector", "encryptedData")
+# Text that only looks random: a digest, a git commit, part of a host name, or joined words.
+_IDENTIFIER = re.compile(
+    r"\b(?:sha\d+[-:=]\w+|[0-9a-f]{40}|[-a-z0-9]{1,63}(?=(?:\.[-a-z0-9]+){2})"
+    r"|[a-z]*(?:[A-Z0-9]{0,4}[A-Z][a-z]{3,})+\d*|[a-z]+\d[a-z]+)\b"
 )
 
 
@@ -82,5 +89,9 @@ def _looks_secret(text: str, key: str, parent_key: str) -> bool:
         return False
     if (VARIABLE_NAME if is_free_form else FIELD_NAME).search(key) or holds_credential(text):
         return True
-    is_variable = is_free_form and parent_key != "annotations"
-    return bool(RANDOM_TEXT.search(text)) and (is_variable or not _IDENTIFIER.search(key))
+    if not RANDOM_TEXT.search(text):
+        return False
+    if is_free_form and parent_key != "annotations":
+        return True
+    is_expected = parent_key in _PUBLIC_MAPPINGS or _IDENTIFIER_KEY.search(key)
+    return not is_expected and bool(RANDOM_TEXT.search(_IDENTIFIER.sub("", text)))
