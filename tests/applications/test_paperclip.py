@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from agent_stack.components.paperclip.litellm_agents import CLOUD_PREFIXES
-from stackctl.doctor.checks.hermes import POISONED, REPAIR
+from stackctl.doctor.checks.hermes import BROKEN_SESSIONS, REPAIR
 from stackctl.doctor.database import psql
 from stackctl.sandbox.runner.images import paperclip_packages
 from stackctl.toolchain import tools
@@ -175,7 +175,7 @@ def test_an_agent_that_is_hired_with_the_outputs_runs_on_litellms_model(
     assert "--provider" not in call
 
 
-def test_the_doctor_finds_poisoned_hermes_rows_and_its_repair_clears_only_those(admin, database):
+def test_the_doctor_finds_broken_hermes_sessions_and_its_repair_clears_only_those(admin, database):
     def run(sql, **options):
         command = psql("POSTGRES_PASSWORD", "paperclip", "paperclip", sql, **options)
         done = database.container.run(command)
@@ -194,9 +194,9 @@ def test_the_doctor_finds_poisoned_hermes_rows_and_its_repair_clears_only_those(
             ('opencode_local', 'other', 'from')
         ) session (kind, task, id)
     """)
-    assert run(POISONED) == ["Reporter: cut", "Reporter: word"]
+    assert run(BROKEN_SESSIONS) == ["Reporter: cut", "Reporter: word"]
     assert run(REPAIR, writes=True) == ["UPDATE 2"]
-    assert run(POISONED) == []
+    assert run(BROKEN_SESSIONS) == []
 
 
 def test_an_outage_of_the_database_makes_it_unready_and_no_more(paperclip, database):

@@ -14,17 +14,17 @@ INSTALL, SESSIONS = "hermes-install", "hermes-sessions"
 # These repeat the component's constants, since importing the components is slow.
 INIT_CONTAINER, HERMES_COMMAND = "hermes-init", "/paperclip/agent-bin/bin/hermes"
 # The display id is cut short in healthy rows too, so only the id used to resume is tested.
-_IS_POISONED = (
+_IS_BROKEN = (
     "adapter_type = 'hermes_local' AND session_params_json->>'sessionId'"
     " !~ '^([0-9]{8}_[0-9]{6}_[A-Za-z0-9_-]{4,}|[0-9a-fA-F-]{36})$'"
 )
-POISONED = (
+BROKEN_SESSIONS = (
     "SELECT (SELECT name FROM agents WHERE id = agent_id) || ': ' || task_key"
-    f" FROM agent_task_sessions WHERE {_IS_POISONED} ORDER BY updated_at DESC"
+    f" FROM agent_task_sessions WHERE {_IS_BROKEN} ORDER BY updated_at DESC"
 )
 REPAIR = (
     "UPDATE agent_task_sessions SET session_params_json = NULL, session_display_id = NULL"
-    f" WHERE {_IS_POISONED}"
+    f" WHERE {_IS_BROKEN}"
 )
 
 
@@ -50,7 +50,7 @@ def _install(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _sessions(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     database = Database.of(paperclip)
-    if tasks := database.rows(POISONED):
+    if tasks := database.rows(BROKEN_SESSIONS):
         cause = (
             "Tasks of hermes agents hold a session id that hermes never gave out, and resuming one"
             f" fails with `Session not found`. Tasks: {len(tasks)}."

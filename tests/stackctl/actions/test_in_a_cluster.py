@@ -69,7 +69,7 @@ class Site:
 
     @contextmanager
     def restarting(self, *names):
-        """These, and no others, must have a new pod that is ready."""
+        """Asserts that just these workloads get a new, ready pod within the block."""
         before = self.pods()
         yield
         assert [name for name, now in self.pods().items() if now and now != before[name]] == [
@@ -138,7 +138,7 @@ def stackctl(site, capsys):
 
 
 def next_second():
-    """Kubernetes keeps times to the second."""
+    """Waits for the next second, since Kubernetes timestamps are no finer."""
     time.sleep(1.05 - time.time() % 1)
 
 
@@ -238,7 +238,7 @@ def test_a_cli_that_crashes_is_quoted_without_secrets(site, stackctl, kubelet):
 
 @pytest.fixture
 def shell(site, kubelet):
-    """Sets what the shell answers. Gives the programs that are run, as they are."""
+    """Gives a function that sets the shell's output, and returns the list of programs run."""
 
     def answer(*lines, failed=0, stale_reads=0, active=None, ending=None):
         ran = []

@@ -16,7 +16,7 @@ def cluster(sandbox, frank):
 
 
 def harmless(words):
-    """With the same target. No container runs to exec in, and frank is shared with other tests."""
+    """Returns a read-only command with the same target, as other tests share this frank."""
     if "exec" in words:
         words = [word for word in words[: words.index("--")] if word != "-it"]
     return [{"exec": "logs", "restart": "status"}.get(word, word) for word in words]

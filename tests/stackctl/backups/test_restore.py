@@ -23,7 +23,7 @@ PLACE = "--app paperclip --stack dev --config 'my stacks/dev.yaml'"
 
 
 class Killed(BaseException):
-    """Nothing gets to tidy up."""
+    """Ends the command as SIGKILL would, with no cleanup."""
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def rendered():
 
 
 class Model:
-    """Each Job takes effect when it is created. `data` is the database and the volume."""
+    """A fake cluster in which each Job takes effect at once. `data` stands for all the data."""
 
     context = "model"
 
@@ -41,7 +41,7 @@ class Model:
         self.data, self.saved = "newer", {FIRST: ("manual", "older")}
         self.held, self.pods = {}, {}
         self.failing = {}
-        """By task, the step that fails."""
+        """The step that fails in each task, by the name of the task."""
         self.requests, self.stop_at, self.stop_with = 0, None, Killed
 
     def restore(self, point=None, save_first=True, confirm=lambda plan: None):

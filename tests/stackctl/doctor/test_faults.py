@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pytest
@@ -15,8 +16,10 @@ from stackctl.cli import main
 from stackctl.doctor import diagnose
 from stackctl.doctor.checks import CHECKS
 from stackctl.doctor.diagnosis import examine
+from stackctl.doctor.findings import Check, Finding
 from stackctl.doctor.report import as_json, as_text
 from stackctl.doctor.snapshot import Snapshot
+from stackctl.doctor.workloads import Container, containers
 from stackctl.live.cluster import POD, Cluster, is_ready
 from tests.support.doctor import fleet as fleets
 from tests.support.doctor.faults import FAULTS
@@ -103,7 +106,7 @@ def wait_until_quiet(cluster):
 
 
 def settled(names, site, deadline):
-    """Controllers may still be catching up, so a wrong answer is only final at the deadline."""
+    """Repeats the diagnosis until it is right or the deadline passes, as controllers may lag."""
     while True:
         findings = diagnose(site.rendering, site.cluster)
         if summaries(findings, site) == expected(names) or time.monotonic() > deadline:
@@ -147,8 +150,8 @@ def test_every_pair_of_faults_that_touch_different_objects_gives_both_causes(fle
             continue
         parts = base | changed[one] | changed[other]
         objects = [*shared, *itertools.chain(*parts.values())]
-        containers = sites[one].containers | sites[other].containers
-        findings = examine(Snapshot(healthy.rendering), fleets.Recorded(objects, containers).ask)
+        answers = sites[one].containers | sites[other].containers
+        findings = examine(Snapshot(healthy.rendering), fleets.Recorded(objects, answers).ask)
         composed += 1
         if summaries(findings, healthy) != expected([one, other]):
             wrong[one, other] = as_text(findings)
@@ -168,6 +171,23 @@ def test_no_report_holds_a_secret_value_or_a_control_character(fleet):
     assert values
     assert [value for value in values if value in reports] == []
     assert reports.replace("\n", "").isprintable()
+
+
+def test_no_report_shows_a_python_collection(fleet):
+    reports = "".join(map(as_text, fleet.findings.values()))
+    assert re.findall(r"[\[({]'[^']*'[:,\]].*", reports) == []
+
+
+def test_the_manuals_example_of_a_check_works(fleet, monkeypatch):
+    page = (PROJECT / "docs" / "doctor.md").read_text()
+    names = {"Iterator": Iterator, "Snapshot": Snapshot, "Check": Check, "Finding": Finding}
+    names |= {"Container": Container, "containers": containers}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    monkeypatch.setattr("stackctl.doctor.diagnosis.CHECKS", [names["CHECK"]])
+    monkeypatch.setitem(fleet.healthy.containers.missing, "ruflo", "/tmp")
+    findings = diagnose(fleet.healthy.rendering, fleet.cluster)
+    assert summaries(findings, fleet.healthy) == ["warning tmp Deployment ruflo ruflo"]
+    assert findings[0].fix.endswith("-c ruflo")
 
 
 def test_every_setting_that_a_fix_changes_is_one_that_the_stack_takes(fleet):
@@ -225,7 +245,7 @@ def test_a_kill_is_put_down_to_the_limit_only_on_evidence(fleet, monkeypatch, fi
 
 
 def test_both_faults_of_hermes_are_named_together(fleet, monkeypatch):
-    names = ("hermes_missing", "hermes_rows_poisoned")
+    names = ("hermes_missing", "hermes_sessions_broken")
     site, other = (fleet.sites[name,] for name in names)
     monkeypatch.setattr(site, "containers", site.containers | other.containers)
     assert summaries(diagnose(site.rendering, fleet.cluster), site) == expected(names)

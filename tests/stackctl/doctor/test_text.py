@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stackctl.doctor.checks.litellm_key import REFUSED
+from stackctl.doctor.findings import Finding
+from stackctl.doctor.report import as_text
 from stackctl.live.redaction import redact, secret_values
 
 
@@ -62,3 +64,12 @@ def test_no_form_of_a_secret_and_no_control_character_gets_through(value, before
 )
 def test_only_a_401_about_models_is_put_down_to_litellm(line, is_refusal):
     assert bool(REFUSED.search(line)) == is_refusal
+
+
+def test_the_checks_that_pass_are_counted_and_not_listed():
+    results = [("drift", "a", "ok"), ("drift", "b", "ok"), ("volume", "a", "ok")]
+    findings = [Finding(*each, "Why.") for each in (*results, ("volume", "b", "warning"))]
+    assert as_text(findings).splitlines()[-2:] == [
+        "1 check passed. `--format json` lists every result.",
+        "Failed: 0. Warnings: 1.",
+    ]

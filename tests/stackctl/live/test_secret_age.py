@@ -2,7 +2,7 @@ from stackctl.live.secret_age import last_change, unchanged_note
 
 
 def secret(annotations=None, **days):
-    """Made on day 1. Each key was last written on its day, by a manager of its own."""
+    """Returns a Secret made on day 1, with each key written on its day by its own manager."""
     writes = [
         {"time": f"2026-01-0{day}T00:00:00Z", "fieldsV1": {"f:data": {f"f:{key}": {}}}}
         for key, day in days.items()

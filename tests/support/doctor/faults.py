@@ -22,9 +22,9 @@ FAULTS = {}
 class Fault:
     plant: Callable
     summary: str
-    """`status id Kind name`, with the container if there is one."""
+    """The expected finding as `status id Kind name`, and then its container if it has one."""
     says: tuple[str, ...]
-    """Parts of the cause or the fix."""
+    """Text that the cause or the fix must contain."""
     applications: tuple[str, ...]
     settings: dict | None
 
@@ -271,7 +271,7 @@ HELD = {"metadata": {"finalizers": ["example.test/held"]}}
 
 
 def stop_slowly(site, workload):
-    """The pod stays, as it does until its kubelet confirms that it has stopped."""
+    """Deletes the pod and leaves it terminating, as if its kubelet had not confirmed the stop."""
     pod = site.cluster.patch(site.pod(workload), HELD)
     site.kubectl("delete", pod, "--wait=false")
     wait_for(lambda: site.cluster.live(pod)["metadata"]["deletionGracePeriodSeconds"] == 0)
@@ -457,8 +457,8 @@ def hermes_missing(site):
     "UPDATE agent_task_sessions",
     settings=HERMES,
 )
-def hermes_rows_poisoned(site):
-    site.containers.poisoned["postgresql"] = "Scout: A-1\nScout: A-2\n"
+def hermes_sessions_broken(site):
+    site.containers.broken_sessions["postgresql"] = "Scout: A-1\nScout: A-2\n"
 
 
 @fault("warning agent-runs Deployment paperclip", '"failed"', "Connections")

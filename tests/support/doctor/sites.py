@@ -40,7 +40,7 @@ class Containers:
     cgroups: dict = field(default_factory=dict)
     used: dict = field(default_factory=dict)
     rows: dict = field(default_factory=dict)
-    poisoned: dict = field(default_factory=dict)
+    broken_sessions: dict = field(default_factory=dict)
     missing: dict = field(default_factory=dict)
 
     def __or__(self, other):
@@ -58,12 +58,12 @@ class Containers:
         if command[0] == "test":
             return int(command[-1] == self.missing.get(container)), "", ""
         if "agent_task_sessions" in command[-1]:
-            return 0, self.poisoned.get(container, ""), ""
+            return 0, self.broken_sessions.get(container, ""), ""
         return 0, self.rows.get(container, "succeeded\n"), ""
 
 
 class Site:
-    """Every name and address that is its own holds its `tag` or starts with its `network`."""
+    """One copy of frank. Its names contain its `tag`, and its addresses start with `network`."""
 
     def __init__(self, number, folder, applications=APPLICATIONS, changes=None):
         self.tag, self.network = f"site{number:03}", f"198.18.{number}."
@@ -112,7 +112,7 @@ class Site:
         self.sandbox.kubectl(verb, obj["kind"], metadata["name"], *scope, *options)
 
     def edit(self, target, patch, *options):
-        """By hand, as the field manager `kubectl-patch`."""
+        """Patches an object manually, as the field manager `kubectl-patch`."""
         self.kubectl("patch", self.rendered(target), "-p", json.dumps(patch), *options)
 
     def annotate(self, target, **faults):
@@ -120,7 +120,7 @@ class Site:
         self.cluster.patch(self.rendered(target), {"metadata": {"annotations": names}})
 
     def deploy(self, target, patch):
-        """As an earlier stack file would have left it."""
+        """Applies a changed object as Pulumi, as if an earlier stack file had been deployed."""
         self.cluster.apply(merge(self.rendered(target), patch), manager=PULUMI, force=True)
 
     def secret(self, name):
