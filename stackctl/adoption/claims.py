@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    ObjectName,
-)
+from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.pods.references import pod_references
 
 from ..changes.impact import listing

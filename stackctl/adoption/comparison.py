@@ -5,10 +5,7 @@ import copy
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    ObjectName,
-    metadata_of,
-)
+from agent_stack.policies.kube.objects import ObjectName, metadata_of
 
 from ..changes import Step, plan
 from ..changes.edits import Edit, Side
@@ -42,7 +39,7 @@ def _deployed_metadata(live: Manifest, wanted: Manifest) -> dict[str, object]:
         keys = {key.removeprefix("f:") for key in owned.get(f"f:{section}", ())}
         keys.update(metadata_of(wanted).get(section, ()))
         found = metadata_of(live).get(section, {})
-        # That annotation is a whole manifest, in which no secret could be told apart.
+        # kubectl's last-applied annotation is blanked, since a secret in it could not be redacted.
         if kept := {k: "" if k == _LAST_APPLIED else it for k, it in found.items() if k in keys}:
             metadata[section] = kept
     return metadata
@@ -61,8 +58,9 @@ def compare(survey: Survey) -> list[Step]:
             was = _as_pulumi_finds(survey, subject)
             old.append(was)
             new.append(_as_applied(resource, was))
+        # A new write-once ExternalSecret leaves an existing Secret as it is, so it changes nothing.
         elif not (is_written_once(resource.inputs) and target_of(resource.inputs) in survey.live):
-            new.append(resource.inputs)  # Otherwise the live Secret stays what pods read.
+            new.append(resource.inputs)
     leftovers = [survey.live[subject] for subject in survey.leftovers]
     old, new = (_with_secrets(survey, [*side, *leftovers]) for side in (old, new))
     return plan([PulumiResource(obj) for obj in old], [PulumiResource(obj) for obj in new])

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.objects import (
-    ObjectName,
-)
+from agent_stack.policies.kube.objects import ObjectName
 from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.pods.references import pod_references
 
@@ -19,7 +17,7 @@ from .comparison import is_written_once
 from .refusal import Refusal
 from .survey import Survey, target_of, workload_of
 
-# Paperclip signs logins with the first that is set.
+# Paperclip signs logins with the first of these variables that is set.
 _SIGNING = ("BETTER_AUTH_SECRET", "PAPERCLIP_AGENT_JWT_SECRET")
 
 

@@ -7,11 +7,7 @@ from dataclasses import dataclass
 from agent_stack.policies import check
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.objects import (
-    ObjectName,
-    annotations_of,
-    is_terminating,
-)
+from agent_stack.policies.kube.objects import ObjectName, annotations_of, is_terminating
 
 from ..changes import Action, Change, Impact, Report, review
 from ..changes.edits import Edit
@@ -127,7 +123,7 @@ def _unsafe_changes(
         if has_settings and (settings := remedies(survey, subject, edit)):
             yield Refusal("unsafe-change", str(subject), causes, settings=settings)
             continue
-        # Only the user can tell that data which no setting keeps in reach is not needed.
+        # No setting keeps the data reachable, so only the user can say that it is not needed.
         is_refused = any(it.impact is Impact.REJECTED for it in blocking)
         may_accept = edit.action is Action.UPDATE and subject.kind != kinds.CLAIM and not is_refused
         blocker = blockers.get(subject) if may_accept else None

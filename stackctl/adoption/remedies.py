@@ -98,7 +98,8 @@ def _database(
     flavour = _flavour(was)
     if flavour and flavour != _flavour(now):
         yield f"{setting}.flavour", flavour
-        return  # It changes the uid, the path and the variables. What is left shows next time.
+        # The flavour sets the uid, the path and the variables. The next run shows what is left.
+        return
     if flavour:
         layout = FLAVOURS[flavour]
         passwords = (layout.password_variable, layout.admin_password_variable)

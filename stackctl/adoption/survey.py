@@ -7,10 +7,7 @@ from functools import cached_property
 
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    ObjectName,
-    namespace_of,
-)
+from agent_stack.policies.kube.objects import ObjectName, namespace_of
 from agent_stack.policies.kube.pods.references import pod_references
 from agent_stack.policies.kube.resources import Workload, as_resource
 

@@ -5,10 +5,7 @@ from functools import partial
 
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    ObjectName,
-    metadata_of,
-)
+from agent_stack.policies.kube.objects import ObjectName, metadata_of
 
 from ..changes.impact import listing
 from ..errors import Failure

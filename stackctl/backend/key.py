@@ -17,7 +17,7 @@ def prepare_key(store: Store, alias: str) -> str | None:
     except ClientError as error:
         if code_of(error) == "NotFoundException":
             return _create(store, alias)
-        # Every KMS error code ends so. Any other comes from an object store with no KMS.
+        # KMS error codes end in Exception. Any other comes from an object store with no KMS.
         if store.endpoint and not code_of(error).endswith("Exception"):
             return None
         raise

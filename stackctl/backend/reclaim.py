@@ -40,7 +40,7 @@ def reclaim(
     pending = state.half_created
     candidates = [*pending, *(replace(it, parent="", dependencies=()) for it in rendered)]
     deployment.pop("pending_operations", None)
-    # By object as well as by URN: one entered twice would be deleted under its former URN.
+    # Names count as well as URNs, since an object entered twice is deleted under its former URN.
     known = {*state.objects, *(it.urn for it in state.resources)}
     outcomes: dict[ObjectName, str] = {}
     for resource in candidates:

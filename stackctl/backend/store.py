@@ -34,7 +34,7 @@ class Store:
                 "hyphens and dots, with a letter or digit at each end"
             )
         if endpoint is not None and not _ENDPOINT.fullmatch(endpoint):
-            # Not quoted, since it may hold a password.
+            # The message does not quote the endpoint, which may hold a password.
             raise BadInput("--endpoint: expected https://HOST[:PORT], with no credentials in it")
         self.bucket = bucket
         self._session = boto3.Session(region_name=region)
@@ -45,7 +45,7 @@ class Store:
             )
         except ValueError as error:
             raise BadInput(printable(str(error))) from None
-        # Asked of the client, since AWS_ENDPOINT_URL or a profile can name one too.
+        # The client knows the real endpoint, which AWS_ENDPOINT_URL or a profile can set too.
         url = self.s3.meta.endpoint_url
         on_aws = (urlsplit(url).hostname or "").endswith((".amazonaws.com", ".amazonaws.com.cn"))
         self.endpoint = None if on_aws else url.rstrip("/")

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import UNKNOWN, Manifest, Unreadable
-from agent_stack.policies.kube.objects import (
-    name_of,
-)
+from agent_stack.policies.kube.objects import name_of
 from agent_stack.policies.kube.resources import Resource, Workload, as_resource
 
 from ..changes import Action, Effect, Impact, Step
@@ -48,7 +46,7 @@ class Inspection:
         if live and not (old and old.identity == new.identity):
             yield Effect(Impact.REJECTED, f"{EXISTS}; {self._advice_for_existing(new, live)}.")
         elif live and step.action is Action.UPDATE:
-            # Otherwise the provider's own dry run reports the conflict.
+            # After the handover, the provider's own dry run reports a conflict.
             if awaits_handover(live) and not self._is_forced(new):
                 yield from hand_edits.overwritten(live, wanted)
             yield from hand_edits.removed(live, wanted)

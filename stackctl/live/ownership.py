@@ -14,11 +14,7 @@ from functools import partial
 from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
-    ObjectName,
-    describe,
-    metadata_of,
-)
+from agent_stack.policies.kube.objects import ObjectName, describe, metadata_of
 
 from ..errors import Failure
 from ..project.engine.process import Pulumi

@@ -24,7 +24,7 @@ def apply_project_config(
 ) -> dict[KeyPath, list[str]]:
     """Fills in `config`, and returns where in Pulumi.yaml each value that it added is written."""
     added = {}
-    # A text in place of the mapping is the old spelling of `stackConfigDir`.
+    # A string in place of the mapping is the old spelling of `stackConfigDir`.
     is_folder = isinstance(project_file.data.get("config"), str)
     for key, entry in sorted({} if is_folder else project_file.mapping("config").items()):
         try:

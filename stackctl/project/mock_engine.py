@@ -114,7 +114,8 @@ class RecordingMonitor(MockMonitor):
 
     def Invoke(self, request: Any) -> Any:
         self.invoked.add(request.tok)
-        if request.tok.startswith("kubernetes:"):  # The older charts and ConfigFiles expand so.
+        # A helm.v3 Chart or a yaml.ConfigFile gets its objects from such a function.
+        if request.tok.startswith("kubernetes:"):
             self.unread.add(f"the objects from {request.tok}")
         return resource_pb2.ResourceInvokeResponse(unknown=True)
 

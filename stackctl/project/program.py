@@ -64,13 +64,14 @@ def run_program(program: Path | None) -> None:
     try:
         runpy.run_path(str(program), run_name="__main__")
     except SystemExit as stop:
-        if stop.code:  # An ordinary exception, since asyncio does not hand this one to its caller.
+        # Pulumi takes an exit with 0 for the normal end of the program.
+        if stop.code:
             raise pulumi.RunError(f"the program exits with {stop.code!r}") from None
 
 
 def describe_failure(error: BaseException, stack_file: StackFile, invoked: Collection[str]) -> str:
     """Returns the message for a failed run. `invoked` lists the provider functions it called."""
-    # By attribute, since the program may have vendored the components under another name.
+    # Recognised by an attribute, since the program may have its own copy of the components.
     if isinstance(error, pulumi.RunError) and (problems := getattr(error, "problems", None)):
         ordered = sorted(problems, key=lambda it: (stack_file.line_of(it.path), str(it)))
         lines = [f"{stack_file.place_of(problem.path)}: {problem}" for problem in ordered]

@@ -56,7 +56,7 @@ def render(stack_file: StackFile) -> Rendering:
     """Runs the stack's program. Bad settings, or a program that fails, raise `BadInput`."""
     program = find_program(stack_file)
     config, encrypted = stack_file.engine_config()
-    # The program checks how values are spelt in the file, and this one may be anywhere.
+    # The program checks how values are spelt in the stack file, which --config may put anywhere.
     config["stackctl:stackFile"] = str(stack_file.path.absolute())
     monitor = RecordingMonitor(stack_file.project, stack_file.name)
     try:

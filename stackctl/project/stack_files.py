@@ -122,7 +122,7 @@ def find_stack(stack: str | None, config: Path | None) -> StackFile:
     # Pulumi also takes organization/project/stack.
     name = stack.rpartition("/")[2]
     if name not in stacks:
-        import difflib  # Every check imports this module.
+        import difflib  # Imported late, since every command imports this module.
 
         nearest = difflib.get_close_matches(name, stacks, n=1)
         known = f"its stacks: {', '.join(stacks)}" if stacks else "create it, even if it is empty"
