@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import yaml
 
 from ..errors import BadInput
+from .fixtures import manifest
 
 
 class CustomKind(NamedTuple):
-    """A custom kind that the sandbox always serves. `name` is the name of its CRD."""
+    """A custom kind that the sandbox always serves. The first version is the stored one."""
 
-    kind: str
-    name: str
-    versions: tuple[str, ...]
+    group: str
+    versions: tuple[str, ...] = ("v1",)
     scope: str = "Namespaced"
     short_names: tuple[str, ...] = ()
     columns: tuple[tuple[str, str], ...] = ()
@@ -31,47 +31,36 @@ _SYNC = (
 )
 _CONFLICT = (("Conflicting", '.status.conditions[?(@.type=="cilium.io/PoolConflict")].status'),)
 
-KINDS = (
-    CustomKind(
-        "CiliumLoadBalancerIPPool",
-        "ciliumloadbalancerippools.cilium.io",
-        ("v2", "v2alpha1"),
-        "Cluster",
-        ("ippools", "ippool"),
-        _CONFLICT,
+_EXTERNAL_SECRETS = "external-secrets.io"
+
+KINDS = {
+    "CiliumLoadBalancerIPPool": CustomKind(
+        "cilium.io", ("v2", "v2alpha1"), "Cluster", ("ippools", "ippool"), _CONFLICT
     ),
-    CustomKind(
-        "CiliumL2AnnouncementPolicy",
-        "ciliuml2announcementpolicies.cilium.io",
-        ("v2alpha1",),
-        "Cluster",
+    "CiliumL2AnnouncementPolicy": CustomKind("cilium.io", ("v2alpha1",), "Cluster"),
+    "ExternalSecret": CustomKind(_EXTERNAL_SECRETS, short_names=("es",), columns=_SYNC),
+    "SecretStore": CustomKind(_EXTERNAL_SECRETS, columns=_READY),
+    "ClusterSecretStore": CustomKind(
+        _EXTERNAL_SECRETS, scope="Cluster", short_names=("css",), columns=_READY
     ),
-    CustomKind(
-        "ExternalSecret",
-        "externalsecrets.external-secrets.io",
-        ("v1",),
-        short_names=("es",),
-        columns=_SYNC,
-    ),
-    CustomKind("SecretStore", "secretstores.external-secrets.io", ("v1",), columns=_READY),
-    CustomKind(
-        "ClusterSecretStore",
-        "clustersecretstores.external-secrets.io",
-        ("v1",),
-        "Cluster",
-        ("css",),
-        _READY,
-    ),
-    CustomKind("Password", "passwords.generators.external-secrets.io", ("v1alpha1",)),
-    CustomKind("IngressRoute", "ingressroutes.traefik.io", ("v1alpha1",)),
-    CustomKind("HTTPRoute", "httproutes.gateway.networking.k8s.io", ("v1",)),
-    CustomKind("Gateway", "gateways.gateway.networking.k8s.io", ("v1",)),
-    CustomKind("Issuer", "issuers.cert-manager.io", ("v1",), columns=_READY),
-    CustomKind("ClusterIssuer", "clusterissuers.cert-manager.io", ("v1",), "Cluster", (), _READY),
-    CustomKind("Application", "applications.argoproj.io", ("v1alpha1",)),
-    CustomKind("ServiceMonitor", "servicemonitors.monitoring.coreos.com", ("v1",)),
-    CustomKind("PrometheusRule", "prometheusrules.monitoring.coreos.com", ("v1",)),
-)
+    "Password": CustomKind("generators.external-secrets.io", ("v1alpha1",)),
+    "IngressRoute": CustomKind("traefik.io", ("v1alpha1",)),
+    "HTTPRoute": CustomKind("gateway.networking.k8s.io"),
+    "Gateway": CustomKind("gateway.networking.k8s.io"),
+    "Issuer": CustomKind("cert-manager.io", columns=_READY),
+    "ClusterIssuer": CustomKind("cert-manager.io", scope="Cluster", columns=_READY),
+    "Application": CustomKind("argoproj.io", ("v1alpha1",)),
+    "ServiceMonitor": CustomKind("monitoring.coreos.com"),
+    "PrometheusRule": CustomKind("monitoring.coreos.com"),
+}
+
+
+def plural_of(kind: str) -> str:
+    """Returns the name by which the API's paths refer to a kind, such as `ingresses`."""
+    name = kind.lower()
+    if name.endswith("policy"):
+        return f"{name[:-1]}ies"
+    return f"{name}es" if name.endswith("s") else f"{name}s"
 
 
 def definitions(folder: Path | None) -> list[dict[str, Any]]:
@@ -82,7 +71,7 @@ def definitions(folder: Path | None) -> list[dict[str, Any]]:
 
 def unvalidated_kinds(installed: list[dict[str, Any]]) -> list[str]:
     """Returns the kinds for which the placeholder definition is installed."""
-    return sorted(custom.kind for custom in KINDS if _placeholder(custom) in installed)
+    return sorted(kind for kind in KINDS if _placeholder(kind) in installed)
 
 
 def _read(folder: Path) -> list[dict[str, Any]]:
@@ -101,8 +90,8 @@ def _read(folder: Path) -> list[dict[str, Any]]:
     return found
 
 
-def _placeholder(custom: CustomKind) -> dict[str, Any]:
-    plural, group = custom.name.split(".", 1)
+def _placeholder(kind: str) -> dict[str, Any]:
+    custom, plural = KINDS[kind], plural_of(kind)
     anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     schema = {"type": "object", "properties": {"spec": anything, "status": anything}}
     version = {
@@ -113,21 +102,16 @@ def _placeholder(custom: CustomKind) -> dict[str, Any]:
             {"name": name, "type": "string", "jsonPath": path} for name, path in custom.columns
         ],
     }
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {
-            "name": custom.name,
-            # Required of every group under k8s.io.
-            "annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"},
-        },
-        "spec": {
-            "group": group,
-            "scope": custom.scope,
-            "names": {"kind": custom.kind, "plural": plural, "shortNames": custom.short_names},
-            "versions": [
-                version | {"name": name, "storage": name == custom.versions[0]}
-                for name in custom.versions
-            ],
-        },
+    spec = {
+        "group": custom.group,
+        "scope": custom.scope,
+        "names": {"kind": kind, "plural": plural, "shortNames": custom.short_names},
+        "versions": [
+            version | {"name": name, "storage": name == custom.versions[0]}
+            for name in custom.versions
+        ],
     }
+    # Required of every group under k8s.io.
+    approval = {"api-approved.kubernetes.io": "unapproved, a stand-in"}
+    metadata = {"name": f"{plural}.{custom.group}", "annotations": approval}
+    return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", metadata, spec=spec)

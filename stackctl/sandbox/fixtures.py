@@ -1,8 +1,9 @@
 """What a stack expects to find on frank's cluster: nodes, classes, namespaces and controllers."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .control_plane import LOOPBACK
+from .runner.node import Object
 
 STORAGE_DRIVER = "storage.sandbox.test"
 NAMESPACES = ("traefik-system", "external-secrets")
@@ -37,91 +38,77 @@ NODES = {
 }
 
 
-def objects(kubelet_port: int) -> list[dict[str, Any]]:
+def objects(kubelet_port: int) -> list[Object]:
     """Returns the objects that a new sandbox starts with."""
+    is_default = {"ingressclass.kubernetes.io/is-default-class": "true"}
     return [
         *(_node(name, profile, kubelet_port) for name, profile in NODES.items()),
-        *({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": n}} for n in NAMESPACES),
+        *(manifest("v1", "Namespace", {"name": name}) for name in NAMESPACES),
         _storage_class("longhorn", default=True),
         _storage_class("longhorn-cicd"),
         _storage_class("longhorn-gpu-local"),
         _storage_class("local-path")
         | {"allowVolumeExpansion": False, "volumeBindingMode": "WaitForFirstConsumer"},
-        {
-            "apiVersion": "networking.k8s.io/v1",
-            "kind": "IngressClass",
-            "metadata": {
-                "name": "traefik",
-                "annotations": {"ingressclass.kubernetes.io/is-default-class": "true"},
-            },
-            "spec": {"controller": "traefik.io/ingress-controller"},
-        },
+        manifest(
+            "networking.k8s.io/v1",
+            "IngressClass",
+            {"name": "traefik", "annotations": is_default},
+            spec={"controller": "traefik.io/ingress-controller"},
+        ),
         _placeholder("external-secrets", "external-secrets", "v0.19.2", []),
         _placeholder("traefik", "traefik-system", "v3.7.1", _TRAEFIK_FLAGS),
     ]
 
 
-def _placeholder(name: str, namespace: str, tag: str, flags: list[str]) -> dict[str, Any]:
+def manifest(api_version: str, kind: str, metadata: Object, **fields: object) -> Object:
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def _placeholder(name: str, namespace: str, tag: str, flags: list[str]) -> Object:
     """Returns a controller's Deployment with no pods. `doctor` reads its version and flags."""
     labels = {"app.kubernetes.io/name": f"{name}-placeholder"}
     container = {"name": name, "image": f"sandbox.test/{name}:{tag}", "args": flags}
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": {"name": f"{name}-placeholder", "namespace": namespace},
-        "spec": {
-            "replicas": 0,
-            "selector": {"matchLabels": labels},
-            "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}},
-        },
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
+    metadata = {"name": f"{name}-placeholder", "namespace": namespace}
+    spec = {"replicas": 0, "selector": {"matchLabels": labels}, "template": template}
+    return manifest("apps/v1", "Deployment", metadata, spec=spec)
+
+
+def _node(name: str, profile: NodeProfile, kubelet_port: int) -> Object:
+    labels = {
+        "kubernetes.io/hostname": name,
+        "kubernetes.io/os": "linux",
+        "kubernetes.io/arch": profile.architecture,
+        "zone": profile.zone,
+        **dict(profile.labels),
     }
-
-
-def _node(name: str, profile: NodeProfile, kubelet_port: int) -> dict[str, Any]:
+    annotations = {"volumes.kubernetes.io/controller-managed-attach-detach": "true"}
     capacity = {
         "cpu": str(profile.cores),
         "memory": profile.memory,
         "ephemeral-storage": "200Gi",
         "pods": "110",
     }
-    return {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {
-            "name": name,
-            "labels": {
-                "kubernetes.io/hostname": name,
-                "kubernetes.io/os": "linux",
-                "kubernetes.io/arch": profile.architecture,
-                "zone": profile.zone,
-                **dict(profile.labels),
-            },
-            "annotations": {"volumes.kubernetes.io/controller-managed-attach-detach": "true"},
-        },
-        "status": {
-            "capacity": capacity,
-            "allocatable": capacity,
-            "conditions": [{"type": "Ready", "status": "True", "reason": "KubeletReady"}],
-            # `kubectl logs` and `exec` make the API server dial this, so it must be loopback.
-            "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
-            "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet_port}},
-            "nodeInfo": {
-                "architecture": profile.architecture,
-                "operatingSystem": "linux",
-                "kubeletVersion": "stand-in",
-            },
+    status = {
+        "capacity": capacity,
+        "allocatable": capacity,
+        "conditions": [{"type": "Ready", "status": "True", "reason": "KubeletReady"}],
+        # `kubectl logs` and `exec` make the API server dial this, so it must be loopback.
+        "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet_port}},
+        "nodeInfo": {
+            "architecture": profile.architecture,
+            "operatingSystem": "linux",
+            "kubeletVersion": "stand-in",
         },
     }
+    metadata = {"name": name, "labels": labels, "annotations": annotations}
+    return manifest("v1", "Node", metadata, status=status)
 
 
-def _storage_class(name: str, default: bool = False) -> dict[str, Any]:
-    return {
-        "apiVersion": "storage.k8s.io/v1",
-        "kind": "StorageClass",
-        "metadata": {
-            "name": name,
-            "annotations": {"storageclass.kubernetes.io/is-default-class": str(default).lower()},
-        },
-        "provisioner": STORAGE_DRIVER,
-        "allowVolumeExpansion": True,
-    }
+def _storage_class(name: str, default: bool = False) -> Object:
+    is_default = {"storageclass.kubernetes.io/is-default-class": str(default).lower()}
+    storage = manifest(
+        "storage.k8s.io/v1", "StorageClass", {"name": name, "annotations": is_default}
+    )
+    return storage | {"provisioner": STORAGE_DRIVER, "allowVolumeExpansion": True}

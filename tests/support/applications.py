@@ -38,8 +38,6 @@ class Node:
     its loopback form.
     """
 
-    namespace = "default"
-
     def __init__(self, folder, rendered, secrets, programs):
         self.folder, self.rendered, self.secrets = folder, rendered, secrets
         self.search_path = os.pathsep.join([*map(str, programs), os.defpath])
@@ -63,12 +61,12 @@ class Node:
         )
         return self._pods[name]
 
-    def data(self, kind, name):
+    def data(self, kind, name, pod):
         is_secret = kind == "Secret"
         data = self.secrets.get(name) if is_secret else self.rendered[f"{kind}/{name}"]["data"]
         return data and {key: value.encode() for key, value in data.items()}
 
-    def claim_folder(self, name):
+    def claim_folder(self, name, pod=None):
         folder = self.folder / "claims" / name
         folder.mkdir(parents=True, exist_ok=True)
         return folder

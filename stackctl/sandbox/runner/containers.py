@@ -16,7 +16,7 @@ from weakref import WeakSet
 
 from . import variables
 from .node import Node, Object
-from .volumes import Volumes, delete_folder
+from .volumes import Volumes
 
 LOOPBACK_ONLY = Path(__file__).with_name("loopback-only.cjs")
 Command = Sequence[str | int | Path]
@@ -48,12 +48,11 @@ class LocalPod:
     def __init__(
         self, node: Node, manifest: Object, folder: Path, images: Mapping[str, "Image"]
     ) -> None:
-        self.node, self.manifest, self.folder, self.images = node, manifest, folder, images
+        self.node, self.manifest, self.folder = node, manifest, folder
         self.spec: Object = manifest["spec"]
-        self.volumes = Volumes(node, self.spec, folder)
-        self.volumes.create()
+        self.volumes = Volumes(node, manifest, folder)
         specs = [*self.spec.get("initContainers", []), *self.spec["containers"]]
-        self.containers = [LocalContainer(self, spec) for spec in specs]
+        self.containers = [LocalContainer(self, spec, images) for spec in specs]
         declared = [port for spec in specs for port in spec.get("ports", [])]
         self._ports: dict[int | str, int] = {
             port[field]: node.local_port(manifest, int(port["containerPort"]))
@@ -72,29 +71,17 @@ class LocalPod:
 class LocalContainer:
     """One container of a pod. A command that is run in it gets the variables of its last start."""
 
-    def __init__(self, pod: LocalPod, spec: Object) -> None:
+    def __init__(self, pod: LocalPod, spec: Object, images: Mapping[str, "Image"]) -> None:
         self.pod, self.spec = pod, spec
+        self.name: str = spec["name"]
+        self.image = images.get(image_name(spec["image"]), Image())
+        self.layer = pod.folder / "layers" / self.name
+        """The folder for what the container writes outside its volumes. A restart discards it."""
+        self.folder = pod.volumes.working_folder(spec)
+        """The container's working directory on this machine."""
         self._env_at_start: dict[str, str] | None = None
         self._processes: WeakSet[subprocess.Popen[bytes]] = WeakSet()
         self._lock = threading.Lock()
-
-    @property
-    def name(self) -> str:
-        return str(self.spec["name"])
-
-    @property
-    def image(self) -> "Image":
-        return self.pod.images.get(image_name(self.spec["image"]), Image())
-
-    @property
-    def layer(self) -> Path:
-        """The folder for what the container writes outside its volumes. A restart discards it."""
-        return self.pod.folder / "layers" / self.name
-
-    @property
-    def folder(self) -> Path:
-        """The container's working directory on this machine."""
-        return self.pod.volumes.working_folder(self.spec)
 
     @property
     def variables(self) -> dict[str, str]:
@@ -139,10 +126,10 @@ class LocalContainer:
                 for field in ("command", "args")
             )
             command = [*given, *args] if given else self.image.entrypoint(self, args)
-        return [*_NOT_ROOT, *self.image.confine([str(word) for word in command])]
-
-    def discard_layer(self) -> None:
-        delete_folder(self.layer)
+        words = [str(word) for word in command]
+        if words and Path(words[0]).name == "node":  # Keeps a Node.js program on loopback.
+            words[1:1] = ["--require", str(LOOPBACK_ONLY)]
+        return [*_NOT_ROOT, *words]
 
     def start(
         self, command: Command | None = None, env: Mapping[str, str] | None = None, **options: Any
@@ -221,12 +208,6 @@ class Image:
     def overrides(self, container: LocalContainer, env: Mapping[str, str]) -> dict[str, str]:
         """Returns the variables that must differ on this machine, whatever the pod sets."""
         return {}
-
-    def confine(self, command: list[str]) -> list[str]:
-        """Returns the command, changed so that a Node.js program uses only loopback."""
-        if command and Path(command[0]).name == "node":
-            return [command[0], "--require", str(LOOPBACK_ONLY), *command[1:]]
-        return command
 
     def prepare(self, container: LocalContainer) -> None:
         """Creates the files and folders that the real image would already have."""

@@ -15,19 +15,18 @@ class CannotStart(Exception):
 
 
 class Node(Protocol):
-    """What the runner needs to know about the machine and about one namespace of the cluster."""
+    """What the runner needs to know about the machine and about the cluster."""
 
-    namespace: str
     search_path: str
     """The PATH on which containers find the programs of their images."""
     buckets: Path
     """The folder that stands in for S3."""
 
-    def data(self, kind: str, name: str) -> Mapping[str, bytes] | None:
-        """Returns the content of a Secret or a ConfigMap, or None if it does not exist."""
+    def data(self, kind: str, name: str, pod: Object) -> Mapping[str, bytes] | None:
+        """Returns the content of a Secret or a ConfigMap in the pod's namespace, if it exists."""
 
-    def claim_folder(self, name: str) -> Path:
-        """Returns the folder that holds the files of a PersistentVolumeClaim."""
+    def claim_folder(self, name: str, pod: Object) -> Path:
+        """Returns the folder that holds the files of a claim in the pod's namespace."""
 
     def local_addresses(self, text: str) -> str:
         """Returns the text with each Service's address replaced by a loopback one."""
@@ -37,20 +36,21 @@ class Node(Protocol):
 
 
 def read_source(
-    node: Node, kind: str, reference: Object, keys: Iterable[str] = ()
+    node: Node, pod: Object, kind: str, reference: Object, keys: Iterable[str] = ()
 ) -> Mapping[str, bytes]:
     """Returns the content of the Secret or ConfigMap that a pod refers to.
 
     Unless the reference is optional, raises `CannotStart` if the object or one of `keys` is absent.
     """
     name = reference.get("secretName") or reference["name"]
-    data = node.data(kind, name)
+    data = node.data(kind, name, pod)
     if reference.get("optional"):
         return data or {}
     if data is None:
         raise CannotStart(f'{kind.lower()} "{name}" not found')
     if missing := next((key for key in keys if key not in data), None):
-        raise CannotStart(f"couldn't find key {missing} in {kind} {node.namespace}/{name}")
+        namespace = pod["metadata"].get("namespace", "default")
+        raise CannotStart(f"couldn't find key {missing} in {kind} {namespace}/{name}")
     return data
 
 

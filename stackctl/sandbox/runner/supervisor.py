@@ -11,12 +11,27 @@ from pathlib import Path
 from . import probes
 from .containers import LocalContainer
 from .node import CannotStart, Object, now
+from .volumes import delete_folder
 
 _POLL_SECONDS = 0.5
 _BACK_OFF_SECONDS = (0, 10, 20, 40, 80, 160, 300)
 # A container that has run for this long starts its back-off from the beginning.
 _STABLE_SECONDS = 600
 _MESSAGE_BYTES = 2048
+
+
+def container_status(container: Object, state: Object) -> Object:
+    """Returns the status of a container that is in this state and has never been restarted."""
+    return {
+        "name": container["name"],
+        "image": container["image"],
+        "imageID": "",
+        "state": state,
+        "lastState": {},
+        "ready": "waiting" not in state,
+        "started": "running" in state,
+        "restartCount": 0,
+    }
 
 
 class Supervisor:
@@ -26,13 +41,7 @@ class Supervisor:
         self, container: LocalContainer, restart: str, changed: Callable[[], None]
     ) -> None:
         self.container = container
-        self.status: Object = {
-            "state": {"waiting": {"reason": "ContainerCreating"}},
-            "lastState": {},
-            "ready": False,
-            "started": False,
-            "restartCount": 0,
-        }
+        self.status = container_status(container.spec, {"waiting": {"reason": "ContainerCreating"}})
         self.warnings: list[tuple[str, str]] = []
         """The reason and the message of each Warning event for the container."""
         self._restart, self._changed = restart, changed
@@ -93,7 +102,7 @@ class Supervisor:
         """Runs the container until it ends, and returns its `terminated` state."""
         began, file = now(), self._log_file(run)
         try:
-            self.container.discard_layer()
+            delete_folder(self.container.layer)
             file.parent.mkdir(parents=True, exist_ok=True)
             with file.open("wb") as log:
                 process = self.container.start(stdout=log, stderr=log)

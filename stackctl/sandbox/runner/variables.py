@@ -24,7 +24,7 @@ def resolve(node: Node, pod: Object, container: Object) -> dict[str, str]:
     for source in container.get("envFrom", []):
         for field, kind in SOURCE_KINDS.items():
             if reference := source.get(f"{field}Ref"):
-                for key, value in read_source(node, kind, reference).items():
+                for key, value in read_source(node, pod, kind, reference).items():
                     found[source.get("prefix", "") + key] = os.fsdecode(value)
     for variable in container.get("env", []):
         if "valueFrom" not in variable:
@@ -39,7 +39,7 @@ def _look_up(node: Node, pod: Object, container: Object, source: Object) -> str 
     for field, kind in SOURCE_KINDS.items():
         if reference := source.get(f"{field}KeyRef"):
             key = reference["key"]
-            data = read_source(node, kind, reference, [key])
+            data = read_source(node, pod, kind, reference, [key])
             return os.fsdecode(data[key]) if key in data else None
     if reference := source.get("resourceFieldRef"):
         section, resource = reference["resource"].split(".", 1)

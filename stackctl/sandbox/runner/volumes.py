@@ -16,9 +16,15 @@ _MOVING = threading.Lock()
 class Volumes:
     """One pod's volumes. A claim keeps its files, and any other volume is created afresh."""
 
-    def __init__(self, node: Node, spec: Object, root: Path) -> None:
-        self._node, self._root = node, root
-        self._volumes = {volume["name"]: volume for volume in spec.get("volumes", [])}
+    def __init__(self, node: Node, pod: Object, root: Path) -> None:
+        """Empties `root`, creates the folders, and writes the files of Secrets and ConfigMaps."""
+        self._root, spec = root, pod["spec"]
+        # Looked up once, since a claim may be gone by the time that its pod is tidied up.
+        self._claims = {
+            volume["name"]: node.claim_folder(claim["claimName"], pod)
+            for volume in spec.get("volumes", [])
+            if (claim := volume.get("persistentVolumeClaim"))
+        }
         # A container reaches what is mounted below its working folder by relative paths, which
         # cannot be rewritten. So those volumes must lie below the local working folder too.
         self._fixed = {
@@ -28,6 +34,15 @@ class Volumes:
             if (folder := container.get("workingDir"))
             and (path := PurePosixPath(mount["mountPath"])).is_relative_to(folder)
         }
+        self.remove()
+        for volume in spec.get("volumes", []):
+            place = self._folder(volume["name"])
+            place.mkdir(parents=True, exist_ok=True)
+            for relative, content, mode in volume_files(node, pod, volume):
+                file = place / relative
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+                file.chmod(mode)
 
     def working_folder(self, container: Object) -> Path:
         return self._root / "files" / str(container.get("workingDir", "")).lstrip("/")
@@ -39,23 +54,12 @@ class Volumes:
             for mount in container.get("volumeMounts", [])
         }
 
-    def create(self) -> None:
-        """Creates the volumes' folders, and writes the files of Secrets and ConfigMaps."""
-        self.remove()
-        for name, volume in self._volumes.items():
-            self._folder(name).mkdir(parents=True, exist_ok=True)
-            for path, content, mode in volume_files(self._node, volume):
-                file = self._folder(name) / path
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(content)
-                file.chmod(mode)
-
     def attach(self, container: Object) -> None:
         """Prepares the working directory and the mounts of a container that is about to start."""
         self.working_folder(container).mkdir(parents=True, exist_ok=True)
         # restic follows no link, so it gets the claim itself, and other pods get a link to it.
         for name, place in self._fixed.items():
-            if claim := self._claim(name):
+            if claim := self._claims.get(name):
                 _move(claim, place)
         for path in self.mounts(container).values():
             if not path.exists():
@@ -64,29 +68,29 @@ class Volumes:
     def return_claims(self) -> None:
         """Moves each claim that `attach` moved back to its usual folder."""
         for name, place in self._fixed.items():
-            if (claim := self._claim(name)) and claim.is_symlink() and claim.readlink() == place:
+            if (
+                (claim := self._claims.get(name))
+                and claim.is_symlink()
+                and claim.readlink() == place
+            ):
                 _move(claim, None)
 
     def remove(self) -> None:
         self.return_claims()
         delete_folder(self._root)
 
-    def _claim(self, name: str) -> Path | None:
-        claim = self._volumes[name].get("persistentVolumeClaim")
-        return self._node.claim_folder(claim["claimName"]) if claim else None
-
     def _folder(self, name: str) -> Path:
-        return self._claim(name) or self._fixed.get(name) or self._root / "volumes" / name
+        return self._claims.get(name) or self._fixed.get(name) or self._root / "volumes" / name
 
 
-def volume_files(node: Node, volume: Object) -> list[tuple[str, bytes, int]]:
+def volume_files(node: Node, pod: Object, volume: Object) -> list[tuple[str, bytes, int]]:
     """Returns the path, content and mode of each file that a Secret or ConfigMap gives a volume."""
     files = []
     for source in (volume, *volume.get("projected", {}).get("sources", [])):
         for field, kind in SOURCE_KINDS.items():
             if reference := source.get(field):
                 items, mode = reference.get("items", []), reference.get("defaultMode", 0o644)
-                data = read_source(node, kind, reference, [item["key"] for item in items])
+                data = read_source(node, pod, kind, reference, [item["key"] for item in items])
                 files += [
                     (item["path"], data[item["key"]], int(item.get("mode", mode)))
                     for item in items or [{"key": key, "path": key} for key in data]

@@ -8,10 +8,11 @@ from ipaddress import IPv4Address, IPv4Network
 
 from ..control_plane import LOOPBACK
 from ..runner.node import Object
-from .cluster import ClusterCache, annotations, conditions
+from .cluster import ClusterCache, annotations
 
 POOL = "CiliumLoadBalancerIPPool"
 REQUESTS = ("lbipam.cilium.io/ips", "io.cilium/lb-ipam-ips")
+SATISFIED = "cilium.io/IPAMRequestSatisfied"
 SHARING_KEY = "lbipam.cilium.io/sharing-key"
 # With no pool at all, addresses come from this documentation range, as if from a cloud provider.
 WITHOUT_CILIUM = range(int(IPv4Address("192.0.2.1")), int(IPv4Address("192.0.2.255")))
@@ -58,13 +59,9 @@ def _conflicts(cluster: ClusterCache, pool: Object) -> bool:
 
 def _report_conflict(cluster: ClusterCache, pool: Object) -> None:
     conflict = _conflicts(cluster, pool)
-    condition = {
-        "type": "cilium.io/PoolConflict",
-        "status": conflict,
-        "reason": "cidr_overlap" if conflict else "resolved",
-        "message": "Pool overlaps an earlier pool" if conflict else "No overlap",
-    }
-    cluster.set_status(pool, conditions=conditions(pool, condition))
+    reason = "cidr_overlap" if conflict else "resolved"
+    message = "Pool overlaps an earlier pool" if conflict else "No overlap"
+    cluster.set_condition(pool, "cilium.io/PoolConflict", conflict, reason, message)
 
 
 def _selects(pool: Object, service: Object) -> bool:
@@ -143,13 +140,6 @@ def _allocate(cluster: ClusterCache, service: Object) -> None:
         chosen, reason, message = choose(cluster, service), "satisfied", ""
     except Unsatisfied as refusal:
         chosen, (reason, message) = [], refusal.args
-    satisfied = {
-        "type": "cilium.io/IPAMRequestSatisfied",
-        "status": bool(chosen),
-        "reason": reason,
-        "message": message,
-    }
-    status: Object = {"conditions": conditions(service, satisfied)}
-    if chosen != _assigned(service):
-        status["loadBalancer"] = {"ingress": [{"ip": address} for address in chosen] or None}
-    cluster.set_status(service, **status)
+    balancer = {"ingress": [{"ip": address} for address in chosen] or None}
+    changes = {} if chosen == _assigned(service) else {"loadBalancer": balancer}
+    cluster.set_condition(service, SATISFIED, bool(chosen), reason, message, **changes)

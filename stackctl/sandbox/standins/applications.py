@@ -15,17 +15,20 @@ from ..folder import Sandbox, path_without_sandboxes
 from ..runner import images
 from ..runner.containers import LocalPod, image_name
 from ..runner.kubelet_api import KubeletApi, KubeletRequest
-from ..runner.node import Node, Object
+from ..runner.node import CannotStart, Object
 from ..runner.supervisor import Supervisor
 from ..runner.volumes import delete_folder
-from . import pods
+from . import pods, storage
 from .cluster import ClusterCache
 
 _SERVICE = re.compile(r"\b([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?:\.cluster\.local)?:(\d+)")
 
 
 class Applications:
-    """The processes behind the pods. Change them only with the cluster's lock held."""
+    """The processes behind the pods, and the runner's `Node` for them.
+
+    Change them only with the cluster's lock held.
+    """
 
     def __init__(self, sandbox: Sandbox, cluster: ClusterCache) -> None:
         self.sandbox, self.cluster = sandbox, cluster
@@ -34,6 +37,7 @@ class Applications:
         # The user's own programs come last, so that agents find their command-line tools.
         own = path_without_sandboxes(os.environ.get("PATH", os.defpath))
         self.search_path = os.pathsep.join([*programs, own])
+        self.buckets = sandbox.data / "buckets"
         self._pods: dict[str, LocalPod] = {}
         self._supervisors: dict[str, dict[str, Supervisor]] = {}
         self._forwarded: dict[tuple[str, ...], int] = {}
@@ -44,8 +48,18 @@ class Applications:
         """Returns whether the sandbox can run the container's image."""
         return image_name(container["image"]) in self.images
 
-    def node_for(self, pod: Object) -> Node:
-        return _NodeInCluster(self, pod["metadata"]["namespace"])
+    def data(self, kind: str, name: str, pod: Object) -> Mapping[str, bytes] | None:
+        if not (source := self.cluster.get(kind, name, pod["metadata"]["namespace"])):
+            return None
+        encoded = source.get("data" if kind == "Secret" else "binaryData", {})
+        text = {} if kind == "Secret" else source.get("data", {})
+        decoded = {key: base64.b64decode(value) for key, value in encoded.items()}
+        return decoded | {key: value.encode() for key, value in text.items()}
+
+    def claim_folder(self, name: str, pod: Object) -> Path:
+        if not (volume := storage.volume_of(self.cluster, pod, name)):
+            raise CannotStart(f'persistentvolumeclaim "{name}" is not bound')
+        return self.sandbox.volumes / str(volume["metadata"]["name"])
 
     def supervisors(self, pod: Object) -> dict[str, Supervisor]:
         """Returns the supervisor of each of the pod's started containers, by container name."""
@@ -55,7 +69,7 @@ class Applications:
         uid = pod["metadata"]["uid"]
         if uid not in self._pods:
             folder = self.sandbox.data / "pods" / uid
-            self._pods[uid] = LocalPod(self.node_for(pod), pod, folder, self.images)
+            self._pods[uid] = LocalPod(self, pod, folder, self.images)
         started = Supervisor(
             self._pods[uid].container(container), restart, self.cluster.changed.set
         )
@@ -105,17 +119,15 @@ class Applications:
         done = supervisor.container.run(command, stdin=call.stdin)
         return done.returncode, done.stdout, done.stderr
 
-    def service_address(self, name: str, namespace: str, port: str) -> str:
+    def local_addresses(self, text: str) -> str:
+        return _SERVICE.sub(lambda it: self._service_address(*it.groups()), text)
+
+    def _service_address(self, *service_port: str) -> str:
         """Returns a stable loopback address for a Service's port. It need not exist yet."""
-
-        def target() -> int | None:
-            with self.cluster.lock:
-                return self._endpoint(name, namespace, int(port))
-
         with self.cluster.lock:
-            if (key := (namespace, name, port)) not in self._forwarded:
-                self._forwarded[key] = ports.forward(target)
-            return f"{LOOPBACK}:{self._forwarded[key]}"
+            if service_port not in self._forwarded:
+                self._forwarded[service_port] = ports.forward(lambda: self._endpoint(*service_port))
+            return f"{LOOPBACK}:{self._forwarded[service_port]}"
 
     def local_port(self, pod: Object, declared: int) -> int:
         """Returns a port for a pod. It reuses its predecessor's, so Paperclip's URL is stable."""
@@ -137,45 +149,16 @@ class Applications:
             write_atomically(self.sandbox.urls, urls)
             self._published = urls
 
-    def _endpoint(self, name: str, namespace: str, port: int) -> int | None:
+    def _endpoint(self, name: str, namespace: str, port: str) -> int | None:
         """Returns the local port of a ready pod behind a Service's port, if there is one."""
-        spec = (self.cluster.get("Service", name, namespace) or {}).get("spec", {})
-        targets = [it["targetPort"] for it in spec.get("ports", []) if it["port"] == port]
-        selector = spec.get("selector", {}).items()
-        for pod in filter(pods.ready, self.cluster.all("Pod")):
-            metadata = pod["metadata"]
-            is_selected = selector and selector <= metadata.get("labels", {}).items()
-            running = self._pods.get(metadata["uid"])
-            if targets and running and is_selected and metadata["namespace"] == namespace:
-                return running.port(targets[0])
+        with self.cluster.lock:
+            spec = (self.cluster.get("Service", name, namespace) or {}).get("spec", {})
+            targets = [it["targetPort"] for it in spec.get("ports", []) if it["port"] == int(port)]
+            selector = spec.get("selector", {}).items()
+            for pod in filter(pods.ready, self.cluster.all("Pod")):
+                metadata = pod["metadata"]
+                is_selected = selector and selector <= metadata.get("labels", {}).items()
+                running = self._pods.get(metadata["uid"])
+                if targets and running and is_selected and metadata["namespace"] == namespace:
+                    return running.port(targets[0])
         return None
-
-
-class _NodeInCluster:
-    """The runner's `Node` for one namespace, answered from the API server's objects."""
-
-    def __init__(self, applications: Applications, namespace: str) -> None:
-        self._applications, self.namespace = applications, namespace
-        self.search_path = applications.search_path
-        self.buckets = applications.sandbox.data / "buckets"
-        self._volumes: dict[str, str] = {}
-
-    def data(self, kind: str, name: str) -> Mapping[str, bytes] | None:
-        if not (source := self._applications.cluster.get(kind, name, self.namespace)):
-            return None
-        encoded = source.get("data" if kind == "Secret" else "binaryData", {})
-        text = {} if kind == "Secret" else source.get("data", {})
-        decoded = {key: base64.b64decode(value) for key, value in encoded.items()}
-        return decoded | {key: value.encode() for key, value in text.items()}
-
-    def claim_folder(self, name: str) -> Path:
-        # Remembered, since the claim may be gone by the time that its pod is tidied up.
-        if claim := self._applications.cluster.get("PersistentVolumeClaim", name, self.namespace):
-            self._volumes.setdefault(name, claim["spec"]["volumeName"])
-        return self._applications.sandbox.volumes / self._volumes[name]
-
-    def local_addresses(self, text: str) -> str:
-        return _SERVICE.sub(lambda it: self._applications.service_address(*it.groups()), text)
-
-    def local_port(self, pod: Object, declared: int) -> int:
-        return self._applications.local_port(pod, declared)

@@ -11,32 +11,28 @@ from lightkube import ApiError, Client, KubeConfig
 from lightkube.generic_resource import create_global_resource, create_namespaced_resource
 from lightkube.types import PatchType
 
+from ..crds import plural_of
 from ..runner.node import Object, now
 from . import LEAVE_ALONE
 
 log = logging.getLogger(__name__)
 
-_NAMESPACED = {
-    "ConfigMap": ("", "v1", "configmaps"),
-    "Event": ("", "v1", "events"),
-    "ExternalSecret": ("external-secrets.io", "v1", "externalsecrets"),
-    "Ingress": ("networking.k8s.io", "v1", "ingresses"),
-    "Password": ("generators.external-secrets.io", "v1alpha1", "passwords"),
-    "PersistentVolumeClaim": ("", "v1", "persistentvolumeclaims"),
-    "Pod": ("", "v1", "pods"),
-    "Secret": ("", "v1", "secrets"),
-    "SecretStore": ("external-secrets.io", "v1", "secretstores"),
-    "Service": ("", "v1", "services"),
+_CORE_KINDS = ("ConfigMap", "Event", "PersistentVolumeClaim", "Pod", "Secret", "Service")
+_NAMESPACED = dict.fromkeys(_CORE_KINDS, "v1") | {
+    "ExternalSecret": "external-secrets.io/v1",
+    "Ingress": "networking.k8s.io/v1",
+    "Password": "generators.external-secrets.io/v1alpha1",
+    "SecretStore": "external-secrets.io/v1",
 }
-_GLOBAL = {
-    "CiliumLoadBalancerIPPool": ("cilium.io", "v2alpha1", "ciliumloadbalancerippools"),
-    "ClusterSecretStore": ("external-secrets.io", "v1", "clustersecretstores"),
-    "Node": ("", "v1", "nodes"),
-    "PersistentVolume": ("", "v1", "persistentvolumes"),
-    "StorageClass": ("storage.k8s.io", "v1", "storageclasses"),
-    "VolumeAttachment": ("storage.k8s.io", "v1", "volumeattachments"),
+_API_VERSIONS = _NAMESPACED | {
+    "CiliumLoadBalancerIPPool": "cilium.io/v2alpha1",
+    "ClusterSecretStore": "external-secrets.io/v1",
+    "Node": "v1",
+    "PersistentVolume": "v1",
+    "StorageClass": "storage.k8s.io/v1",
+    "VolumeAttachment": "storage.k8s.io/v1",
 }
-WATCHED = sorted({*_NAMESPACED, *_GLOBAL} - {"Event"})
+WATCHED = sorted(_API_VERSIONS.keys() - {"Event"})
 
 
 class ClusterCache:
@@ -45,14 +41,7 @@ class ClusterCache:
     def __init__(self, kubeconfig: Path) -> None:
         config = KubeConfig.from_file(kubeconfig).get(context_name="sandbox")
         self._client = Client(config, field_manager="sandbox", trust_env=False)
-        self._resources: dict[str, Any] = {
-            kind: create(group, version, kind, plural)
-            for create, table in (
-                (create_namespaced_resource, _NAMESPACED),
-                (create_global_resource, _GLOBAL),
-            )
-            for kind, (group, version, plural) in table.items()
-        }
+        self._resources = {kind: _resource_class(kind) for kind in _API_VERSIONS}
         self._objects: dict[str, dict[tuple[str | None, str], Object]] = {}
         self._warned: set[tuple[str, str]] = set()
         # Held for a whole pass of the stand-ins, so that each pass sees one state.
@@ -143,6 +132,13 @@ class ClusterCache:
         if any(item.get("status", {}).get(name) != value for name, value in fields.items()):
             self.patch(item, {"status": fields}, status=True)
 
+    def set_condition(
+        self, item: Object, name: str, status: bool, reason: str, message: str, **fields: Any
+    ) -> None:
+        """Sets one of an object's conditions, and any other fields of its status."""
+        condition = {"type": name, "status": status, "reason": reason, "message": message}
+        self.set_status(item, conditions=conditions(item, condition), **fields)
+
     def delete(self, item: Object) -> None:
         """Deletes the object at once, but never a later one that has taken its name."""
         namespace, name = _key(item)
@@ -192,6 +188,12 @@ def conditions(item: Object, *wanted: Object) -> list[Object]:
         if {field: value for field, value in old.items() if value is not None} != new:
             merged[new["type"]] = new
     return list(merged.values())
+
+
+def _resource_class(kind: str) -> Any:
+    group, _, version = _API_VERSIONS[kind].rpartition("/")
+    create = create_namespaced_resource if kind in _NAMESPACED else create_global_resource
+    return create(group, version, kind, plural_of(kind))
 
 
 def _key(item: Any) -> tuple[str | None, str]:

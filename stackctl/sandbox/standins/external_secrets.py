@@ -8,7 +8,7 @@ import secrets
 
 from ..runner.node import Object, now
 from . import MISSING_KEYS, STORE_DOWN, STORE_REVISION, secret_values
-from .cluster import ClusterCache, annotations, conditions
+from .cluster import ClusterCache, annotations
 from .secret_values import SyncError
 
 _SEED = secrets.token_bytes(32)
@@ -25,18 +25,11 @@ def reconcile(cluster: ClusterCache) -> None:
     cluster.each("ExternalSecret", _sync)
 
 
-def _ready(item: Object, status: bool, reason: str, message: str) -> list[Object]:
-    return conditions(
-        item, {"type": "Ready", "status": status, "reason": reason, "message": message}
-    )
-
-
 def _validate_store(cluster: ClusterCache, store: Object) -> None:
-    if annotations(store).get(STORE_DOWN):
-        ready = _ready(store, False, "InvalidProviderConfig", "unable to validate store")
-    else:
-        ready = _ready(store, True, "Valid", "store validated")
-    cluster.set_status(store, conditions=ready, capabilities="ReadOnly")
+    is_up = not annotations(store).get(STORE_DOWN)
+    reason = "Valid" if is_up else "InvalidProviderConfig"
+    message = "store validated" if is_up else "unable to validate store"
+    cluster.set_condition(store, "Ready", is_up, reason, message, capabilities="ReadOnly")
 
 
 def _sync(cluster: ClusterCache, external: Object) -> None:
@@ -50,7 +43,7 @@ def _sync(cluster: ClusterCache, external: Object) -> None:
     # With creationPolicy Orphan, the real controller does not notice an edited or deleted Secret.
     is_intact = secret and annotations(secret).get(_DATA_HASH) == _hash(secret.get("data", {}))
     lost = not is_intact and target.get("creationPolicy", "Owner") == "Owner"
-    synced = status.get("syncedResourceVersion")
+    synced, version = status.get("syncedResourceVersion"), _version(external)
     if once and synced and not lost:
         return
     message = "could not get secret data from provider"
@@ -59,24 +52,17 @@ def _sync(cluster: ClusterCache, external: Object) -> None:
         message = "could not update secret"
         data = secret_values.render(target.get("template", {}), values)
         healthy = any(c["status"] == "True" for c in status.get("conditions", []))
-        if healthy and synced == _version(external) and not lost:
+        if healthy and synced == version and not lost:
             return
         _write(cluster, external, name, secret, data)
     except SyncError as error:
         cluster.warn(external, "external-secrets", "UpdateFailed", str(error))
         if isinstance(error, _OwnedByAnother):
             message = "target is owned by another ExternalSecret"
-        cluster.set_status(
-            external, conditions=_ready(external, False, "SecretSyncedError", message)
-        )
+        cluster.set_condition(external, "Ready", False, "SecretSyncedError", message)
         return
-    cluster.set_status(
-        external,
-        conditions=_ready(external, True, "SecretSynced", "secret synced"),
-        binding={"name": name},
-        refreshTime=now(),
-        syncedResourceVersion=_version(external),
-    )
+    record = {"binding": {"name": name}, "refreshTime": now(), "syncedResourceVersion": version}
+    cluster.set_condition(external, "Ready", True, "SecretSynced", "secret synced", **record)
 
 
 def _version(external: Object) -> str:

@@ -8,6 +8,7 @@ from ipaddress import ip_network
 from ..control_plane import LOOPBACK
 from ..runner import variables
 from ..runner.node import CannotStart, Node, Object, now
+from ..runner.supervisor import container_status
 from ..runner.volumes import volume_files
 from . import pods, storage
 from .applications import Applications
@@ -38,18 +39,17 @@ def _sync_pod(cluster: ClusterCache, applications: Applications, pod: Object) ->
 
 def _run(cluster: ClusterCache, applications: Applications, pod: Object) -> None:
     """Starts the pod's containers in a kubelet's order, and writes the pod's status."""
-    mounted = _mount(cluster, applications.node_for(pod), pod)
+    mounted = _mount(cluster, applications, pod)
     address = pod["status"].get("podIP") or (_free_address(cluster) if mounted else None)
     addressed = pod | {"status": pod["status"] | {"podIP": address}}
     initializers = pod["spec"].get("initContainers", [])
     policy = pod["spec"]["restartPolicy"]
 
     def status_of(container: Object, may_start: bool, restart: str) -> Object:
-        runs_once = container in initializers and "restartPolicy" not in container
-        if not may_start:
-            reason = "PodInitializing" if initializers else "ContainerCreating"
-            return _container_status(container, {"waiting": {"reason": reason}})
-        return _launch(cluster, applications, addressed, container, restart, runs_once)
+        if may_start:
+            return _launch(applications, addressed, container, restart)
+        reason = "PodInitializing" if initializers else "ContainerCreating"
+        return container_status(container, {"waiting": {"reason": reason}})
 
     init_statuses = []
     proceed = mounted
@@ -77,37 +77,30 @@ def _run(cluster: ClusterCache, applications: Applications, pod: Object) -> None
     )
 
 
-def _launch(
-    cluster: ClusterCache,
-    applications: Applications,
-    pod: Object,
-    container: Object,
-    restart: str,
-    runs_once: bool,
-) -> Object:
+def _launch(applications: Applications, pod: Object, container: Object, restart: str) -> Object:
     """Starts a container if it has not been started yet, and returns its status."""
-    name = container["name"]
+    name, cluster = container["name"], applications.cluster
+    is_init = container not in pod["spec"]["containers"]
+    runs_once = is_init and "restartPolicy" not in container
     if not (supervisor := applications.supervisors(pod).get(name)):
-        fields = ("initContainerStatuses", "containerStatuses")
-        for earlier in (it for field in fields for it in pod["status"].get(field, [])):
+        reported = pod["status"].get("initContainerStatuses" if is_init else "containerStatuses")
+        for earlier in reported or []:
             if earlier["name"] == name and "waiting" not in earlier["state"]:
                 return dict(earlier)
         try:
-            _check_config(applications.node_for(pod), pod, container)
+            _check_config(applications, pod, container)
             if not applications.has_program(container):
-                return _container_status(container, _simulated_state(runs_once))
+                return container_status(container, _simulated_state(runs_once))
             supervisor = applications.start(pod, name, restart)
         except CannotStart as problem:
             cluster.warn(pod, "kubelet", "Failed", f"Error: {problem}")
             error = {"reason": "CreateContainerConfigError", "message": str(problem)}
-            return _container_status(container, {"waiting": error})
+            return container_status(container, {"waiting": error})
+    field = "initContainers" if is_init else "containers"
     for reason, message in list(supervisor.warnings):
-        field = "initContainers" if container not in pod["spec"]["containers"] else "containers"
         cluster.warn(pod, "kubelet", reason, message, f"spec.{field}{{{name}}}")
-    status = _container_status(container, {}) | supervisor.status
-    if runs_once:
-        status["ready"] = _exit_code(status) == 0
-    return status
+    status = supervisor.status
+    return status | {"ready": _exit_code(status) == 0} if runs_once else status
 
 
 def _simulated_state(runs_once: bool) -> Object:
@@ -133,19 +126,6 @@ def _phase(init_statuses: list[Object], statuses: list[Object]) -> str:
     return "Pending" if has_not_run else "Running"
 
 
-def _container_status(container: Object, state: Object) -> Object:
-    return {
-        "name": container["name"],
-        "image": container["image"],
-        "imageID": "",
-        "state": state,
-        "lastState": {},
-        "ready": "waiting" not in state,
-        "started": "running" in state,
-        "restartCount": 0,
-    }
-
-
 def _mount(cluster: ClusterCache, node: Node, pod: Object) -> bool:
     """Returns whether all of the pod's volumes can be mounted, and records an event if not."""
     if "podIP" in pod["status"]:
@@ -156,7 +136,7 @@ def _mount(cluster: ClusterCache, node: Node, pod: Object) -> bool:
     mounted = True
     for volume in pod["spec"].get("volumes", []):
         try:
-            volume_files(node, volume)
+            volume_files(node, pod, volume)
             if claim := claims.get(volume["name"]):
                 storage.refuse_second_mount(cluster, pod, claim)
                 mounted &= storage.attachment_name(cluster, pod, claim) in attached

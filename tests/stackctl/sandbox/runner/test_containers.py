@@ -99,7 +99,6 @@ def test_a_claim_that_is_being_written_to_is_moved_whole(node, new_pod):
     pods = [
         new_pod(name=it, pod=mounting(), volumeMounts=mounts, workingDir="/work") for it in "ab"
     ]
-    node.claim_folder = lambda name: kept
     busy = "import os, sys\nwhile True:\n try: os.makedirs(sys.argv[1])\n except OSError: pass"
     with subprocess.Popen([sys.executable, "-c", busy, kept / "runs"]) as server:
         try:
