@@ -7,12 +7,13 @@ import sysconfig
 import tomllib
 import venv
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.support.sandbox import PROJECT, run
+from tests.support.sandbox import PROJECT, run, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -139,15 +140,38 @@ def documented_program():
     return source
 
 
-def test_a_wheel_gives_another_program_a_component_and_the_pack(fresh_sandbox, from_wheel):
-    program = fresh_sandbox.program(documented_program())
+def test_the_manuals_example_deploys_beside_the_users_own_folders(fresh_sandbox, from_wheel):
+    own_code = "from components.network import MINE\nfrom policies.tags import MINE\n"
+    program = fresh_sandbox.program(documented_program() + own_code)
+    folders = ["components/__init__.py", "components/network.py", "policies/tags.py"]
+    write(program.folder, dict.fromkeys(folders, "MINE = True"))
     (program.folder / ".venv").unlink()
     (program.folder / ".venv").symlink_to(from_wheel)
-    run([from_wheel / "bin/stackctl", "pack", "guard"], program.env, program.folder)
 
-    result = program.preview("--policy-pack", "guard")
-    assert "kubernetes:apps/v1:Deployment paperclip create" in " ".join(result.stdout.split())
-    assert "agent-stack" in result.stdout.partition("Policies:")[2]
+    def stackctl(*arguments):
+        return run([from_wheel / "bin/stackctl", *arguments], program.env, program.folder)
+
+    stackctl("pack", "guard")
+    assert "0 errors" in stackctl("check", "--stack", program.stack).stdout
+    with ThreadPoolExecutor() as background:
+        up = background.submit(program.pulumi, "up", "--yes", "--policy-pack", "guard")
+        wait_for(lambda: up.done() or fresh_sandbox.get("namespace", "paperclip-system"), 120)
+        keys = dict.fromkeys(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], "made-up")
+        secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s3-keys"}}
+        if not up.done():
+            fresh_sandbox.apply(secret | {"stringData": keys}, namespace="paperclip-system")
+    assert "agent-stack" in up.result().stdout.partition("Policies:")[2]
+
+    ids = {
+        it["metadata"]["name"].partition("-")[0]: it["metadata"]["uid"]
+        for it in fresh_sandbox.list("configmaps", "default")
+    }
+    host = f"{ids['record']}.example.com"
+    (ingress,) = fresh_sandbox.list("ingresses", "paperclip-system")
+    assert ingress["spec"]["rules"][0]["host"] == host
+    assert host in program.pulumi("stack", "output", "url").stdout
+    deployed = fresh_sandbox.kubectl("get", "deploy,cm", "-n", "paperclip-system", "-oyaml").stdout
+    assert ids["bucket"] in deployed
 
 
 @pytest.mark.parametrize(
