@@ -7,8 +7,6 @@ from typing import Any, Final
 Manifest = dict[str, Any]
 FieldPath = tuple[str | int, ...]
 
-_NO_ENTRIES: Iterator[Any] = iter(())
-
 
 class Unknown(Enum):
     """Marks a value that is only known once something has been deployed. See `UNKNOWN`."""
@@ -103,10 +101,7 @@ class Field:
         child.value, child._parent, child._key = value, self, key
         return child
 
-    def __iter__(self) -> Iterator["Field"]:
-        return _NO_ENTRIES if self.value is None else self.entries_with(None)
-
-    def entries_with(self, key: str | None) -> Iterator["Field"]:
+    def entries_with(self, key: str | None = None) -> Iterator["Field"]:
         """Iterates over this list, but skips each entry that is known to omit `key`."""
         if self.value is None:
             return
@@ -117,6 +112,8 @@ class Field:
                 child = _Child()
                 child.value, child._parent, child._key = value, self, position
                 yield child
+
+    __iter__ = entries_with
 
     def omits(self, *keys: str) -> bool:
         """Returns whether this mapping is known to have none of the keys, and never raises.

@@ -42,14 +42,15 @@ def read_manifests(paths: Sequence[str], exclude: Sequence[str] = ()) -> Manifes
     patches = {file for other in others for file in kustomize.patch_files(*other)}
     labels = dict(entry for other in others for entry in kustomize.selector_labels(*other).items())
     for name, was_named, contents in read:
-        is_patch = not was_named and os.path.normpath(name) in patches
+        normal = os.path.normpath(name)
+        is_patch = not was_named and normal in patches
         shown = _STDIN_NAME if name == STDIN else name
         if is_patch or not (contents.objects or contents.errors):
             manifests.skipped.append(shown)
             continue
         manifests.files.append(shown)
         manifests.problems += [Problem(shown, error.line, error.cause) for error in contents.errors]
-        added = labels.get(os.path.normpath(name))
+        added = labels.get(normal)
         for obj, line_of in contents.objects:
             obj = kustomize.with_selector(obj, added) if added else obj
             manifests.add(obj, Origin(shown, line_of))

@@ -36,7 +36,8 @@ def read_contents(text: str, is_json: bool) -> FileContents:
         if isinstance(document, ReadError):
             contents.errors.append(document)
             continue
-        for value, line_of in _unwrap(document):
+        is_single = type(document.value) is dict and "items" not in document.value
+        for value, line_of in (document,) if is_single else _unwrap(document):
             if _is_meant_as_object(value):
                 if fault := _fault_in_identity(value):
                     contents.errors.append(ReadError(line_of(fault[0]), fault[1]))
@@ -90,8 +91,7 @@ def _below(line_of: LineOf, prefix: Keys, keys: Keys) -> int:
 def _is_list(value: Any) -> bool:
     return (
         isinstance(value, dict)
-        and "items" in value
-        and isinstance(value["items"], list | None)
+        and isinstance(value.get("items", ...), list | None)
         and isinstance(value.get("kind"), str)
         and value["kind"].endswith("List")
     )
