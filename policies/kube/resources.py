@@ -22,9 +22,9 @@ class Resource(Field):
 
     def __init__(self, manifest: Manifest, default_namespace: str) -> None:
         self.value, self._parent, self._key = manifest, None, ((), manifest)
-        top = _mapping(manifest)
+        top = manifest if isinstance(manifest, dict) else {}
         stated = top.get("metadata")
-        metadata = _mapping(stated)
+        metadata = stated if isinstance(stated, dict) else {}
         namespace = metadata.get("namespace")
         self.kind = _text(top.get("kind"))
         self.qualified_kind = kinds.qualified(_text(top.get("apiVersion")), self.kind)

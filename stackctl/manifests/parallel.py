@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import BinaryIO, TypeVar
 
@@ -35,10 +35,10 @@ def _share(function: Callable[[T], R], batches: list[Sequence[T]]) -> dict[int, 
     """Returns the results of the batches that were finished, by number."""
     import pickle  # Small inputs need not pay for the import.
 
-    def work() -> dict[int, list[R]]:
+    def work() -> Iterator[tuple[int, list[R]]]:
         # Each process takes the next number from one queue, so a busy core just does less.
-        numbers = map(ord, iter(lambda: queue.read(1), b""))
-        return {number: [function(item) for item in batches[number]] for number in numbers}
+        while number := queue.read(1):
+            yield ord(number), [function(item) for item in batches[ord(number)]]
 
     queue, to_queue = _pipe()
     with to_queue:
@@ -52,18 +52,19 @@ def _share(function: Callable[[T], R], batches: list[Sequence[T]]) -> dict[int, 
         if not child:
             try:
                 from_child.close()  # So that writing fails, and does not wait, if the parent dies.
-                to_parent.write(pickle.dumps(work()))
+                # Each batch is pickled as it is finished, while the parent is still at work.
+                pickle.dump([pickle.dumps(each) for each in work()], to_parent)
                 to_parent.close()
             finally:
                 os._exit(0)
         try:
             to_parent.close()
-            done, sent = work(), from_child.read()
+            done, sent = dict(work()), from_child.read()
         finally:
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
     with suppress(EOFError, pickle.UnpicklingError):
-        done |= pickle.loads(sent)
+        done.update(map(pickle.loads, pickle.loads(sent)))
     return done
 
 
