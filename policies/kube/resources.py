@@ -12,6 +12,7 @@ from .objects import ObjectName
 
 R = TypeVar("R", bound="Resource")
 T = TypeVar("T")
+S = TypeVar("S")
 
 
 class Resource(Field):
@@ -115,12 +116,12 @@ def as_resource(manifest: Manifest, default_namespace: str) -> Resource:
     return resource
 
 
-def once_per_object(read: Callable[[R], T]) -> Callable[[R], T]:
+def once_per_object(read: Callable[[S], T]) -> Callable[[S], T]:
     """Decorates a function of one object, so that its result is kept on that object."""
     key = f"{read.__module__}.{read.__name__}"
 
     @wraps(read)
-    def view(resource: R) -> T:
+    def view(resource: S) -> T:
         views = resource.__dict__
         if key not in views:
             views[key] = read(resource)

@@ -23,8 +23,8 @@ def refusals(survey: Survey) -> Iterator[Refusal]:
         if owned and all(settings):
             yield Refusal(
                 "shared-object",
-                str(ObjectName.of(application)),
-                [f"It owns {listing(map(str, owned))}. The stack need not manage that."],
+                ObjectName.of(application),
+                [f"It owns {listing(owned)}. The stack need not manage that."],
                 settings=dict.fromkeys(map(str, settings), False),
             )
         elif owned and _manages_other_namespaces(survey, application):
@@ -35,7 +35,7 @@ def refusals(survey: Survey) -> Iterator[Refusal]:
         if _automated(parent) is not None:
             yield Refusal(
                 "argo-cd",
-                str(ObjectName.of(parent)),
+                ObjectName.of(parent),
                 [f"It will create {listing(names)} again, which would undo the deploy."],
                 commands=(_set_automated_sync(survey, parent, None),),
                 advice=_advice_to_resume(survey, parent, names),
@@ -74,8 +74,8 @@ def _untrack_objects(survey: Survey, application: Manifest, owned: list[ObjectNa
         advice += f" After that, resume it: {resume}"
     return Refusal(
         "argo-cd",
-        str(ObjectName.of(application)),
-        [f"It owns {listing(map(str, owned))}, and must stay for the other objects that it has."],
+        ObjectName.of(application),
+        [f"It owns {listing(owned)}, and must stay for the other objects that it has."],
         commands=(_set_automated_sync(survey, application, None), *untrack),
         advice=advice,
     )
@@ -84,7 +84,7 @@ def _untrack_objects(survey: Survey, application: Manifest, owned: list[ObjectNa
 def _delete_application(survey: Survey, application: Manifest, owned: list[ObjectName]) -> Refusal:
     """Tells the user to delete the Application in a way that leaves its objects running."""
     subject, metadata = ObjectName.of(application), metadata_of(application)
-    causes = [f"It owns {listing(map(str, owned))}."]
+    causes = [f"It owns {listing(owned)}."]
     if any(it.startswith(_FINALIZER) for it in metadata.get("finalizers", ())):
         causes.append("With its finalizer, deleting it deletes all that it owns, data included.")
     if _automated(application) is not None:
@@ -94,7 +94,7 @@ def _delete_application(survey: Survey, application: Manifest, owned: list[Objec
             f"Set spec.syncPolicy.preserveResourcesOnDeletion in {generators[0]['kind']}"
             f" {generators[0]['name']}, wait for the finalizer to go, then stop generating it."
         )
-        return Refusal("argo-cd", str(subject), causes, advice=advice)
+        return Refusal("argo-cd", subject, causes, advice=advice)
     parents = [it for it in _ancestors(survey, subject) if _automated(it) is not None]
     causes += (f"{ObjectName.of(it)} restores any edit to it." for it in parents)
     commands = (
@@ -103,13 +103,12 @@ def _delete_application(survey: Survey, application: Manifest, owned: list[Objec
         survey.kubectl("-n", str(subject.namespace), "delete", _RESOURCE, subject.name),
     )
     advice = " ".join(_advice_to_resume(survey, parent, [subject.name]) for parent in parents)
-    return Refusal("argo-cd", str(subject), causes, commands=commands, advice=advice)
+    return Refusal("argo-cd", subject, causes, commands=commands, advice=advice)
 
 
 def _advice_to_resume(survey: Survey, parent: Manifest, names: list[str]) -> str:
     resume = _set_automated_sync(survey, parent, _automated(parent))
-    name = name_of(parent)
-    return f"Once {listing(names)} is out of {name}'s repository, resume it: {resume}"
+    return f"Once {listing(names)} is out of {name_of(parent)}'s repository, resume it: {resume}"
 
 
 def _manage_setting(survey: Survey, subject: ObjectName) -> str | None:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import ObjectName
-from agent_stack.policies.kube.pods.references import pod_references
+from agent_stack.policies.kube.pods.claims import claim_templates
 
+from ..changes.effects.containers import claim_names
 from ..changes.impact import listing
 from .refusal import Refusal
 from .survey import Survey, workload_of
@@ -18,9 +19,7 @@ def data_claims_of(obj: Manifest) -> list[ObjectName]:
     """Returns the claims that a Deployment mounts, or that a StatefulSet's first pod does."""
     if obj["kind"] not in _SERVERS or not (workload := workload_of(obj)):
         return []
-    names = [it.name for it in pod_references(workload) if it.kind == kinds.CLAIM]
-    templates = workload["spec"]["volumeClaimTemplates"]
-    names += (f"{it['metadata']['name'].text()}-{workload.name}-0" for it in templates)
+    names = claim_names(workload) + [f"{it}-{workload.name}-0" for it in claim_templates(workload)]
     return [ObjectName(kinds.CLAIM, workload.stated_namespace, name) for name in names]
 
 
@@ -33,7 +32,7 @@ def still_mounted(survey: Survey) -> Iterator[Refusal]:
             kind, namespace, name = subject
             yield Refusal(
                 "claim-in-use",
-                str(subject),
+                subject,
                 [f"It mounts {listing(shared)}, and the stack would start a second writer."],
                 commands=(survey.kubectl("-n", namespace, "scale", kind, name, "--replicas=0"),),
             )

@@ -2,13 +2,11 @@
 
 import copy
 
-from agent_stack.policies.config import Config
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import ObjectName, metadata_of
 
 from ..changes import Step, plan
-from ..changes.edits import Edit, Side
 from ..changes.property_paths import with_old_value
 from ..project.resources import PulumiResource
 from .ownership import LASTING_SPEC, competing_managers, deployed_fields
@@ -24,9 +22,8 @@ def as_deployed(live: Manifest, wanted: Manifest) -> Manifest:
     spec, wanted_spec = obj.get("spec", {}), wanted.get("spec", {})
     for key in set(LASTING_SPEC.get(live["kind"], ())) - wanted_spec.keys():
         spec.pop(key, None)
-    if live["kind"] == kinds.SERVICE and not any(
-        "nodePort" in it for it in wanted_spec.get("ports", ())
-    ):
+    has_node_ports = ("nodePort" in it for it in wanted_spec.get("ports", ()))
+    if live["kind"] == kinds.SERVICE and not any(has_node_ports):
         for port in spec.get("ports", ()):
             port.pop("nodePort", None)
     return {key: it for key, it in obj.items() if it != {}}
@@ -64,13 +61,6 @@ def compare(survey: Survey) -> list[Step]:
     leftovers = [survey.live[subject] for subject in survey.leftovers]
     old, new = (_with_secrets(survey, [*side, *leftovers]) for side in (old, new))
     return plan([PulumiResource(obj) for obj in old], [PulumiResource(obj) for obj in new])
-
-
-def edits_of(steps: list[Step], config: Config) -> dict[ObjectName, Edit]:
-    """Returns an `Edit` for each object that exists both before and after the deploy."""
-    before, after = Side(config, {}), Side(config, {})
-    edits = [Edit(step, before, after) for step in steps]
-    return {ObjectName.of(it.old.manifest): it for it in edits if it.old and it.new}
 
 
 def _as_pulumi_finds(survey: Survey, subject: ObjectName) -> Manifest:

@@ -13,7 +13,13 @@ from agent_stack.policies.kube.resources import Workload
 
 from ..changes import Step
 from ..changes.edits import Edit
-from ..changes.effects.containers import is_paperclip, is_postgres, paired_containers, running
+from ..changes.effects.containers import (
+    is_paperclip,
+    is_postgres,
+    kept_containers,
+    running,
+    with_new_images,
+)
 from ..changes.impact import listing
 from ..errors import BadInput
 from .refusal import Refusal
@@ -32,8 +38,7 @@ def retiring(edit: Edit) -> list[str]:
     """Returns the live containers that no container of the stack replaces."""
     if not (isinstance(edit.old, Workload) and isinstance(edit.new, Workload)):
         return []
-    kept = {it.name for it in edit.new.containers}
-    kept.update(was.name for was, now in paired_containers(edit) if now)
+    kept = {it.name for it in edit.new.containers} | {was.name for was, _ in kept_containers(edit)}
     return [it.name for it in edit.old.containers if it.name not in kept]
 
 
@@ -54,7 +59,7 @@ def unretired(edits: Mapping[ObjectName, Edit], retired: Collection[str]) -> Ite
         if names := [name for name in retiring(edit) if name not in retired]:
             yield Refusal(
                 "retired-container",
-                str(subject),
+                subject,
                 [
                     f"It still runs {listing(names)}, which the stack does not have.",
                     "Their claims stay, but their sessions and whatever is on no claim are lost.",
@@ -66,9 +71,8 @@ def unretired(edits: Mapping[ObjectName, Edit], retired: Collection[str]) -> Ite
 
 def new_images(edit: Edit) -> Iterator[tuple[Process, str, str]]:
     """Yields each container whose image changes, with the old image and the new one."""
-    for was, now in paired_containers(edit):
-        if now and was.container.image != now.container.image:
-            yield now, was.container["image"].text(), now.container["image"].text()
+    for was, now in with_new_images(edit):
+        yield now, was.container["image"].text(), now.container["image"].text()
 
 
 def migrations(survey: Survey, edits: Mapping[ObjectName, Edit]) -> Iterator[Refusal]:
@@ -79,7 +83,7 @@ def migrations(survey: Survey, edits: Mapping[ObjectName, Edit]) -> Iterator[Ref
                 setting = f"{survey.section_of(subject)}.image: {old}"
                 yield Refusal(
                     "migration",
-                    str(subject),
+                    subject,
                     [f"It runs {old}. {new} migrates the database at boot, with no way back."],
                     commands=tuple(_dumps(survey, edits, subject)),
                     flags=f"--migrate {_DUMP_FILE}",

@@ -28,7 +28,7 @@ from .survey import Survey
 
 def require_providers(survey: Survey, subjects: Iterable[ObjectName]) -> None:
     """Raises unless each object has an explicit provider, which the import file must name."""
-    if lacking := [str(it) for it in subjects if not survey.declared[it].provider_urn]:
+    if lacking := [it for it in subjects if not survey.declared[it].provider_urn]:
         raise BadInput(
             f"importing needs an explicit provider: give {listing(lacking)} a"
             " `pulumi_kubernetes.Provider` with a `context`. Nothing was changed"

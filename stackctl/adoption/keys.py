@@ -1,5 +1,6 @@
 """Checks that passwords and signing secrets survive the adoption. No value is ever quoted."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.pods.references import pod_references
 
 from ..changes.edits import Edit
-from ..changes.effects.containers import is_paperclip, paired_containers
+from ..changes.effects.containers import is_paperclip, kept_containers
 from ..changes.effects.secret_keys import secret_origin
 from ..changes.impact import listing
 from .claims import data_claims_of
@@ -35,13 +36,12 @@ def missing_passwords(survey: Survey) -> Iterator[Refusal]:
         claim = next((it for it in data_claims_of(resource.inputs) if it in survey.live), None)
         if not (workload and claim and subject.kind == "StatefulSet"):
             continue
-        needed: dict[ObjectName, set[str]] = {}
+        needed = defaultdict[str, set[str]](set)
         for it in pod_references(workload):
             if it.kind == kinds.SECRET and not it.optional:
-                needed.setdefault(ObjectName(it.kind, claim.namespace, it.name), set()).update(
-                    it.keys
-                )
-        for secret, keys in needed.items():
+                needed[it.name].update(it.keys)
+        for name, keys in needed.items():
+            secret = ObjectName(kinds.SECRET, claim.namespace, name)
             held = survey.live.get(secret, {}).get("data") or {}
             if missing := sorted(key for key in keys if not held.get(key)):
                 yield _put_back(survey, secret, missing, claim)
@@ -54,7 +54,7 @@ def _put_back(survey: Survey, secret: ObjectName, keys: list[str], claim: Object
     add = survey.kubectl(*scope, "apply", "--server-side", "--field-manager=passwords", "-f-")
     return Refusal(
         "database-password",
-        str(secret),
+        secret,
         [f"There is no {listing(keys)} in it, and the data on {claim.name} needs the old value."],
         commands=(f"{create} --dry-run=client -o yaml | {add}",),
         advice="First put each value in a file named after its key, with no final line break.",
@@ -64,8 +64,8 @@ def _put_back(survey: Survey, secret: ObjectName, keys: list[str], claim: Object
 def changed_signing_secret(survey: Survey, edits: Mapping[ObjectName, Edit]) -> Iterator[Refusal]:
     """Refuses if Paperclip would sign logins with another secret than it does now."""
     for subject in survey.present:
-        for was, now in paired_containers(edits[subject]):
-            if not (now and is_paperclip(was)):
+        for was, now in kept_containers(edits[subject]):
+            if not is_paperclip(was):
                 continue
             old, new = _signing_key(survey, was), _signing_key(survey, now)
             if _origin(was, old) == _origin(now, new):
@@ -74,10 +74,10 @@ def changed_signing_secret(survey: Survey, edits: Mapping[ObjectName, Edit]) -> 
             setting = f"{survey.section_of(subject)}.authSecret"
             if old:
                 settings = {setting: source_of(survey, subject, *old)}
-                yield Refusal("signing-secret", str(subject), [cause], settings=settings)
+                yield Refusal("signing-secret", subject, [cause], settings=settings)
             else:
                 advice = f"Put the live value in a Secret, and set {setting}: {{existing: NAME}}."
-                yield Refusal("signing-secret", str(subject), [cause], advice=advice)
+                yield Refusal("signing-secret", subject, [cause], advice=advice)
 
 
 def source_of(survey: Survey, reader: ObjectName, name: str, key: str) -> dict[str, Any]:
@@ -102,10 +102,8 @@ def _signing_key(survey: Survey, process: Process) -> tuple[str, str] | None:
         # An ExternalSecret need not name its keys, but its Secret shows them.
         for source in reversed(list(process.container["envFrom"])):
             secret = source["secretRef"]["name"].text()
-            found = survey.live.get(
-                ObjectName(kinds.SECRET, process.workload.stated_namespace, secret)
-            )
-            if found and name in found.get("data", {}):
+            live = ObjectName(kinds.SECRET, process.workload.stated_namespace, secret)
+            if name in survey.live.get(live, {}).get("data", {}):
                 return secret, name
     return None
 

@@ -10,12 +10,12 @@ from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.objects import ObjectName, annotations_of, is_terminating
 
 from ..changes import Action, Change, Impact, Report, review
-from ..changes.edits import Edit
+from ..changes.edits import Edit, Side
 from ..changes.effects.containers import is_paperclip
 from ..changes.impact import listing
 from ..live.hold import POINT
 from . import argo, claims, containers, keys
-from .comparison import compare, edits_of
+from .comparison import compare
 from .ownership import MANAGER, competing_managers
 from .refusal import Consent, Refusal
 from .remedies import changed_uid, remedies
@@ -42,7 +42,10 @@ class Plan:
 def plan_adoption(survey: Survey, consent: Consent, config: Config) -> Plan:
     """Returns the plan. It changes nothing."""
     steps = compare(survey)
-    edits = {s: it for s, it in edits_of(steps, config).items() if s in survey.present}
+    before, after = Side(config, {}), Side(config, {})
+    every = [Edit(step, before, after) for step in steps]
+    by_name = {ObjectName.of(it.old.manifest): it for it in every if it.old and it.new}
+    edits = {subject: it for subject, it in by_name.items() if subject in survey.present}
     reviewed = {id(edit.step): containers.without_retiring(edit) for edit in edits.values()}
     report = review([reviewed.get(id(it), it) for it in steps], config, accepted=consent.tokens)
     refusals = [
@@ -58,24 +61,23 @@ def plan_adoption(survey: Survey, consent: Consent, config: Config) -> Plan:
         *(() if consent.migration else containers.migrations(survey, edits)),
         *_policy_errors(survey, config),
     ]
-    managers = {it: _manager(survey, it) for it in survey.present}
     return Plan(
         survey,
         refusals,
         made_immutable=keys.overwritable_secrets(survey),
         imported=[it for it in survey.present if it not in survey.recorded],
-        handed_over={
-            subject: manager
-            for subject, manager in managers.items()
-            if competing_managers(survey.live[subject], survey.declared[subject].inputs, manager)
-        },
+        handed_over=dict(_handovers(survey)),
         changes=[it for it in report.changes if it.subject in survey.declared],
         notes=[*_container_notes(edits), *claims.uncompared_workloads(survey), *argo.notes(survey)],
     )
 
 
-def _manager(survey: Survey, subject: ObjectName) -> str:
-    return survey.recorded[subject].field_manager if subject in survey.recorded else MANAGER
+def _handovers(survey: Survey) -> Iterator[tuple[ObjectName, str]]:
+    """Yields each object whose fields must move, with the field manager that gets them."""
+    for subject, resource in survey.present.items():
+        manager = survey.recorded[subject].field_manager if subject in survey.recorded else MANAGER
+        if competing_managers(survey.live[subject], resource.inputs, manager):
+            yield subject, manager
 
 
 def _being_deleted(survey: Survey) -> Iterator[Refusal]:
@@ -83,7 +85,7 @@ def _being_deleted(survey: Survey) -> Iterator[Refusal]:
         if is_terminating(survey.live[subject]):
             advice = "That cannot be undone. Restart nothing until its data is copied elsewhere."
             cause = "It is being deleted, and a restart may be all that this waits for."
-            yield Refusal("being-deleted", str(subject), [cause], advice=advice)
+            yield Refusal("being-deleted", subject, [cause], advice=advice)
 
 
 def _being_restored(survey: Survey) -> Iterator[Refusal]:
@@ -92,7 +94,7 @@ def _being_restored(survey: Survey) -> Iterator[Refusal]:
         if POINT in annotations_of(survey.live[subject]):
             cause = "A restore is unfinished, and a deploy could start it on half of its data."
             advice = f"Let it end, or run `stackctl restore --app {subject.name}` on this stack."
-            yield Refusal("restore-unfinished", str(subject), [cause], advice=advice)
+            yield Refusal("restore-unfinished", subject, [cause], advice=advice)
 
 
 def _dropped(survey: Survey) -> Iterator[Refusal]:
@@ -101,7 +103,7 @@ def _dropped(survey: Survey) -> Iterator[Refusal]:
         if subject not in survey.declared:
             yield Refusal(
                 "dropped",
-                str(subject),
+                subject,
                 ["Pulumi's state has it and the stack does not, so the deploy would delete it."],
                 commands=(shlex.join(["pulumi", "state", "delete", "--force", str(recorded.urn)]),),
                 advice="That leaves it in the cluster. To delete it, use `pulumi up` instead.",
@@ -121,7 +123,7 @@ def _unsafe_changes(
             continue
         has_settings = len(survey.declared[subject].components) > 1
         if has_settings and (settings := remedies(survey, subject, edit)):
-            yield Refusal("unsafe-change", str(subject), causes, settings=settings)
+            yield Refusal("unsafe-change", subject, causes, settings=settings)
             continue
         # No setting keeps the data reachable, so only the user can say that it is not needed.
         is_refused = any(it.impact is Impact.REJECTED for it in blocking)
@@ -132,15 +134,14 @@ def _unsafe_changes(
             advice = f"Keep the live values {patch if has_settings else 'in the program'}."
             if blocker:
                 advice += f" If that data is not needed, add --accept {blocker.token}"
-            yield Refusal("unsafe-change", str(subject), causes, advice=advice)
+            yield Refusal("unsafe-change", subject, causes, advice=advice)
 
 
 def _policy_errors(survey: Survey, config: Config) -> Iterator[Refusal]:
     """Refuses on policy errors now, since the pack would stop only after the handover."""
     for finding in check([it.inputs for it in survey.declared.values()], config).findings:
         if finding.level == "error":
-            subject = ObjectName(finding.kind, finding.namespace, finding.name)
-            yield Refusal(finding.rule, str(subject), [finding.message], advice=finding.fix)
+            yield Refusal(finding.rule, finding.subject, [finding.message], advice=finding.fix)
 
 
 def _container_notes(edits: Mapping[ObjectName, Edit]) -> Iterator[str]:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent_stack.policies.kube.objects import ObjectName
+
 
 @dataclass(frozen=True)
 class Refusal:
@@ -11,7 +13,7 @@ class Refusal:
 
     check: str
     """The id that the report prints, such as `argo-cd`."""
-    subject: str
+    subject: ObjectName
     causes: list[str]
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The values to set in the stack file, by dotted path."""

@@ -11,7 +11,7 @@ from agent_stack.policies.kube.pods.mounts import CLAIM_TEMPLATE, holding
 from agent_stack.policies.kube.pods.process import Process
 
 from ..changes.edits import Edit
-from ..changes.effects.containers import is_paperclip, is_postgres, paired_containers
+from ..changes.effects.containers import is_paperclip, is_postgres, kept_containers
 from ..changes.property_paths import with_old_value
 from .keys import source_of
 from .survey import Survey
@@ -27,23 +27,20 @@ _MASTER_KEY = "PAPERCLIP_SECRETS_MASTER_KEY"
 
 def changed_uid(edit: Edit) -> Iterator[str]:
     """Yields the cause if PostgreSQL would run as another user than owns its files."""
-    for was, now in paired_containers(edit):
-        if now and is_postgres(was) and None not in (was.uid, now.uid) and was.uid != now.uid:
+    for was, now in kept_containers(edit):
+        if is_postgres(was) and None not in (was.uid, now.uid) and was.uid != now.uid:
             yield f"PostgreSQL's files belong to uid {was.uid}, and it would run as {now.uid}."
 
 
 def remedies(survey: Survey, subject: ObjectName, edit: Edit) -> Settings:
     """Returns the settings, by dotted path, that keep the live object's values."""
-    found = (
-        [*_claim(survey, subject, edit)]
-        if subject.kind == kinds.CLAIM
-        else [*_immutable_fields(edit)]
-    )
+    is_claim = subject.kind == kinds.CLAIM
+    found = list(_claim(survey, subject, edit) if is_claim else _immutable_fields(edit))
     section = survey.section_of(subject)
-    for was, now in paired_containers(edit):
-        if now and is_postgres(was):
+    for was, now in kept_containers(edit):
+        if is_postgres(was):
             found += _database(survey, subject, was, now)
-        elif now and is_paperclip(was):
+        elif is_paperclip(was):
             found += ((f"{section}.{key}", it) for key, it in _paperclip(survey, subject, was, now))
     settings: Settings = {}
     for path, value in found:

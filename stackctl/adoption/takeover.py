@@ -38,7 +38,7 @@ def take_over(
         set_owners(cluster, wanted, partial(handed_over, wanted=wanted, manager=manager))
     deploy()
     if changed := [it for it in _holding_data(plan) if not _is_intact(cluster, survey.live[it])]:
-        raise Failure(f"the deploy is done, but {listing(map(str, changed))} did not stay the same")
+        raise Failure(f"the deploy is done, but {listing(changed)} did not stay the same")
 
 
 def _check_import(plan: Plan, engine: Engine) -> None:

@@ -41,10 +41,11 @@ def _steps(plan: Plan) -> Iterator[str]:
         live, wanted = survey.live[subject], survey.declared[subject].inputs
         rolls = leaves_rolling_update(live, wanted)
         also = ", with the RollingUpdate defaults that block Recreate" if rolls else ""
-        if all(it.startswith(CREATOR) for it in competing_managers(live, wanted, manager)):
+        managers = competing_managers(live, wanted, manager)
+        if all(it.startswith(CREATOR) for it in managers):
             yield f"Resume managing {subject}, which Pulumi made and this stack's state lacked."
         else:
-            yield f"Take {subject} from {listing(competing_managers(live, wanted, manager))}{also}."
+            yield f"Take {subject} from {listing(managers)}{also}."
 
 
 def _changes(plan: Plan) -> Iterator[str]:

@@ -1,20 +1,22 @@
-"""Puts each step among the objects that exist before the change, and those that exist after."""
+"""Gives each step its changed fields, and the objects that exist before it and after it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Manifest, Unknown, Unreadable
+from agent_stack.policies.kube.differences import Difference, differences
+from agent_stack.policies.kube.fields import UNKNOWN, Manifest, Unknown, Unreadable
 from agent_stack.policies.kube.index import Index
 from agent_stack.policies.kube.pods.references import Reference, pod_references
-from agent_stack.policies.kube.resources import Resource, Workload
+from agent_stack.policies.kube.resources import Resource, Workload, once_per_object
 
-from .differences import changed_fields
+from .compared_text import as_json_data
 from .normal_form import normal_form
+from .redaction import Hidden, hidden, redacted
 from .report import FieldChange
 from .steps import Action, Step
 
@@ -31,7 +33,6 @@ class Side:
         self.held = held
         """The addresses that Services outside these objects hold, each with its holder's name."""
         self.edits: dict[Resource, Edit] = {}
-        self._cache: dict[object, Any] = {}
 
     def add(self, manifest: Manifest | None, edit: "Edit") -> Resource | None:
         if manifest is None:
@@ -43,13 +44,6 @@ class Side:
     def of_kind(self, *wanted: str) -> list[Resource]:
         return [resource for resource in self.edits if resource.qualified_kind in wanted]
 
-    def cached(self, build: Callable[["Side"], T]) -> T:
-        """Returns `build(self)`, computed only once so that a review takes linear time."""
-        if build not in self._cache:
-            self._cache[build] = build(self)
-        built: T = self._cache[build]
-        return built
-
     def readers(self, resource: Resource) -> Readers:
         """Returns the workloads that refer to an object, or to the Secret that it makes."""
         if resource.qualified_kind == kinds.EXTERNAL_SECRET:
@@ -57,7 +51,7 @@ class Side:
         return self.readers_of(*resource.identity)
 
     def readers_of(self, kind: str, namespace: str | Unknown, name: str) -> Readers:
-        return self.cached(_readers).get((kind, namespace, name), {})
+        return _readers(self).get((kind, namespace, name), {})
 
 
 def secret_name(secret: Resource) -> str:
@@ -65,6 +59,7 @@ def secret_name(secret: Resource) -> str:
     return secret["spec"]["target"]["name"].text(secret.name)
 
 
+@once_per_object  # Once for each side, so that a review takes linear time.
 def _readers(side: Side) -> dict[object, Readers]:
     readers: dict[object, Readers] = defaultdict(lambda: defaultdict(list))
     for workload in side.edits:
@@ -93,7 +88,7 @@ class Edit:
         """The fields that change. There are none if the object is created or deleted."""
         if self.old is None or self.new is None or self.old.manifest == self.new.manifest:
             return []
-        return changed_fields(normal_form(self.old), normal_form(self.new))
+        return changed_fields(self.old, self.new)
 
     @property
     def destroys(self) -> bool:
@@ -109,3 +104,21 @@ class Edit:
         """Returns what `read` finds in the old object and in the new, if each exists."""
         old, new = (set() if it is None else set(read(it)) for it in (self.old, self.new))
         return old, new
+
+
+def changed_fields(was: Resource, now: Resource) -> list[FieldChange]:
+    """Returns the fields that differ. Defaults do not count, and secret values are hidden."""
+    old, new = normal_form(was), normal_form(now)
+    # Most edits are to one section, and searching the others for secrets takes time.
+    sections = {key for key in old | new if old.get(key) != new.get(key)} | {"kind"}
+    old, new = (redacted({key: side[key] for key in sections & side.keys()}) for side in (old, new))
+    return [_printable(it) for it in differences(old, new)]
+
+
+def _printable(difference: Difference) -> FieldChange:
+    values = [difference.old, difference.new]
+    # If one side looks like a secret, the other side probably is one too.
+    if any(isinstance(it, Hidden) for it in values):
+        values = [hidden(it) for it in values]
+    shown = ("(not known yet)" if it is UNKNOWN else as_json_data(it) for it in values)
+    return FieldChange(difference.path, *shown)

@@ -26,12 +26,8 @@ def compare_findings(
     remaining = set(map(_key, [*after.findings, *after.waived]))
     new = [it for it in after.findings if _key(it) not in known]
     fixed = [it for it in before.findings if _key(it) not in remaining]
-    changed = [
-        *_with_status("new", new, place),
-        *_with_status("fixed", fixed, None),
-        *_with_status("waived", after.waived, place),
-    ]
-    return changed, len(after.findings) - len(new)
+    changed = _with_status("new", new, place) + _with_status("fixed", fixed, None)
+    return changed + _with_status("waived", after.waived, place), len(after.findings) - len(new)
 
 
 def _objects(manifests: Iterable[Manifest | None]) -> list[Manifest]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import partial
 from typing import NamedTuple
 
 _MOST_NAMED = 4
@@ -20,15 +21,12 @@ class Impact(StrEnum):
     @property
     def rank(self) -> int:
         """Its position in that list, so 0 is the worst."""
-        return _RANKS[self]
+        return list(Impact).index(self)
 
     @property
     def blocks(self) -> bool:
         """Whether a change with this impact must be accepted before it can go ahead."""
         return self in (Impact.DATA_LOSS, Impact.REJECTED)
-
-
-_RANKS = {impact: rank for rank, impact in enumerate(Impact)}
 
 
 class Effect(NamedTuple):
@@ -38,9 +36,17 @@ class Effect(NamedTuple):
     reason: str
 
 
-def listing(names: Iterable[str]) -> str:
+data_loss = partial(Effect, Impact.DATA_LOSS)
+rejected = partial(Effect, Impact.REJECTED)
+exposure = partial(Effect, Impact.EXPOSURE)
+downtime = partial(Effect, Impact.DOWNTIME)
+restart = partial(Effect, Impact.RESTART)
+note = partial(Effect, Impact.NONE)
+
+
+def listing(names: Iterable[object]) -> str:
     """Returns the names as a short, sorted phrase, such as "a, b, c and 2 more"."""
-    ordered = sorted(set(names))
+    ordered = sorted(set(map(str, names)))
     if len(ordered) > _MOST_NAMED:
         ordered[_MOST_NAMED - 1 :] = [f"{len(ordered) - _MOST_NAMED + 1} more"]
     return " and ".join(filter(None, [", ".join(ordered[:-1]), *ordered[-1:]]))

@@ -60,9 +60,6 @@ def _with_data_only(secret: Manifest) -> Manifest:
     data, texts = secret.get("data") or {}, secret.get("stringData")
     if not (isinstance(data, dict) and isinstance(texts, dict)):
         return secret
-    encoded = {key: _base64(str(text)) for key, text in texts.items()}
+    raw = {key: str(text).encode(errors="replace") for key, text in texts.items()}
+    encoded = {key: base64.b64encode(it).decode() for key, it in raw.items()}
     return secret | {"data": data | encoded, "stringData": None}
-
-
-def _base64(text: str) -> str:
-    return base64.b64encode(text.encode(errors="replace")).decode()

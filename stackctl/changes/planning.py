@@ -8,26 +8,22 @@ from agent_stack.policies.kube.resources import Resource
 
 from ..project.resources import PulumiResource
 from ..project.urns import Urn
-from .impact import Effect, Impact, listing
+from .impact import listing, note, rejected
 from .normal_form import normal_form
 from .property_paths import differ_at, with_old_value
 from .replacement import immutable_fields, refusal_to_change, replacing_fields
 from .steps import Action, Step, is_provider
 
-_MOVED = Effect(
-    Impact.REJECTED,
+_MOVED = rejected(
     "Its URN changes and its name does not, so Pulumi tries to create what exists, and deletes it"
-    " if that succeeds; give the resource an alias.",
+    " if that succeeds; give the resource an alias."
 )
-_OTHER_CLUSTER = Effect(
-    Impact.NONE, "Its provider names another cluster, so it is deleted here and created there."
+_OTHER_CLUSTER = note(
+    "Its provider names another cluster, so it is deleted here and created there."
 )
-_NOT_AN_OBJECT = Effect(
-    Impact.NONE, "It is not a Kubernetes object, so what goes with it was not checked."
-)
-_HIDDEN_CHANGE = Effect(
-    Impact.NONE,
-    "A secret value or an input of another provider changes, and its effect was not checked.",
+_NOT_AN_OBJECT = note("It is not a Kubernetes object, so what goes with it was not checked.")
+_HIDDEN_CHANGE = note(
+    "A secret value or an input of another provider changes, and its effect was not checked."
 )
 
 
@@ -88,7 +84,7 @@ def _step_for_same_urn(was: PulumiResource, now: PulumiResource, default_namespa
             new = with_old_value(new, old, path)
             ignored.append(path)
     reason = f"Pulumi is told to ignore {listing(ignored)}, so that edit is not applied."
-    notes = [Effect(Impact.NONE, reason)] if ignored else []
+    notes = [note(reason)] if ignored else []
     forcing = replacing_fields(Resource(old, default_namespace), now.provider)
     paths = tuple(it for it in (*forcing, *now.replace_on_changes) if differ_at(old, new, it))
     moves = _is_other_cluster(was.provider, now.provider)

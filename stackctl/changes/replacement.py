@@ -6,7 +6,7 @@ from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.resources import Resource
 
-from .impact import Effect, Impact, listing
+from .impact import Effect, listing, rejected
 
 
 def _spec(*keys: str) -> tuple[str, ...]:
@@ -59,8 +59,7 @@ def replacing_fields(live: Resource, provider: Manifest) -> tuple[str, ...]:
 
 def refusal_to_change(paths: Iterable[str]) -> Effect:
     """Returns the effect of a change to these immutable fields."""
-    return Effect(
-        Impact.REJECTED,
+    return rejected(
         f"The API server refuses a change to {listing(paths)}: the object must be deleted and"
-        " created again, which Pulumi does unasked.",
+        " created again, which Pulumi does unasked."
     )

@@ -11,13 +11,12 @@ from .acceptance import blockers
 from .edits import Edit, Side
 from .effects import DATA_LOSS_ANALYSES, analyses_for
 from .findings import Place, compare_findings
-from .impact import Effect, Impact
+from .impact import Effect, data_loss, note, rejected
 from .report import Change, Report
 from .steps import Action, Step
 
 _PLAIN_REASONS = {
     Action.CREATE: "It is created.",
-    Action.UPDATE: "It is updated in place.",
     Action.REPLACE: "It is deleted and created again.",
     Action.DELETE: "It is deleted.",
     Action.FORGET: "It leaves the stack and stays in the cluster.",
@@ -71,8 +70,7 @@ def _as_change(edit: Edit) -> Change | None:
     return Change(
         ObjectName(resource.kind, resource.stated_namespace, resource.name),
         edit.action,
-        effects
-        or [Effect(Impact.NONE, _PLAIN_REASONS.get(edit.action, _PLAIN_REASONS[Action.UPDATE]))],
+        effects or [note(_PLAIN_REASONS.get(edit.action, "It is updated in place."))],
         edit.fields,
         edit.step.protected,
         edit.step.drifted,
@@ -87,11 +85,11 @@ def _effects(edit: Edit) -> Iterator[Effect]:
         except Unreadable as error:
             is_edited = error.field.manifest is edit.step.new and edit.fields
             if is_edited and not error.unknown:
-                yield Effect(Impact.REJECTED, f"The API server refuses it, because {error}.")
+                yield rejected(f"The API server refuses it, because {error}.")
             elif is_edited and analyse in DATA_LOSS_ANALYSES:
-                yield Effect(Impact.DATA_LOSS, f"Its data may get out of reach, because {error}.")
+                yield data_loss(f"Its data may get out of reach, because {error}.")
             else:
-                yield Effect(Impact.NONE, f"It could not be reviewed in full, because {error}.")
+                yield note(f"It could not be reviewed in full, because {error}.")
     yield from edit.step.notes
 
 

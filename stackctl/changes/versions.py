@@ -101,14 +101,9 @@ def read_current(stack: str) -> Version:
 
 def version_of(rendering: "Rendering") -> Version:
     declared = [it for it in rendering.resources if not it.is_local_component]
-    return Version(declared, manifests_of(rendering), held_addresses(rendering.stack_file))
-
-
-def held_addresses(stack_file: StackFile) -> dict[str, str]:
-    """Returns the stack file's `ipPool.heldByOthers`."""
-    pool = stack_file.settings.get("ipPool")
+    pool = rendering.stack_file.settings.get("ipPool")
     held = pool.get("heldByOthers") if isinstance(pool, dict) else None
-    return held if isinstance(held, dict) else {}
+    return Version(declared, manifests_of(rendering), held if isinstance(held, dict) else {})
 
 
 def _render(

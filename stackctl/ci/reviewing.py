@@ -1,25 +1,39 @@
 """Runs `check` and `diff` on each stack that the work tree or the merge base has."""
 
+import hashlib
+import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from agent_stack.policies import check
 from agent_stack.policies.config import Config
+from agent_stack.policies.kube.objects import ObjectName
 
-from ..changes import accepted_in
-from ..changes.versions import compare, read_current, read_since
+from ..changes import Action, Change, Report, accepted_in
+from ..changes.acceptance import blockers
+from ..changes.compared_text import as_json_data
+from ..changes.impact import data_loss, note
+from ..changes.redaction import redacted
+from ..changes.report import FieldChange
+from ..changes.versions import Version, compare, read_current, read_since
 from ..errors import BadInput, BrokenOldSide, Failure
 from ..findings import Results, locate
 from ..project.history import Commit, find_commit
 from ..project.stack_files import current_folder, stacks_in
 from ..terminal import printable, progress
 from .reviews import MOST_STACKS, Reviews, StackReview
-from .uncompared import assume_the_worst
+
+_ASSUMED = data_loss(
+    "The base cannot be rendered, so nothing could be compared and the worst is assumed;"
+    " `stackctl preview` compares with the cluster instead."
+)
 
 
-def review_stacks(ref: str, config: Config, accepted: Collection[str]) -> tuple[Reviews, Results]:
-    """Returns each stack's review, and the policy findings of all stacks for code scanning."""
+def review_stacks(
+    ref: str, config: Config, accepted: Collection[str]
+) -> tuple[Reviews, list[Results]]:
+    """Returns each stack's review, and its policy findings for code scanning."""
     project = current_folder()
     base = find_commit(ref, project).merge_base()
     tokens = {*accepted, *accepted_in(base.later_messages())}
@@ -34,7 +48,7 @@ def review_stacks(ref: str, config: Config, accepted: Collection[str]) -> tuple[
             stack = StackReview(name=name, problems=[printable(it) for it in cause.splitlines()])
         stacks.append(stack)
     _drop_used_tokens(stacks)
-    return Reviews(base=ref, stacks=stacks), _merged(checks)
+    return Reviews(base=ref, stacks=stacks), checks
 
 
 def _stack_names(project: Path, base: Commit) -> list[str]:
@@ -54,7 +68,7 @@ def _review(
         report, is_compared = compare(old, new, config, accepted), True
     except BrokenOldSide as error:
         new = read_current(name)
-        report, is_compared = assume_the_worst(name, new, str(error), accepted), False
+        report, is_compared = _assume_the_worst(name, new, str(error), accepted), False
     results = locate(check(new.manifests.objects, config), new.manifests)
     reported = {(it.rule, it.message) for it in report.findings if it.blocks}
     problems = [
@@ -62,9 +76,8 @@ def _review(
         for it in results.findings
         if it.level == "error" and (it.rule, it.message) not in reported
     ]
-    return StackReview(
-        name=name, report=report, is_compared=is_compared, problems=problems
-    ), results
+    review = StackReview(name=name, report=report, is_compared=is_compared, problems=problems)
+    return review, results
 
 
 def _drop_used_tokens(stacks: Sequence[StackReview]) -> None:
@@ -76,13 +89,15 @@ def _drop_used_tokens(stacks: Sequence[StackReview]) -> None:
             stack.report = replace(stack.report, unused_tokens=unused)
 
 
-def _merged(checks: Sequence[Results]) -> Results:
-    """Joins the stacks' results, because code scanning takes one run of a tool from each upload."""
-    return Results(
-        findings=[finding for it in checks for finding in it.findings],
-        waived=[finding for it in checks for finding in it.waived],
-        problems=[],
-        objects=sum(it.objects for it in checks),
-        files=sum(it.files for it in checks),
-        skipped=[],
-    )
+def _assume_the_worst(name: str, new: Version, cause: str, accepted: Collection[str]) -> Report:
+    """Reports a loss of data for a base that cannot be rendered, so that a repair can be merged.
+
+    The token covers the whole new side, so any edit changes it.
+    """
+    objects = json.dumps([as_json_data(redacted(it.manifest)) for it in new.declared])
+    digest = FieldChange("digest", None, hashlib.sha256(objects.encode()).hexdigest()[:10])
+    effects = [_ASSUMED, note(f"At the base: {' '.join(cause.split())}")]
+    subject = ObjectName("Stack", None, name)
+    change = Change(subject, Action.UPDATE, effects, [digest], protected=False)
+    (blocker,) = blockers([change], [], accepted)
+    return Report([change], [], [blocker], sorted(set(accepted) - {blocker.token}))

@@ -1,18 +1,11 @@
 """The review of every stack, and `review.json`, which carries it from one job to another."""
 
-import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any
 
-from pydantic import (
-    BaseModel,
-    Field,
-    TypeAdapter,
-    ValidationError,
-    field_serializer,
-    field_validator,
-    model_validator,
-)
+import pydantic
+from pydantic import BaseModel, Field
 
 from agent_stack.policies import Finding
 from agent_stack.policies.findings import Level, Status
@@ -25,8 +18,10 @@ MOST_STACKS = 100
 """The most stacks whose verdicts fit in one comment."""
 MAX_BYTES = 16 * 2**20
 
+# The formats print it unescaped, and a pull request's own code wrote the file.
+_RuleId = Annotated[str, Field(pattern=r"^[-a-z0-9]+$")]
 # How the file holds a finding. One version may write it and another read it, so this cannot change.
-_Row = tuple[Status, str, Level, ObjectName, str, str, str | None, str | None, int | None]
+_Row = tuple[Status, _RuleId, Level, ObjectName, str, str, str | None, str | None, int | None]
 
 
 class StackReview(BaseModel):
@@ -43,30 +38,20 @@ class StackReview(BaseModel):
     def blocks(self) -> bool:
         return self.report is None or self.report.blocks or bool(self.problems)
 
-    @field_serializer("report", when_used="unless-none")
+    @pydantic.field_serializer("report", when_used="unless-none")
     def _with_findings_as_rows(self, report: Report) -> dict[str, Any]:
         fields = {key: value for key, value in vars(report).items() if value or key != "unread"}
         return fields | {"findings": [_to_row(it) for it in report.findings]}
 
-    @field_validator("report", mode="before")
+    @pydantic.field_validator("report", mode="wrap")
     @classmethod
-    def _with_rows_as_findings(cls, report: Any) -> Any:
-        if not isinstance(report, dict):
-            return report
-        rows = TypeAdapter(list[_Row]).validate_python(report.get("findings", []))
-        return report | {"findings": [_from_row(row) for row in rows]}
-
-    @model_validator(mode="after")
-    def _is_printable(self) -> Self:
-        """Checks what the formats print unescaped. A pull request's own code wrote the file."""
-        if self.report is None:
-            return self
-        for finding in self.report.findings:
-            if not re.fullmatch(r"[-a-z0-9]+", finding.rule):
-                raise ValueError("a finding has no rule's name")
-        if not all(change.effects for change in self.report.changes):
+    def _with_rows_as_findings(cls, given: Any, validate: Callable[[Any], Report | None]) -> Any:
+        if isinstance(given, dict):
+            rows = pydantic.TypeAdapter(list[_Row]).validate_python(given.get("findings", []))
+            given = given | {"findings": [_from_row(row) for row in rows]}
+        if (report := validate(given)) and not all(it.effects for it in report.changes):
             raise ValueError("a change has no effect")
-        return self
+        return report
 
 
 class Reviews(BaseModel):
@@ -97,5 +82,5 @@ def read_reviews(path: Path) -> Reviews:
         return Reviews.model_validate_json(path.read_bytes())
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
-    except ValidationError:
+    except pydantic.ValidationError:
         raise BadInput(f"{path} is not what this version of `ci review` writes") from None

@@ -77,12 +77,12 @@ def run(args: argparse.Namespace) -> int:
 def _review(args: argparse.Namespace) -> int:
     with runner.commands_off():
         accepted = runner.accepted_tokens() | set(map(read_token, args.accept))
-        reviews, results = review_stacks(args.base, load_policy(args).for_pulumi(), accepted)
+        reviews, checks = review_stacks(args.base, load_policy(args).for_pulumi(), accepted)
         sys.stdout.write(formats.as_text(reviews.stacks))
     markdown = formats.as_markdown(reviews.stacks)
     runner.add_summary(markdown)
     if args.out:
-        files = {"md": markdown, "json": reviews.model_dump_json(), "sarif": as_sarif(results)}
+        files = {"md": markdown, "json": reviews.model_dump_json(), "sarif": as_sarif(*checks)}
         try:
             args.out.mkdir(parents=True, exist_ok=True)
             for suffix, text in files.items():

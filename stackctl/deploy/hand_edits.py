@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from agent_stack.policies.kube.fields import Manifest
 
-from ..changes import Effect, Impact
-from ..changes.impact import listing
+from ..changes import Effect
+from ..changes.impact import listing, note
 from ..live.ownership import FieldSet, is_pulumis, owners
 from .refusals import conflict
 
@@ -43,10 +43,9 @@ def removed(live: Manifest, wanted: Manifest) -> Iterator[Effect]:
             continue
         added = {it.path for it in _fields(owner["fieldsV1"], live, wanted) if it.wanted is None}
         if paths := [it.removeprefix("spec.template.spec.") for it in added - {_LAST_APPLIED}]:
-            yield Effect(
-                Impact.NONE,
+            yield note(
                 f"The deploy removes {listing(paths)}, which {owner['manager']} added; to keep"
-                " that, put it in the stack file.",
+                " that, put it in the stack file."
             )
 
 

@@ -8,7 +8,8 @@ from agent_stack.policies.kube.fields import UNKNOWN, Manifest, Unreadable
 from agent_stack.policies.kube.objects import name_of
 from agent_stack.policies.kube.resources import Resource, Workload, as_resource
 
-from ..changes import Action, Effect, Impact, Step
+from ..changes import Action, Effect, Step
+from ..changes.impact import note, rejected
 from ..changes.report import UNCHECKED
 from ..changes.steps import is_kubernetes_object
 from ..live import LiveStack
@@ -34,7 +35,7 @@ class Inspection:
             yield from self._effects(step, as_resource(wanted, ""))
         except Refused as error:
             cause = without_values(str(error))
-            yield Effect(Impact.NONE, f"{UNCHECKED}: {cause}.")
+            yield note(f"{UNCHECKED}: {cause}.")
         except Unreadable:
             return  # The review reports an object that it cannot read.
 
@@ -44,7 +45,7 @@ class Inspection:
         old = as_resource(step.old, "") if step.old else None
         # A replacement under a new name creates an object too.
         if live and not (old and old.identity == new.identity):
-            yield Effect(Impact.REJECTED, f"{EXISTS}; {self._advice_for_existing(new, live)}.")
+            yield rejected(f"{EXISTS}; {self._advice_for_existing(new, live)}.")
         elif live and step.action is Action.UPDATE:
             # After the handover, the provider's own dry run reports a conflict.
             if awaits_handover(live) and not self._is_forced(new):
@@ -53,9 +54,7 @@ class Inspection:
             if new.qualified_kind == kinds.CLAIM:
                 yield from volumes.refused_growth(live, new, cluster)
         if isinstance(new, Workload):
-            yield from volumes.unreachable_volumes(
-                old if isinstance(old, Workload) else None, new, cluster
-            )
+            yield from volumes.unreachable_volumes(old, new, cluster)
 
     def _is_named(self, new: Resource) -> bool:
         """Whether the object's name, and its namespace if it needs one, are known already."""

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from ..changes import Effect, Impact
-from ..changes.impact import listing
+from ..changes import Effect
+from ..changes.impact import listing, rejected
 from ..live.redaction import redact
 
 EXISTS = "It exists already, and is not in this stack's state"
@@ -35,24 +35,20 @@ def refusal(error: str) -> Effect | None:
     if managers := _CONFLICTING_MANAGER.findall(error):
         return conflict(managers)
     if _MEETS_OLD_OBJECT.search(error):
-        return Effect(
-            Impact.REJECTED,
-            "The dry run of its replacement meets the old object and fails; to go on, delete that.",
+        return rejected(
+            "The dry run of its replacement meets the old object and fails; to go on, delete that."
         )
     if (refused := _REFUSED.search(error)) and _OBJECT_AT_FAULT.search(refused[1]):
-        return Effect(
-            Impact.REJECTED, f"The API server's dry run says: {without_values(refused[1])}."
-        )
+        return rejected(f"The API server's dry run says: {without_values(refused[1])}.")
     return None
 
 
 def conflict(managers: Iterable[str]) -> Effect:
     """Returns the effect of a server-side apply that conflicts with these field managers."""
-    return Effect(
-        Impact.REJECTED,
+    return rejected(
         f"The API server refuses to overwrite what {listing(managers)} set; put that value in"
         " the stack file, or overwrite it with PULUMI_K8S_ENABLE_PATCH_FORCE=true and then"
-        " deploy once more without that.",
+        " deploy once more without that."
     )
 
 

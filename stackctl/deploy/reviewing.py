@@ -6,15 +6,18 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 
 from agent_stack.policies.config import Config
+from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.resources import Resource
 
 from ..changes import Action, Effect, Report, Step, review
+from ..changes.edits import changed_fields
+from ..changes.impact import data_loss, listing, note
 from ..changes.versions import Version
-from ..project.engine.events import Transcript
+from ..project.engine.events import Operation, Transcript
 from ..project.engine.planned_update import Preview
+from ..project.resources import PulumiResource
 from ..project.urns import Urn
-from .drift import drift
 from .refusals import EXISTS, is_protection, refusal, without_values
 from .steps import steps_of
 
@@ -43,7 +46,7 @@ def review_preview(
     steps = list(_with_drift_and_errors(steps, transcript, inspect))
     report = review(steps, config, accepted=accepted, held=wanted.held, place=wanted.place)
     failures = [_FAILED, *_unreported_failures(transcript, report)] if preview.exit_status else []
-    if any(note.reason.startswith(EXISTS) for step in steps for note in step.notes):
+    if any(it.reason.startswith(EXISTS) for step in steps for it in step.notes):
         failures.append(_WOULD_CREATE)
     return replace(report, failures=list(dict.fromkeys(failures)))
 
@@ -54,7 +57,7 @@ def _with_drift_and_errors(
     drifted = {
         _identity(it.old.manifest): (it.old.manifest, effect)
         for it in transcript.refreshed
-        if it.old and (effect := drift(it.old, it))
+        if it.old and (effect := _drift(it.old, it))
     }
     objects = transcript.objects
     errors = defaultdict(list)
@@ -75,6 +78,23 @@ def _with_drift_and_errors(
     # Gone from the cluster and from the program, so the engine has no step for it.
     for manifest, effect in drifted.values():
         yield Step(manifest, None, Action.DELETE, notes=(effect,), drifted=True)
+
+
+def _drift(recorded: PulumiResource, refresh: Operation) -> Effect | None:
+    """Returns the drift of one resource since its last deploy, or None if it has none."""
+    gone = "Drift: it was deleted outside Pulumi"
+    holds_data = recorded.protect or recorded.manifest["kind"] == kinds.CLAIM
+    if refresh.new is None and holds_data:
+        return data_loss(f"{gone}, and a deploy does not bring back what it held.")
+    if refresh.new is None:
+        return note(f"{gone}.")
+    if not refresh.differences:
+        return None
+    sides = (Resource(it.manifest, "") for it in (recorded, refresh.new))
+    # Our paths name the items of lists. The provider's are the fallback, as they cover Secrets.
+    paths = [it.path for it in changed_fields(*sides)] or list(refresh.differences)
+    short = (path.removeprefix("spec.template.spec.") for path in paths)
+    return note(f"Drift: {listing(short)} changed outside Pulumi.")
 
 
 def _unreported_failures(transcript: Transcript, report: Report) -> Iterator[str]:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from agent_stack.policies.kube.resources import Resource
 
-from ..changes import Action, Effect, Impact, Step, plan
-from ..changes.impact import listing
+from ..changes import Action, Effect, Step, plan
+from ..changes.impact import listing, note
 from ..changes.replacement import replacing_fields
 from ..project.engine.events import Operation, Transcript
 from ..project.resources import PulumiResource
@@ -40,7 +40,7 @@ def _step_of(operation: Operation, old: PulumiResource, new: PulumiResource) -> 
     notes: tuple[Effect, ...] = ()
     if old.manifest == new.manifest:  # As for a Secret, whose values the engine has hidden.
         paths = listing(operation.differences) or "it"
-        notes = (Effect(Impact.NONE, f"Pulumi updates {paths}."),)
+        notes = (note(f"Pulumi updates {paths}."),)
     return Step(old.manifest, new.manifest, Action.UPDATE, notes=notes)
 
 

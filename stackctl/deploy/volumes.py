@@ -8,8 +8,9 @@ from agent_stack.policies.kube.pods.placement import REQUIRED, node_labels, node
 from agent_stack.policies.kube.quantity import quantity
 from agent_stack.policies.kube.resources import Resource, Workload
 
-from ..changes import Effect, Impact
-from ..changes.impact import listing
+from ..changes import Effect
+from ..changes.effects.containers import claim_names
+from ..changes.impact import listing, rejected
 from ..live.cluster import CLAIM, Cluster, Kind
 
 _NODE = Kind("v1", "Node", namespaced=False)
@@ -27,35 +28,28 @@ def refused_growth(live: Manifest, wanted: Resource, cluster: Cluster) -> Iterat
     if storage_class and storage_class.get("allowVolumeExpansion"):
         return
     cause = f"its class {name} does not allow that" if storage_class else "it has no storage class"
-    yield Effect(
-        Impact.REJECTED,
+    yield rejected(
         f"The claim cannot grow from {was.value} to {now.value}, because {cause}; keep the size,"
-        " or copy the data to a new claim.",
+        " or copy the data to a new claim."
     )
 
 
-def unreachable_volumes(old: Workload | None, new: Workload, cluster: Cluster) -> Iterator[Effect]:
+def unreachable_volumes(old: Resource | None, new: Workload, cluster: Cluster) -> Iterator[Effect]:
     """Yields a rejection for each volume that none of the pod's possible nodes can mount."""
-    terms, claims = node_terms(new.pod), _claims(new)
-    if old and node_terms(old.pod) == terms:
-        claims -= _claims(old)
+    terms, claims = node_terms(new.pod), set(claim_names(new))
+    if isinstance(old, Workload) and node_terms(old.pod) == terms:
+        claims -= set(claim_names(old))
     for claim in sorted(claims):
         if not (affinity := _volume_affinity(claim, new.stated_namespace, cluster)):
             continue
         nodes = [_read(it) for it in cluster.list(_NODE)]
         with_volume, for_pod = _matching(nodes, affinity), _matching(nodes, terms)
         if with_volume and for_pod and with_volume.isdisjoint(for_pod):
-            yield Effect(
-                Impact.REJECTED,
+            yield rejected(
                 f"Its pod could never start: it must run on {listing(for_pod)}, and the volume of"
                 f" {claim} is bound to {listing(with_volume)}; keep the pod there, or restore a"
-                " backup to a new claim.",
+                " backup to a new claim."
             )
-
-
-def _claims(workload: Workload) -> set[str]:
-    sources = (volume["persistentVolumeClaim"] for volume in workload.pod["volumes"])
-    return {source["claimName"].text() for source in sources if source}
 
 
 def _volume_affinity(claim: str, namespace: str | None, cluster: Cluster) -> list[Selector]:

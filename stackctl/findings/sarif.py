@@ -16,27 +16,23 @@ from .results import Results
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
-def as_sarif(results: Results) -> str:
-    rule_ids = sorted({finding.rule for finding in (*results.findings, *results.waived)})
-    found, waived = (
-        [_result(finding, rule_ids.index(finding.rule)) for finding in findings]
-        for findings in (results.findings, results.waived)
-    )
-    notifications = [
+def as_sarif(*checks: Results) -> str:
+    """Returns the checks as one run, because code scanning takes one run of a tool per upload."""
+    found = [it for check in checks for it in check.findings]
+    waived = [it for check in checks for it in check.waived]
+    rule_ids = sorted({it.rule for it in found + waived})
+    problems = [
         {"level": "error", "message": _message(message), "locations": [_location(file, line)]}
-        for file, line, message in results.problems
+        for check in checks
+        for file, line, message in check.problems
     ]
+    invocation = {"executionSuccessful": not problems, "toolExecutionNotifications": problems}
     run = {
         "tool": {"driver": {"name": "stackctl", "rules": [_rule(rule) for rule in rule_ids]}},
-        "invocations": [
-            {
-                "executionSuccessful": not results.problems,
-                "toolExecutionNotifications": notifications,
-            }
-        ],
-        "results": found,
+        "invocations": [invocation],
+        "results": [_result(it, rule_ids) for it in found],
         # GitHub ignores `suppressions`, and would open an alert for each of these as a result.
-        "properties": {"waived": waived},
+        "properties": {"waived": [_result(it, rule_ids) for it in waived]},
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
@@ -50,13 +46,13 @@ def _rule(rule_id: str) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
+def _result(finding: Finding, rule_ids: list[str]) -> dict[str, Any]:
     location = _location(finding.file, finding.line)
     name = str(finding.subject)
     location["logicalLocations"] = [{"fullyQualifiedName": name, "kind": "resource"}]
     result = {
         "ruleId": finding.rule,
-        "ruleIndex": rule_index,
+        "ruleIndex": rule_ids.index(finding.rule),
         "level": finding.level,
         "message": _message(f"{finding.message} Fix: {finding.fix}"),
         "locations": [location],

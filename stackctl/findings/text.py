@@ -5,21 +5,12 @@ from .results import Results
 
 
 def as_text(results: Results) -> str:
+    entries = [(it, str(it.level), f"fix: {it.fix}") for it in results.findings]
+    entries += [(it, "waived", f"reason: {it.reason}") for it in results.waived]
     lines = []
-    for finding in results.findings:
-        lines += [
-            f"{finding.file}:{finding.line}: {finding.level}: {finding.rule}",
-            f"  {finding.message}",
-            f"  fix: {finding.fix}",
-            "",
-        ]
-    for finding in results.waived:
-        lines += [
-            f"{finding.file}:{finding.line}: waived: {finding.rule}",
-            f"  {finding.message}",
-            f"  reason: {finding.reason}",
-            "",
-        ]
+    for finding, label, remark in entries:
+        heading = f"{finding.file}:{finding.line}: {label}: {finding.rule}"
+        lines += [heading, f"  {finding.message}", f"  {remark}", ""]
     return "".join(f"{printable(line)}\n" for line in [*lines, summary(results)])
 
 

@@ -6,7 +6,7 @@ from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, Side
-from ..impact import Effect, Impact, listing
+from ..impact import Effect, data_loss, listing, note
 from .containers import processes_of
 from .data_settings import value_identity
 
@@ -23,21 +23,20 @@ def restore_points(edit: Edit) -> Iterator[Effect]:
     if was is None:
         return
     if now is None or _is_paused(edit.new) > _is_paused(edit.old):
-        yield Effect(Impact.NONE, "Backups stop, and the restore points so far stay in the bucket.")
+        yield note("Backups stop, and the restore points so far stay in the bucket.")
     if now is None:
         return
     if value_identity(was, _REPOSITORY) != value_identity(now, _REPOSITORY):
         reason = "Backups go to another repository, so no restore finds the points made so far."
-        yield Effect(Impact.DATA_LOSS, reason)
+        yield data_loss(reason)
     elif value_identity(was, PASSWORD) != value_identity(now, PASSWORD):
         reason = "The backups get another password, which does not open the points made so far."
-        yield Effect(Impact.DATA_LOSS, reason)
+        yield data_loss(reason)
     elif lowered := [name for name in _RETENTION if _kept(now, name) < _kept(was, name)]:
-        reason = f"With a lower {listing(lowered)}, the next backup prunes restore points."
-        yield Effect(Impact.DATA_LOSS, reason)
+        yield data_loss(f"With a lower {listing(lowered)}, the next backup prunes restore points.")
     if left_out := _excluded(now) - _excluded(was) - _TRANSIENT:
         reason = f"Backups leave out {listing(left_out)}, and the points that hold it will expire."
-        yield Effect(Impact.DATA_LOSS, reason)
+        yield data_loss(reason)
 
 
 def _is_paused(schedule: Resource | None) -> bool:

@@ -10,17 +10,17 @@ from agent_stack.policies.kube.pods.references import Reference
 from agent_stack.policies.kube.resources import Workload
 
 from ..edits import Edit, secret_name
-from ..impact import Effect, Impact, listing
+from ..impact import Effect, downtime, listing, note, restart
 from ..steps import Action
 from .rollouts import restarts
 
 _CONTENT = ("data", "binaryData", "spec.data", "spec.dataFrom", "spec.target.template")
 _RELOADER = "reloader.stakater.com/"
 
-_UNREACHED = Effect(Impact.NONE, "The change will not reach {} until its pods are restarted.")
-_REFRESHED = Effect(Impact.NONE, "The files change in place in {}, with no restart to reread them.")
-_RELOADED = Effect(Impact.RESTART, "Reloader restarts {}.")
-_RESTARTED = Effect(Impact.NONE, "The change reaches {} with its new pods.")
+_UNREACHED = note("The change will not reach {} until its pods are restarted.")
+_REFRESHED = note("The files change in place in {}, with no restart to reread them.")
+_RELOADED = restart("Reloader restarts {}.")
+_RESTARTED = note("The change reaches {} with its new pods.")
 
 
 def propagation(edit: Edit) -> Iterator[Effect]:
@@ -67,8 +67,7 @@ def deleted_while_needed(edit: Edit) -> Iterator[Effect]:
         if not all(reference.optional for reference in references)
     ]
     if needing:
-        reason = f"It is deleted, and no new pod of {listing(needing)} can start without it."
-        yield Effect(Impact.DOWNTIME, reason)
+        yield downtime(f"It is deleted, and no new pod of {listing(needing)} can start without it.")
 
 
 def _label(workload: Workload) -> str:

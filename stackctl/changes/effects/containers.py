@@ -6,7 +6,7 @@ from posixpath import basename
 from agent_stack.policies.kube import kinds
 from agent_stack.policies.kube.pods.process import Process, processes
 from agent_stack.policies.kube.pods.references import pod_references
-from agent_stack.policies.kube.resources import Resource, Workload
+from agent_stack.policies.kube.resources import Resource, Workload, once_per_object
 
 from ..edits import Edit, Side
 from ..steps import Action
@@ -47,20 +47,39 @@ def paired_containers(edit: Edit) -> Iterator[tuple[Process, Process | None]]:
     yield from ((was, None) for was in old)
 
 
+def kept_containers(edit: Edit) -> Iterator[tuple[Process, Process]]:
+    """Yields each old container that has a replacement, with that replacement."""
+    return ((was, now) for was, now in paired_containers(edit) if now)
+
+
+def with_new_images(edit: Edit) -> Iterator[tuple[Process, Process]]:
+    """Yields each old container whose replacement has another image, with that replacement."""
+    return (
+        (was, now)
+        for was, now in kept_containers(edit)
+        if was.container.image != now.container.image
+    )
+
+
+def claim_names(workload: Workload) -> list[str]:
+    """Returns the names of the claims among the volumes of the workload's pods."""
+    return [it.name for it in pod_references(workload) if it.kind == kinds.CLAIM]
+
+
 def _successor(edit: Edit) -> Workload | None:
     """Returns the new workload that mounts a deleted one's claim, or else has its name."""
     if not isinstance(old := edit.old, Workload):
         return None
     same_claim = (
         workload
-        for reference in pod_references(old)
-        if reference.kind == kinds.CLAIM
-        for workload in edit.after.readers_of(kinds.CLAIM, old.namespace, reference.name)
+        for claim in claim_names(old)
+        for workload in edit.after.readers_of(kinds.CLAIM, old.namespace, claim)
         if _is_new_and_long_running(edit.after.edits[workload])
     )
-    return next(same_claim, None) or edit.after.cached(_created_by_name).get(old.name)
+    return next(same_claim, None) or _created_by_name(edit.after).get(old.name)
 
 
+@once_per_object
 def _created_by_name(side: Side) -> dict[str, Workload]:
     return {
         workload.name: workload

@@ -1,6 +1,7 @@
 """Changes to the settings that stored data depends on. The data stays, but is out of reach."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from urllib.parse import quote
@@ -9,13 +10,16 @@ from agent_stack.policies.kube.pods.environment import references
 from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit
-from ..impact import Effect, Impact, listing
-from .containers import is_paperclip, is_postgres, paired_containers
+from ..impact import Effect, data_loss, listing
+from .containers import is_paperclip, is_postgres, kept_containers, with_new_images
 from .secret_keys import fingerprint, secret_origin
 
 _DATABASE_URL = "DATABASE_URL"
 _OTHER_DATABASE = "it will use another database or role, and its data stays behind"
 _FIRST_START_ONLY = "PostgreSQL reads that only on an empty volume, so clients are locked out"
+_LOCKED = "the secrets that Paperclip has stored can no longer be decrypted"
+_ELSEWHERE = "Paperclip will look for its files elsewhere"
+_S3 = ("S3_BUCKET", "S3_ENDPOINT", "S3_PREFIX")
 _POSTGRES = {
     f"{prefix}_{name}": _FIRST_START_ONLY
     for prefix in ("POSTGRES", "POSTGRESQL", "APP")
@@ -23,23 +27,10 @@ _POSTGRES = {
 }
 _PAPERCLIP = {
     _DATABASE_URL: _OTHER_DATABASE,
-    **dict.fromkeys(
-        [f"PAPERCLIP_SECRETS_{it}" for it in ("MASTER_KEY", "MASTER_KEY_FILE", "PROVIDER")],
-        "the secrets that Paperclip has stored can no longer be decrypted",
-    ),
-    **dict.fromkeys(
-        [
-            "PAPERCLIP_CONFIG",
-            "PAPERCLIP_INSTANCE_ID",
-            *(f"PAPERCLIP_STORAGE_{it}" for it in ("PROVIDER", "LOCAL_DIR")),
-            *(
-                f"{prefix}_S3_{it}"
-                for prefix in ("PAPERCLIP_STORAGE", "RUN_LOG")
-                for it in ("BUCKET", "ENDPOINT", "PREFIX")
-            ),
-        ],
-        "Paperclip will look for its files elsewhere",
-    ),
+    **{f"PAPERCLIP_SECRETS_{it}": _LOCKED for it in ("MASTER_KEY", "MASTER_KEY_FILE", "PROVIDER")},
+    **{f"PAPERCLIP_{it}": _ELSEWHERE for it in ("CONFIG", "INSTANCE_ID")},
+    **{f"PAPERCLIP_STORAGE_{it}": _ELSEWHERE for it in ("PROVIDER", "LOCAL_DIR", *_S3)},
+    **{f"RUN_LOG_{it}": _ELSEWHERE for it in _S3},
 }
 VARIABLES = (*_POSTGRES, *_PAPERCLIP)
 _DEFAULTS = {
@@ -53,10 +44,8 @@ _MAJOR = re.compile(r"(?:.*pg|v)?(\d{1,2})(?!\w)")
 
 def postgres_version(edit: Edit) -> Iterator[Effect]:
     """Reports a new PostgreSQL image that may be unable to use the files of the old one."""
-    for was, now in paired_containers(edit):
-        if not (now and is_postgres(was) and any(it.keeps_writes for it in was.mounts)):
-            continue
-        if was.container.image == now.container.image:
+    for was, now in with_new_images(edit):
+        if not (is_postgres(was) and any(it.keeps_writes for it in was.mounts)):
             continue
         old_tag, new_tag = (it.container.image.tag or "" for it in (was, now))
         old, new = (match and match[1] for match in map(_MAJOR.match, (old_tag, new_tag)))
@@ -68,23 +57,18 @@ def postgres_version(edit: Edit) -> Iterator[Effect]:
             cause = "PostgreSQL on another C library sorts text differently, and"
         else:
             continue
-        yield Effect(Impact.DATA_LOSS, f"{cause} cannot use the old files; dump and restore them.")
+        yield data_loss(f"{cause} cannot use the old files; dump and restore them.")
 
 
 def variables(edit: Edit) -> Iterator[Effect]:
     """Reports a new value in a variable that says where the data is, or that unlocks it."""
-    for was, now in paired_containers(edit):
-        if now is None:
-            continue
-        consequences = _consequences(was, now)
-        changed = [
-            name for name in consequences if value_identity(was, name) != value_identity(now, name)
-        ]
-        for consequence in dict.fromkeys(consequences[name] for name in changed):
-            names = listing(name for name in changed if consequences[name] == consequence)
-            yield Effect(
-                Impact.DATA_LOSS, f"Container {was.name} gets a new {names}: {consequence}."
-            )
+    for was, now in kept_containers(edit):
+        changed = defaultdict(list)
+        for name, consequence in _consequences(was, now).items():
+            if value_identity(was, name) != value_identity(now, name):
+                changed[consequence].append(name)
+        for consequence, names in changed.items():
+            yield data_loss(f"Container {was.name} gets a new {listing(names)}: {consequence}.")
 
 
 def _consequences(was: Process, now: Process) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Changes to network policies that let more traffic through."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 from agent_stack.policies.kube import kinds
@@ -9,7 +10,7 @@ from agent_stack.policies.kube.resources import Resource
 
 from ..defaults import policy_types
 from ..edits import Edit
-from ..impact import Effect, Impact
+from ..impact import Effect, exposure
 from ..normal_form import normal_form
 from ..steps import Action
 
@@ -20,21 +21,18 @@ def loosened(edit: Edit) -> Iterator[Effect]:
     """Reports a policy that is deleted or may allow more. Any edit to Cilium's rules counts."""
     old, new = edit.old, edit.new
     if edit.action is Action.DELETE:
-        yield Effect(
-            Impact.EXPOSURE, "The policy is deleted, so what it held back may get through."
-        )
-    elif old and new and edit.touches("spec", "specs", "metadata.namespace"):
-        if old.qualified_kind != kinds.NETWORK_POLICY:
-            yield Effect(Impact.EXPOSURE, "Its rules change, and may let more through.")
-        elif edit.touches("spec.podSelector", "metadata.namespace"):
-            yield Effect(Impact.EXPOSURE, "It selects other pods, so some may lose its protection.")
-        else:
-            before, after = _allowed_traffic(old), _allowed_traffic(new)
-            for direction, had in before.items():
-                if direction not in after or not all(
-                    _is_allowed_by(it, had) for it in after[direction]
-                ):
-                    yield Effect(Impact.EXPOSURE, f"It allows {direction} that it did not before.")
+        yield exposure("The policy is deleted, so what it held back may get through.")
+    if not (old and new and edit.touches("spec", "specs", "metadata.namespace")):
+        return
+    if old.qualified_kind != kinds.NETWORK_POLICY:
+        yield exposure("Its rules change, and may let more through.")
+    elif edit.touches("spec.podSelector", "metadata.namespace"):
+        yield exposure("It selects other pods, so some may lose its protection.")
+    else:
+        before, after = _allowed_traffic(old), _allowed_traffic(new)
+        for direction, had in before.items():
+            if direction not in after or not all(_is_among(*it, had) for it in after[direction]):
+                yield exposure(f"It allows {direction} that it did not before.")
 
 
 def _allowed_traffic(policy: Resource) -> dict[str, list[tuple[Any, Any]]]:
@@ -53,9 +51,5 @@ def _allowed_traffic(policy: Resource) -> dict[str, list[tuple[Any, Any]]]:
     }
 
 
-def _is_allowed_by(traffic: tuple[Any, Any], others: list[tuple[Any, Any]]) -> bool:
-    peer, port = traffic
-    return any(
-        their_peer in (None, peer) and their_port in (None, port)
-        for their_peer, their_port in others
-    )
+def _is_among(peer: Any, port: Any, allowed: list[tuple[Any, Any]]) -> bool:
+    return any(pair in allowed for pair in product((None, peer), (None, port)))

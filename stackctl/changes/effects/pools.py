@@ -12,7 +12,7 @@ from agent_stack.policies.kube.network.load_balancers import blocks, is_disabled
 from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, Side
-from ..impact import Effect, Impact, listing
+from ..impact import Effect, downtime, listing, note
 
 
 def narrowed_pool(edit: Edit) -> Iterator[Effect]:
@@ -31,17 +31,16 @@ def narrowed_pool(edit: Edit) -> Iterator[Effect]:
     ]
     remaining_blocks = [block for pool in remaining for block in blocks(pool)]
     if stranded:
-        yield Effect(Impact.DOWNTIME, f"The narrower pool strands {listing(stranded)}.")
+        yield downtime(f"The narrower pool strands {listing(stranded)}.")
     elif not all(block.is_covered_by(remaining_blocks) for block in blocks(old)):
-        reason = "The pool narrows, which strands no address known here, but may strand others."
-        yield Effect(Impact.NONE, reason)
+        yield note("The pool narrows, which strands no address known here, but may strand others.")
 
 
 def announcements(edit: Edit) -> Iterator[Effect]:
     """Reports any change to an L2 policy, since the Services that it announces are not known."""
     if edit.destroys or edit.touches("spec"):
         reason = "Addresses that it announces may stop answering, those of other stacks included."
-        yield Effect(Impact.DOWNTIME, reason)
+        yield downtime(reason)
 
 
 def _usable_pools(side: Side) -> Iterator[Resource]:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from ..edits import Edit
-from ..impact import Effect, Impact
+from ..impact import Effect, data_loss, note, rejected
 from ..steps import Action
 
-PROTECTED = Effect(
-    Impact.REJECTED,
-    "It is protected, so Pulumi stops here until you run `pulumi state unprotect` on it.",
+PROTECTED = rejected(
+    "It is protected, so Pulumi stops here until you run `pulumi state unprotect` on it."
 )
 
 
@@ -21,13 +20,9 @@ def protection(edit: Edit) -> Iterator[Effect]:
 def other_cluster(edit: Edit) -> Iterator[Effect]:
     """Reports whether a change to the provider moves the stack to another cluster."""
     if edit.action is Action.REPLACE:
-        yield Effect(
-            Impact.DATA_LOSS,
+        yield data_loss(
             "The stack moves to another cluster, so everything is deleted here and created empty"
-            " there; if only the context's name changed, set cluster.id to the old name.",
+            " there; if only the context's name changed, set cluster.id to the old name."
         )
     elif edit.touches("spec.context", "spec.kubeconfig"):
-        yield Effect(
-            Impact.NONE,
-            "Pulumi takes the new context for the same cluster, and moves nothing.",
-        )
+        yield note("Pulumi takes the new context for the same cluster, and moves nothing.")

@@ -7,7 +7,7 @@ from agent_stack.policies.kube.labels import label_selector, pod_labels
 from agent_stack.policies.kube.resources import Workload
 
 from ..edits import Edit
-from ..impact import Effect, Impact, listing
+from ..impact import Effect, listing, rejected
 from ..replacement import refusal_to_change
 from ..steps import Action
 
@@ -26,7 +26,7 @@ def immutable_fields(edit: Edit) -> Iterator[Effect]:
     changed = list(filter(edit.touches, _IMMUTABLE.get(edit.resource.qualified_kind, ())))
     if changed and edit.action is Action.UPDATE:
         reason = f"The API server refuses a change to {listing(changed)}; create a new object."
-        yield Effect(Impact.REJECTED, reason)
+        yield rejected(reason)
 
 
 def selector(edit: Edit) -> Iterator[Effect]:
@@ -36,7 +36,7 @@ def selector(edit: Edit) -> Iterator[Effect]:
         return
     is_edited = edit.action is Action.CREATE or edit.fields
     if is_edited and not label_selector(new["spec"]["selector"]).matches(pod_labels(new)):
-        yield Effect(Impact.REJECTED, "The API server refuses a selector that misses its own pods.")
+        yield rejected("The API server refuses a selector that misses its own pods.")
     if edit.action is Action.REPLACE and edit.touches("spec.selector"):
         yield refusal_to_change(["spec.selector"])
 
@@ -49,9 +49,7 @@ def strategy(edit: Edit) -> Iterator[Effect]:
     if wanted["type"].text() != "Recreate":
         return
     if wanted["rollingUpdate"]:
-        yield Effect(
-            Impact.REJECTED, "The API server refuses rollingUpdate beside Recreate; drop it."
-        )
+        yield rejected("The API server refuses rollingUpdate beside Recreate; drop it.")
     elif edit.old and edit.action is Action.UPDATE:
         live = edit.old["spec"]["strategy"]
         # An apply removes the block only if an earlier apply set something in it.
@@ -66,4 +64,4 @@ def strategy(edit: Edit) -> Iterator[Effect]:
                     " That holds only under server-side apply: with client-side `kubectl apply`,"
                     " which is Argo CD's default, one step works, so accept this."
                 )
-            yield Effect(Impact.REJECTED, reason)
+            yield rejected(reason)

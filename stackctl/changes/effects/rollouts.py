@@ -8,9 +8,9 @@ from agent_stack.policies.kube.pods.scaling import Handover, handover
 from agent_stack.policies.kube.resources import Workload
 
 from ..edits import Edit
-from ..impact import Effect, Impact, listing
+from ..impact import Effect, downtime, listing, note, restart
 from ..steps import Action
-from .containers import is_paperclip, paired_containers, running
+from .containers import is_paperclip, running, with_new_images
 
 
 def pods(edit: Edit) -> Iterator[Effect]:
@@ -20,7 +20,7 @@ def pods(edit: Edit) -> Iterator[Effect]:
         return
     if old.qualified_kind in kinds.BATCH:
         if edit.action is Action.REPLACE and old.qualified_kind == kinds.JOB:
-            yield Effect(Impact.RESTART, "The Job is replaced, and so runs again.")
+            yield restart("The Job is replaced, and so runs again.")
     elif not isinstance(new, Workload):
         yield _outage(edit, "It is deleted with its pods")
     elif edit.action is Action.REPLACE:
@@ -50,29 +50,28 @@ def stops(edit: Edit) -> bool:
 
 def migrations(edit: Edit) -> Iterator[Effect]:
     """Reports a new Paperclip image, whose database migrations cannot be undone."""
-    for was, now in paired_containers(edit):
-        if now and was.container.image != now.container.image and is_paperclip(now):
-            yield Effect(
-                Impact.RESTART,
+    for _, now in with_new_images(edit):
+        if is_paperclip(now):
+            yield restart(
                 "The new Paperclip image runs its database migrations at boot, and going back"
-                " does not undo them, so back up first.",
+                " does not undo them, so back up first."
             )
 
 
 def _rollout(edit: Edit, new: Workload) -> Effect:
     if not _rolls_out(new):
-        return Effect(Impact.NONE, "It does not roll out by itself, so its pods stay as they are.")
+        return note("It does not roll out by itself, so its pods stay as they are.")
     replicas = _replicas(new)
     if new["spec"]["strategy"]["type"].text() == "Recreate":
         return _outage(edit, "Under Recreate, the old pod stops before the new one starts")
     if new.qualified_kind == kinds.DAEMON_SET or replicas > 1:
-        return Effect(Impact.RESTART, f"Its pods are replaced in turn{_agent_warning(edit)}.")
+        return restart(f"Its pods are replaced in turn{_agent_warning(edit)}.")
     if handover(new)[0] is not Handover.WAITS_FOR_NEW:
         return _outage(edit, "Its only pod stops before the new one is ready")
     if claims := shared_claims(new, edit.after.index).exclusive:
         reason = f"A rolling restart begins, and hangs if the new pod cannot get {listing(claims)}."
-        return Effect(Impact.RESTART, reason)
-    return Effect(Impact.RESTART, f"A new pod takes over once it is ready{_agent_warning(edit)}.")
+        return restart(reason)
+    return restart(f"A new pod takes over once it is ready{_agent_warning(edit)}.")
 
 
 def _rolls_out(workload: Workload) -> bool:
@@ -92,7 +91,7 @@ def _replicas(workload: Workload) -> int:
 
 
 def _outage(edit: Edit, cause: str) -> Effect:
-    return Effect(Impact.DOWNTIME, f"{cause}{_agent_warning(edit)}.")
+    return downtime(f"{cause}{_agent_warning(edit)}.")
 
 
 def _agent_warning(edit: Edit) -> str:

@@ -10,10 +10,10 @@ from contextlib import suppress
 from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks
 from agent_stack.policies.kube.fields import Field, Unreadable
 from agent_stack.policies.kube.network.routes import ROUTES, backends
-from agent_stack.policies.kube.resources import Resource
+from agent_stack.policies.kube.resources import Resource, once_per_object
 
 from ..edits import Edit, Side
-from ..impact import Effect, Impact, listing
+from ..impact import Effect, downtime, exposure, listing
 from ..steps import Action
 
 MIDDLEWARES = ("Middleware.traefik.io", "Middleware.traefik.containo.us")
@@ -29,34 +29,31 @@ Protections = dict[str, set[str]]
 
 def hosts(edit: Edit) -> Iterator[Effect]:
     """Reports hosts that come or go, lose a protection, or are served on more entry points."""
-    before, after = (
-        edit.before.cached(_protections_by_host),
-        edit.after.cached(_protections_by_host),
-    )
+    before, after = _protections_by_host(edit.before), _protections_by_host(edit.after)
     was, now = edit.read_both(lambda route: (host for host, _ in _rule_protections(route)))
     if added := now - before.keys():
-        yield Effect(Impact.EXPOSURE, f"It starts to serve {listing(added)}.")
+        yield exposure(f"It starts to serve {listing(added)}.")
     for host in sorted((was | now) & before.keys() & after.keys()):
         if dropped := before[host] - after[host]:
-            yield Effect(Impact.EXPOSURE, f"Requests for {host} can skip {listing(dropped)}.")
+            yield exposure(f"Requests for {host} can skip {listing(dropped)}.")
     old_entries, new_entries = edit.read_both(_entry_points)
     if edit.old and "all" not in old_entries and (opened := new_entries - old_entries):
-        yield Effect(Impact.EXPOSURE, f"It is served on more entry points: {listing(opened)}.")
+        yield exposure(f"It is served on more entry points: {listing(opened)}.")
     if removed := was - after.keys():
-        yield Effect(Impact.DOWNTIME, f"Nothing serves {listing(removed)} any more.")
+        yield downtime(f"Nothing serves {listing(removed)} any more.")
     elif edit.action is Action.REPLACE:
-        yield Effect(Impact.DOWNTIME, "The route is deleted before it is created again.")
+        yield downtime("The route is deleted before it is created again.")
 
 
 def middleware(edit: Edit) -> Iterator[Effect]:
     """Reports a Traefik middleware that is deleted, admits more clients or changes its login."""
     was, now = edit.read_both(lambda it: filter(it["spec"].mapping().get, _AUTHENTICATIONS))
     if was - now or edit.touches(*(f"spec.{it}" for it in was)):
-        yield Effect(Impact.EXPOSURE, "The authentication that routes rely on is changed or gone.")
+        yield exposure("The authentication that routes rely on is changed or gone.")
     if edit.old and (wider := added_networks(*edit.read_both(_allowed_sources))):
-        yield Effect(Impact.EXPOSURE, f"It now admits clients from {listing(wider)}.")
+        yield exposure(f"It now admits clients from {listing(wider)}.")
     if edit.action is Action.DELETE:
-        yield Effect(Impact.DOWNTIME, "Traefik drops every route that still names it.")
+        yield downtime("Traefik drops every route that still names it.")
 
 
 def _allowed_sources(middleware: Resource) -> list[str]:
@@ -70,6 +67,7 @@ def _entry_points(route: Resource) -> list[str]:
     return spec["entryPoints"].texts() or [it.strip() for it in gateways] or ["all"]
 
 
+@once_per_object
 def _protections_by_host(side: Side) -> Protections:
     protections: Protections = {}
     for route in side.of_kind(*ROUTES):
@@ -88,13 +86,9 @@ def _rule_protections(route: Resource) -> Iterator[tuple[str, set[str]]]:
     # A Gateway's listener decides on TLS, not the route.
     if spec["tls"] or spec["parentRefs"]:
         shared.add("TLS")
-    hosts_by_rule = {it.at.path[:3]: it.hosts for it in backends(route)}
+    exact_hosts = {it.at.path[:3]: it.hosts for it in backends(route)}
     for rule in (*spec["routes"], *spec["rules"]):
-        stated = [
-            rule["host"].text(),
-            *spec["hostnames"].texts(),
-            *hosts_by_rule.get(rule.path, ()),
-        ]
+        stated = [rule["host"].text(), *spec["hostnames"].texts(), *exact_hosts.get(rule.path, ())]
         for host in set(filter(None, stated)) or ["any host"]:
             yield host.lower(), shared | set(_filters(rule))
     if spec["defaultBackend"]:

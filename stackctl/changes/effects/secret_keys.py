@@ -11,7 +11,7 @@ from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, secret_name
-from ..impact import Effect, Impact, listing
+from ..impact import Effect, data_loss, listing, note
 
 _GENERATED = "generated"
 
@@ -28,15 +28,12 @@ def lost_keys(edit: Edit) -> Iterator[Effect]:
         lost |= irreplaceable_keys(old)
     lost |= {key for key, it in after.items() if _is_random(it) and before.get(key, it) != it}
     if lost:
-        yield Effect(
-            Impact.DATA_LOSS,
+        yield data_loss(
             f"The value of {listing(lost)} may be dropped or made anew, and whatever was locked"
-            " or signed with the old one is then out of reach.",
+            " or signed with the old one is then out of reach."
         )
     elif new and _is_written_once(new) and (added := after.keys() - before.keys()):
-        yield Effect(
-            Impact.NONE, f"Its Secret is written once, so it will not get {listing(added)}."
-        )
+        yield note(f"Its Secret is written once, so it will not get {listing(added)}.")
 
 
 def irreplaceable_keys(external: Resource) -> set[str]:

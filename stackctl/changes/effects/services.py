@@ -8,13 +8,13 @@ from agent_stack.policies.kube.network.load_balancers import address_requests
 from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..edits import Edit, Side
-from ..impact import Effect, Impact, listing
+from ..impact import Effect, downtime, exposure, listing
 from ..steps import Action
 from .containers import running
 from .trust import trusted_proxies
 
 
-def exposure(edit: Edit) -> Iterator[Effect]:
+def opened(edit: Edit) -> Iterator[Effect]:
     """Reports a Service that is opened to the outside, on more ports or to more clients."""
     old, new = edit.old, edit.new
     if not (new and _entry_points(new)):
@@ -24,42 +24,42 @@ def exposure(edit: Edit) -> Iterator[Effect]:
     if not old or new_entries - old_entries:
         where = listing(_addresses(new) or new_entries - old_entries)
         reason = f"It opens {listing(new_ports)} to the world outside the cluster, on {where}."
-        yield Effect(Impact.EXPOSURE, reason)
+        yield exposure(reason)
         return
-    if opened := new_ports - old_ports:
-        yield Effect(Impact.EXPOSURE, f"It opens {listing(opened)} outside the cluster.")
+    if added := new_ports - old_ports:
+        yield exposure(f"It opens {listing(added)} outside the cluster.")
     if wider := added_networks(*edit.read_both(_allowed_sources)):
-        yield Effect(Impact.EXPOSURE, f"It now admits clients from {listing(wider)}.")
+        yield exposure(f"It now admits clients from {listing(wider)}.")
     if (
         _keeps_client_addresses(old)
         and not _keeps_client_addresses(new)
         and _trusts_cluster_addresses(new, edit.after)
     ):
         reason = "Outside clients will arrive from a cluster address, and be trusted as proxies."
-        yield Effect(Impact.EXPOSURE, reason)
+        yield exposure(reason)
 
 
-def downtime(edit: Edit) -> Iterator[Effect]:
+def interrupted(edit: Edit) -> Iterator[Effect]:
     """Reports a Service that loses its address, a port or its pods, or is deleted."""
     old, new = edit.old, edit.new
     if not old:
         return
     if not new:
-        yield Effect(Impact.DOWNTIME, "The Service is deleted, and its clients lose it.")
+        yield downtime("The Service is deleted, and its clients lose it.")
         return
     if edit.action is Action.REPLACE:
-        yield Effect(Impact.DOWNTIME, "The Service is replaced, so its cluster address changes.")
+        yield downtime("The Service is replaced, so its cluster address changes.")
     was, now = edit.read_both(_addresses)
     if was != now and _type(old) == _type(new) and (was - now or not was):
         move = f"from {listing(was) or 'an assigned one'} to {listing(now) or 'an assigned one'}"
-        yield Effect(Impact.DOWNTIME, f"Its address changes {move}, and clients must follow.")
+        yield downtime(f"Its address changes {move}, and clients must follow.")
     for read in (_entry_points, _ports):
         was, now = edit.read_both(read)
         if was - now:
-            yield Effect(Impact.DOWNTIME, f"It stops answering on {listing(was - now)}.")
+            yield downtime(f"It stops answering on {listing(was - now)}.")
     is_cut_off = edit.touches("spec.selector") and not _selected(new, edit.after)
     if is_cut_off and _selected(old, edit.before):
-        yield Effect(Impact.DOWNTIME, "Its selector no longer matches any pods.")
+        yield downtime("Its selector no longer matches any pods.")
 
 
 def _addresses(service: Resource) -> set[str]:
@@ -91,17 +91,11 @@ def _keeps_client_addresses(service: Resource) -> bool:
 
 def _selected(service: Resource, side: Side) -> list[Workload]:
     selector = plain_selector(service["spec"]["selector"])
-    return list(
-        selected_workloads(selector, str(service.namespace), side.index) if selector else ()
-    )
+    return [*selected_workloads(selector, str(service.namespace), side.index)] if selector else []
 
 
 def _trusts_cluster_addresses(service: Resource, side: Side) -> bool:
     """Returns whether a container behind the Service trusts proxies other than loopback."""
-    return any(
-        added_networks(
-            trusted_proxies("loopback"), trusted_proxies(it.environment()["TRUST_PROXY"].presumed)
-        )
-        for workload in _selected(service, side)
-        for it in running(workload, side)
-    )
+    servers = (it for workload in _selected(service, side) for it in running(workload, side))
+    trusted = (trusted_proxies(it.environment()["TRUST_PROXY"].presumed) for it in servers)
+    return any(added_networks(trusted_proxies("loopback"), it) for it in trusted)

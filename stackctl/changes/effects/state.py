@@ -20,7 +20,7 @@ from agent_stack.policies.waivers import waivers
 
 from ..compared_text import ComparedText
 from ..edits import Edit
-from ..impact import Effect, Impact
+from ..impact import Effect, data_loss
 from ..redaction import redacted
 from ..steps import Action
 from .containers import paired_containers, running
@@ -71,18 +71,17 @@ def _state_moved(edit: Edit, was: Process, now: Process, kept: list[StatePath]) 
         what = f"{was.name} keeps its state in {old.label}"
         new_path = new.path if new else None if old.variable else old.path
         if new_path is None:
-            yield Effect(Impact.DATA_LOSS, f"Container {what}, and will look elsewhere.")
+            yield data_loss(f"Container {what}, and will look elsewhere.")
         elif loss := _how_lost(was, old.path, now, new_path):
-            yield Effect(Impact.DATA_LOSS, f"Container {what}, {loss}.")
+            yield data_loss(f"Container {what}, {loss}.")
         elif _is_ephemeral(was, old.path) and (restarts(edit) or stops(edit)):
             yield _gone_with_pod(was, old)
 
 
 def _gone_with_pod(process: Process, state: StatePath) -> Effect:
-    return Effect(
-        Impact.DATA_LOSS,
+    return data_loss(
         f"Container {process.name} keeps its state in {state.label}, which is on no lasting"
-        " volume, so it goes with the pod.",
+        " volume, so it goes with the pod."
     )
 
 
@@ -108,7 +107,7 @@ def _mount_moved(edit: Edit, was: Process, now: Process | None, mount: Mount) ->
         _how_lost(was, mount.path, now, mount.path) if now else f"and nothing will mount {volume}"
     )
     if loss:
-        yield Effect(Impact.DATA_LOSS, f"Container {was.name} writes to {mount.path}, {loss}.")
+        yield data_loss(f"Container {was.name} writes to {mount.path}, {loss}.")
 
 
 def _how_lost(was: Process, old_root: str, now: Process, new_root: str) -> str | None:

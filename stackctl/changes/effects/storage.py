@@ -7,8 +7,9 @@ from agent_stack.policies.kube.quantity import quantity
 from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit
-from ..impact import Effect, Impact, listing
+from ..impact import Effect, Impact, data_loss, listing, note, rejected
 from ..steps import Action
+from .secret_keys import fingerprint, irreplaceable_keys
 
 _RETENTION = "persistentVolumeClaimRetentionPolicy"
 DATA_HOLDERS = {
@@ -25,15 +26,15 @@ def data_holder(edit: Edit) -> Iterator[Effect]:
     """Reports the deletion or replacement of one of the `DATA_HOLDERS`."""
     if edit.destroys:
         lost = DATA_HOLDERS[edit.resource.qualified_kind]
-        yield Effect(Impact.DATA_LOSS, f"The {edit.resource.kind} is deleted, and with it {lost}.")
+        yield data_loss(f"The {edit.resource.kind} is deleted, and with it {lost}.")
 
 
 def claim(edit: Edit) -> Iterator[Effect]:
     """Reports a claim that is deleted, replaced or resized."""
     if edit.action is Action.DELETE:
-        yield Effect(Impact.DATA_LOSS, "The claim is deleted, and with it the data on its volume.")
+        yield data_loss("The claim is deleted, and with it the data on its volume.")
     elif edit.action is Action.REPLACE:
-        yield Effect(Impact.DATA_LOSS, f"The claim is replaced by an empty one{_cause(edit)}.")
+        yield data_loss(f"The claim is replaced by an empty one{_cause(edit)}.")
     elif edit.old and edit.new and edit.touches("spec.resources.requests.storage"):
         effect = _resize(edit, edit.old, edit.new)
         # A live preview may know that the claim does not grow after all.
@@ -53,15 +54,15 @@ def _resize(edit: Edit, old: Resource, new: Resource) -> Effect:
     sizes = f"from {was.value} to {now.value}"
     if quantity(now) < quantity(was):
         way_out = "keep the size, or copy the data to a new claim"
-        return Effect(Impact.REJECTED, f"A claim cannot shrink {sizes}; {way_out}.")
+        return rejected(f"A claim cannot shrink {sizes}; {way_out}.")
     name = new["spec"]["storageClassName"].text()
     classes = edit.after.index.named("StorageClass.storage.k8s.io", name)
     if any(not it["allowVolumeExpansion"].flag() for it in classes):
-        return Effect(Impact.REJECTED, f"The class {name} does not let a claim grow {sizes}.")
-    return Effect(Impact.NONE, f"The claim grows in place {sizes}.")
+        return rejected(f"The class {name} does not let a claim grow {sizes}.")
+    return note(f"The claim grows in place {sizes}.")
 
 
-def deletes_its_claims(stateful_set: Resource) -> bool:
+def _deletes_its_claims(stateful_set: Resource) -> bool:
     return stateful_set["spec"][_RETENTION]["whenDeleted"].text() == "Delete"
 
 
@@ -70,21 +71,49 @@ def claim_templates(edit: Edit) -> Iterator[Effect]:
     old, new = edit.old, edit.new
     if not (old and list(old["spec"]["volumeClaimTemplates"])):
         return
-    if edit.destroys and deletes_its_claims(old):
-        yield Effect(
-            Impact.DATA_LOSS, "It is deleted, and its retention policy deletes its claims."
-        )
+    if edit.destroys and _deletes_its_claims(old):
+        yield data_loss("It is deleted, and its retention policy deletes its claims.")
     elif not new or new.identity != old.identity:
-        yield Effect(
-            Impact.DATA_LOSS, "Its claims are named after it, so their data is left behind."
-        )
+        yield data_loss("Its claims are named after it, so their data is left behind.")
     elif edit.touches("spec.volumeClaimTemplates"):
-        yield Effect(
-            Impact.DATA_LOSS,
+        yield data_loss(
             "A claim template cannot change in place: the StatefulSet is replaced, and its claims"
-            " either keep their old form or start again empty.",
+            " either keep their old form or start again empty."
         )
     elif new["spec"][_RETENTION]["whenScaled"].text() == "Delete" and (
         new["spec"]["replicas"].integer(1) < old["spec"]["replicas"].integer(1)
     ):
-        yield Effect(Impact.DATA_LOSS, "Its retention policy deletes the removed replicas' claims.")
+        yield data_loss("Its retention policy deletes the removed replicas' claims.")
+
+
+def garbage_collection(edit: Edit) -> Iterator[Effect]:
+    """Reports new owners for an object that holds data, since it is deleted when they are gone.
+
+    The garbage collector ignores Pulumi's `protect`.
+    """
+    if not (edit.old and edit.touches("metadata.ownerReferences") and _holds_data(edit.old)):
+        return
+    was, now = edit.read_both(_owners)
+    # Losing every owner is safe. Losing only some is not, as the rest may already be gone.
+    if now and (not was or was - now):
+        yield data_loss(
+            "Its owners change, and once they are gone, as they may be already, the garbage"
+            " collector deletes it with its data."
+        )
+
+
+def _owners(resource: Resource) -> Iterator[str]:
+    for owner in resource["metadata"]["ownerReferences"]:
+        yield fingerprint([owner[key].value for key in ("apiVersion", "kind", "name", "uid")])
+
+
+def _holds_data(resource: Resource) -> bool:
+    match resource.qualified_kind:
+        case kinds.EXTERNAL_SECRET:
+            return bool(irreplaceable_keys(resource))
+        case kinds.SECRET:
+            return resource["immutable"].flag()
+        case kinds.STATEFUL_SET:
+            return _deletes_its_claims(resource)
+        case kind:
+            return kind == kinds.CLAIM or kind in DATA_HOLDERS

@@ -9,7 +9,7 @@ from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit
-from ..impact import Effect, Impact, listing
+from ..impact import Effect, data_loss, listing, note
 from .backups import PASSWORD
 from .containers import processes_of
 from .data_settings import VARIABLES
@@ -31,13 +31,12 @@ def new_source(edit: Edit) -> Iterator[Effect]:
         if _is_from(edit.old, process, name)
     ]
     if data_keys:
-        yield Effect(
-            Impact.DATA_LOSS,
+        yield data_loss(
             f"It reads from another place: unless that has the same {listing(data_keys)}, the data"
-            " that depends on the old value is out of reach.",
+            " that depends on the old value is out of reach."
         )
     else:
-        yield Effect(Impact.NONE, "It reads from another place, so its Secrets may get new values.")
+        yield note("It reads from another place, so its Secrets may get new values.")
 
 
 def _source(store: Resource) -> dict[tuple[str, str], Any]:

@@ -7,8 +7,8 @@ from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..edits import Edit
-from ..impact import Effect, Impact, listing
-from .containers import paired_containers
+from ..impact import Effect, exposure, listing
+from .containers import kept_containers
 
 _NAMED_RANGES = {
     "loopback": ("127.0.0.0/8", "::1"),
@@ -31,11 +31,10 @@ ReadVariable = Callable[[str], tuple[str | None, str | None]]
 
 def trusted_proxies(setting: str | None) -> list[str]:
     """Returns the networks that a `TRUST_PROXY` value covers, as Express reads it."""
-    entries = _entries(setting)
     # A count of hops trusts the nearest peer, whoever that is.
     return [
         network
-        for it in entries
+        for it in _entries(setting)
         for network in _NAMED_RANGES.get(it, EVERYWHERE if it.isdecimal() else [it])
     ]
 
@@ -51,21 +50,20 @@ def workload(edit: Edit) -> Iterator[Effect]:
     """Reports new access to the node, and variables that widen what Paperclip trusts."""
     had, has = edit.read_both(_node_access)
     if has - had:
-        yield Effect(Impact.EXPOSURE, f"Its pods get {listing(has - had)}.")
+        yield exposure(f"Its pods get {listing(has - had)}.")
     # If `env` and `envFrom` are unchanged, a new value is in a ConfigMap and is reported there.
     if any(".env" in field.path for field in edit.fields):
-        for was, now in paired_containers(edit):
-            yield from _variables(_reader(was, now)) if now else ()
+        for was, now in kept_containers(edit):
+            yield from _variables(_reader(was, now))
 
 
 def pod_security(edit: Edit) -> Iterator[Effect]:
     """Reports a namespace whose enforced Pod Security level is lowered."""
     if edit.old and edit.new:
-        was, now = (
-            it["metadata"]["labels"][_ENFORCE].text(_LEVELS[-1]) for it in (edit.old, edit.new)
-        )
+        levels = (it["metadata"]["labels"][_ENFORCE] for it in (edit.old, edit.new))
+        was, now = (it.text(_LEVELS[-1]) for it in levels)
         if was in _LEVELS and now in _LEVELS[_LEVELS.index(was) + 1 :]:
-            yield Effect(Impact.EXPOSURE, f"Pod Security is lowered from {was} to {now}.")
+            yield exposure(f"Pod Security is lowered from {was} to {now}.")
 
 
 def _reader(was: Process, now: Process) -> ReadVariable:
@@ -76,14 +74,14 @@ def _reader(was: Process, now: Process) -> ReadVariable:
 def _variables(read: ReadVariable) -> Iterator[Effect]:
     for name in ("TRUST_PROXY", "CLAUDE_LOGIN_TRUSTED_PROXIES"):
         if wider := list(filter(parse_network, added_networks(*map(trusted_proxies, read(name))))):
-            yield Effect(Impact.EXPOSURE, f"{name} now believes headers from {listing(wider)}.")
+            yield exposure(f"{name} now believes headers from {listing(wider)}.")
     was, now = map(_entries, read("PAPERCLIP_ALLOWED_HOSTNAMES"))
     if any(map(_is_outside_name, set(now) - set(was))):
-        yield Effect(Impact.EXPOSURE, "Paperclip answers to a new host name.")
+        yield exposure("Paperclip answers to a new host name.")
     for (name, unsafe), reason in _UNSAFE_VALUES.items():
         old, new = read(name)
         if old != unsafe == new:
-            yield Effect(Impact.EXPOSURE, reason)
+            yield exposure(reason)
 
 
 def _entries(setting: str | None) -> list[str]:

@@ -6,8 +6,7 @@ none can become a link, a mention or markup.
 
 import re
 from collections.abc import Iterator
-from enum import IntEnum
-from typing import NamedTuple
+from itertools import accumulate
 
 from agent_stack.policies import Finding
 
@@ -34,20 +33,8 @@ _SIGNS = dict(zip(Impact, "🟥🟥🟧🟨🟦⬜", strict=True))
 # Anything else might be markup, or become a mention, a link or an emoji.
 _PLAIN_WORD = re.compile(r"\(?[A-Za-z0-9]+(?:[-'][A-Za-z0-9]+)*\)?[.,;:]?")
 _WORD = re.compile(r"`[^`]+`[.,;:]?(?= |$)|[^ ]+")
-
-
-class _Priority(IntEnum):
-    """How much a part of the report is needed. The highest number is cut first."""
-
-    TOKENS = 0
-    BLOCKING = 1
-    HEADLINE = 2
-    DETAIL = 3
-
-
-class _Part(NamedTuple):
-    priority: _Priority
-    text: str
+# How much a part of the report is needed. The highest number is cut first.
+_TOKENS, _BLOCKING, _HEADLINE, _DETAIL = range(4)
 
 
 def as_markdown(report: Report, limit: int = COMMENT_LIMIT) -> str:
@@ -58,37 +45,33 @@ def as_markdown(report: Report, limit: int = COMMENT_LIMIT) -> str:
     heading = f"### {verdict(report)}"
     parts = list(_parts(report))
     room = limit - _size(heading) - _ROOM_FOR_CUT_NOTICE
-    kept = set()
-    for position in sorted(range(len(parts)), key=lambda it: parts[it].priority):
-        room -= _size(parts[position].text)
-        if room < 0:
-            break
-        kept.add(position)
-    texts = [heading, *(part.text for at, part in enumerate(parts) if at in kept)]
+    by_priority = sorted(range(len(parts)), key=lambda at: parts[at][0])
+    totals = accumulate(_size(parts[at][1]) for at in by_priority)
+    kept = sorted(at for at, total in zip(by_priority, totals, strict=True) if total <= room)
+    texts = [heading, *(parts[at][1] for at in kept)]
     if cut := len(parts) - len(kept):
         texts.append(f"_Cut to fit: {count(cut, 'part')}. The text and JSON reports have it all._")
     return "\n\n".join(texts) + "\n"
 
 
-def _parts(report: Report) -> Iterator[_Part]:
+def _parts(report: Report) -> Iterator[tuple[int, str]]:
+    """Yields the priority and the text of each part, in the order in which they are printed."""
     for failure in report.failures:
-        yield _Part(_Priority.BLOCKING, f"❌ {_prose(failure)}")
+        yield _BLOCKING, f"❌ {_prose(failure)}"
     for change in report.changes:
-        yield _Part(
-            _Priority.BLOCKING if change.impact.blocks else _Priority.HEADLINE, _change(change)
-        )
+        yield _BLOCKING if change.impact.blocks else _HEADLINE, _change(change)
         if lines := field_lines(change):
             summary = f"<details><summary>{count(len(change.fields), 'field')}</summary>"
-            yield _Part(_Priority.DETAIL, f"{summary}\n\n{fenced(lines, 'diff')}\n\n</details>")
+            yield _DETAIL, f"{summary}\n\n{fenced(lines, 'diff')}\n\n</details>"
     for finding in report.findings:
-        yield _Part(_Priority.BLOCKING if finding.blocks else _Priority.HEADLINE, _finding(finding))
+        yield _BLOCKING if finding.blocks else _HEADLINE, _finding(finding)
     if report.unaccepted:
         lines = [f"{TRAILER} {blocker.token}" for blocker in report.unaccepted[:_MOST_TOKENS]]
         more = len(report.unaccepted) - len(lines)
         rest = f"\n\nThe text report has {more} more." if more else ""
-        yield _Part(_Priority.TOKENS, f"{HOW_TO_ACCEPT}:\n\n{fenced(lines, 'text')}{rest}")
+        yield _TOKENS, f"{HOW_TO_ACCEPT}:\n\n{fenced(lines, 'text')}{rest}"
     if notes := " ".join(footnotes(report)):
-        yield _Part(_Priority.HEADLINE, notes)
+        yield _HEADLINE, notes
 
 
 def _change(change: Change) -> str:

@@ -72,7 +72,8 @@ class Frank:
         return plan_adoption(self.survey(), consent, Config())
 
     def refusals(self, consent=AGREED):
-        return {(it.check, it.subject.rpartition("/")[2]): it for it in self.plan(consent).refusals}
+        refusals = self.plan(consent).refusals
+        return {(it.check, str(it.subject).rpartition("/")[2]): it for it in refusals}
 
     def refusal(self, consent=AGREED):
         (only,) = self.plan(consent).refusals
