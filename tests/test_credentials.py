@@ -71,6 +71,7 @@ IDENTIFIERS = [
     f"https://git.test/shop/commit/{HEX[:40]}",
     f"{HEX[:32]}-1.elb.example.test",
     "AmazonEC2ContainerRegistryReadOnly",
+    "AgentStackSecretNotSyncing2",
     "ciliuml2announcementpolicies",
 ]
 WEB = deployment()

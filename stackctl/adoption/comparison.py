@@ -54,7 +54,7 @@ def compare(survey: Survey) -> list[Step]:
         if subject in survey.live:
             was = _as_pulumi_finds(survey, subject)
             old.append(was)
-            new.append(_as_applied(resource, was))
+            new.append(with_old_value(resource.inputs, was, *resource.ignore_changes))
         # A new write-once ExternalSecret leaves an existing Secret as it is, so it changes nothing.
         elif not (is_written_once(resource.inputs) and target_of(resource.inputs) in survey.live):
             new.append(resource.inputs)
@@ -67,18 +67,11 @@ def _as_pulumi_finds(survey: Survey, subject: ObjectName) -> Manifest:
     """Returns the object as Pulumi will compare it: from its state if that is current."""
     resource, live = survey.declared[subject], survey.live[subject]
     recorded = survey.recorded.get(subject)
-    is_pulumis = recorded and not competing_managers(live, resource.inputs, recorded.field_manager)
-    if recorded and is_pulumis and _as_applied(resource, recorded.manifest) == recorded.manifest:
-        return recorded.manifest
+    if recorded and not competing_managers(live, resource.inputs, recorded.field_manager):
+        was = recorded.manifest
+        if with_old_value(resource.inputs, was, *resource.ignore_changes) == was:
+            return was
     return as_deployed(live, resource.inputs)
-
-
-def _as_applied(resource: PulumiResource, old: Manifest) -> Manifest:
-    """Returns the resource's manifest with the old values at the paths of `ignore_changes`."""
-    applied = resource.inputs
-    for path in resource.ignore_changes:
-        applied = with_old_value(applied, old, path)
-    return applied
 
 
 def _with_secrets(survey: Survey, objects: list[Manifest]) -> list[Manifest]:

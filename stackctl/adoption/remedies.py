@@ -71,9 +71,7 @@ def _claim(survey: Survey, subject: ObjectName, edit: Edit) -> Iterator[tuple[st
 def _immutable_fields(edit: Edit) -> Iterator[tuple[str, Any]]:
     """Yields a patch that keeps the immutable fields, since no setting reaches them."""
     live = edit.resource.manifest
-    patch: Settings = {}
-    for path in edit.step.replaced_on:
-        patch = with_old_value(patch, live, path)
+    patch = with_old_value({}, live, *edit.step.replaced_on)
     if "spec.selector" in edit.step.replaced_on and edit.new:
         labels = live["spec"]["selector"].get("matchLabels", {})
         dropped = dict.fromkeys(edit.new["spec"]["selector"]["matchLabels"].mapping())

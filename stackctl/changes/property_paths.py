@@ -7,10 +7,12 @@ from typing import Any
 _STEP = re.compile(r'\["((?:[^"\\]|\\.)*)"\]|\[(\d+)\]|([^.\[\]]+)')
 
 
-def with_old_value(new: Any, old: Any, path: str) -> Any:
-    """Returns a copy of `new` that has, at the path, whatever `old` has there."""
-    steps = [int(index) if index else quoted or key for quoted, index, key in _STEP.findall(path)]
-    return _restore(new, old, steps)
+def with_old_value(new: Any, old: Any, *paths: str) -> Any:
+    """Returns a copy of `new` that has, at each path, whatever `old` has there."""
+    for path in paths:
+        steps = [int(at) if at else quoted or key for quoted, at, key in _STEP.findall(path)]
+        new = _restore(new, old, steps)
+    return new
 
 
 def differ_at(old: Any, new: Any, path: str) -> bool:

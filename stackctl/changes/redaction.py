@@ -29,7 +29,7 @@ _PUBLIC_MAPPINGS = ("labels", "matchLabels", "selector", "nodeSelector", "encryp
 # Text that only looks random: a digest, a git commit, part of a host name, or joined words.
 _IDENTIFIER = re.compile(
     r"\b(?:sha\d+[-:=]\w+|[0-9a-f]{40}|[-a-z0-9]{1,63}(?=(?:\.[-a-z0-9]+){2})"
-    r"|[a-z]*(?:[A-Z0-9]{0,4}[A-Z][a-z]{3,})+\d*|[a-z]+\d[a-z]+)\b"
+    r"|[a-z]*(?:[A-Z0-9]{0,4}[A-Z][a-z]{2,})+\d*|[a-z]+\d[a-z]*)\b"
 )
 
 

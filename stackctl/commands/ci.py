@@ -70,8 +70,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    status: int = args.act(args)
-    return status
+    return int(args.act(args))
 
 
 def _review(args: argparse.Namespace) -> int:
@@ -137,8 +136,7 @@ def _run_command(name: str, arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog=f"stackctl {name}")
     command.configure(parser)
     try:
-        status: int = command.run(parser.parse_args(arguments))
+        return int(command.run(parser.parse_args(arguments)))
     except Failure as failure:
         progress(f"{parser.prog}: {failure}")
         return failure.exit_status
-    return status

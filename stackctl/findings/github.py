@@ -1,7 +1,5 @@
 """Writes the result of a check as workflow commands, which GitHub shows as annotations."""
 
-from agent_stack.policies import Finding
-
 from ..terminal import printable
 from .results import Results
 from .text import summary
@@ -12,18 +10,20 @@ def as_github(results: Results) -> str:
         _command("error", problem.file, problem.line, "unreadable manifest", problem.message)
         for problem in results.problems
     ]
-    lines += (_annotation(it.level, it, it.message, f"Fix: {it.fix}") for it in results.findings)
-    lines += (_annotation("notice", it, f"Waived: {it.reason}") for it in results.waived)
+    for finding in results.findings:
+        title = f"{finding.rule}: {finding.subject}"
+        body = finding.message, f"Fix: {finding.fix}"
+        lines.append(_command(finding.level, finding.file, finding.line, title, *body))
+    for finding in results.waived:
+        title = f"{finding.rule}: {finding.subject}"
+        waiver = f"Waived: {finding.reason}"
+        lines.append(_command("notice", finding.file, finding.line, title, waiver))
     return "".join(f"{line}\n" for line in [*lines, summary(results)])
 
 
 def warning_command(message: str) -> str:
     """Returns the line that makes GitHub Actions show a warning on the run."""
     return f"::warning::{_data(message)}"
-
-
-def _annotation(level: str, finding: Finding, *body: str) -> str:
-    return _command(level, finding.file, finding.line, f"{finding.rule}: {finding.subject}", *body)
 
 
 def _command(level: str, file: str, line: int, title: str, *body: str) -> str:

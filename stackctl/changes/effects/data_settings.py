@@ -11,7 +11,7 @@ from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit
 from ..impact import Effect, data_loss, listing
-from .containers import is_paperclip, is_postgres, kept_containers, with_new_images
+from .containers import is_paperclip, is_postgres, kept_containers
 from .secret_keys import fingerprint, secret_origin
 
 _DATABASE_URL = "DATABASE_URL"
@@ -44,8 +44,10 @@ _MAJOR = re.compile(r"(?:.*pg|v)?(\d{1,2})(?!\w)")
 
 def postgres_version(edit: Edit) -> Iterator[Effect]:
     """Reports a new PostgreSQL image that may be unable to use the files of the old one."""
-    for was, now in with_new_images(edit):
+    for was, now in kept_containers(edit):
         if not (is_postgres(was) and any(it.keeps_writes for it in was.mounts)):
+            continue
+        if was.container.image == now.container.image:
             continue
         old_tag, new_tag = (it.container.image.tag or "" for it in (was, now))
         old, new = (match and match[1] for match in map(_MAJOR.match, (old_tag, new_tag)))

@@ -19,6 +19,8 @@ def narrowed_pool(edit: Edit) -> Iterator[Effect]:
     """Reports the addresses in use that the old pool gave out, and that no pool gives out now."""
     if not (old := edit.old) or is_disabled(old):
         return
+    if edit.new:
+        _check_types(edit.new)
     # An entry under `existing` with this pool's name describes it as it was.
     remaining = [
         it for it in _usable_pools(edit.after) if not it.is_fragment or it.name != old.name
@@ -41,6 +43,13 @@ def announcements(edit: Edit) -> Iterator[Effect]:
     if edit.destroys or edit.touches("spec"):
         reason = "Addresses that it announces may stop answering, those of other stacks included."
         yield downtime(reason)
+
+
+def _check_types(pool: Resource) -> None:
+    """Raises `Unreadable` for a field of the wrong type, which the API server would refuse."""
+    for block in () if is_disabled(pool) else pool["spec"]["blocks"]:
+        for key in "cidr", "start", "stop":
+            block[key].text()
 
 
 def _usable_pools(side: Side) -> Iterator[Resource]:

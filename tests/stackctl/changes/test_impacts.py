@@ -404,3 +404,11 @@ def test_a_note_from_the_live_cluster_counts_even_on_an_unchanged_object():
 def test_only_for_plain_manifests_does_the_switch_to_recreate_name_client_side_apply():
     assert "client-side" in reasons(diff(WEB, RECREATED))
     assert "client-side" not in reasons(diff(WEB, RECREATED, config=Config().for_pulumi()))
+
+
+@pytest.mark.parametrize(("cidr", "blocks"), [(24, True), ("${POOL_CIDR}", False)])
+def test_a_pool_with_a_value_of_the_wrong_type_is_rejected_but_not_one_with_a_placeholder(
+    cidr, blocks
+):
+    report = diff(POOL, POOL | {"spec": {"blocks": [{"cidr": cidr}]}})
+    assert (report.impact == "rejected", report.blocks) == (blocks, blocks)
