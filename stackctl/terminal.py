@@ -14,7 +14,8 @@ def printable(text: str) -> str:
 
 def progress(message: str) -> None:
     """Prints on stderr, since stdout is for results."""
-    print(message, file=sys.stderr, flush=True)
+    # One write, so that the lines of several threads do not run into each other.
+    print(f"{message}\n", end="", file=sys.stderr, flush=True)
 
 
 def require_terminal() -> None:

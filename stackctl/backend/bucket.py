@@ -2,15 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from botocore.exceptions import ClientError
 
 from ..errors import Failure
 from .store import Store, code_of
-
-if TYPE_CHECKING:
-    from types_boto3_s3.type_defs import PublicAccessBlockConfigurationTypeDef
 
 _NOT_SET = {
     "NoSuchPublicAccessBlockConfiguration",
@@ -22,12 +19,7 @@ _UNSUPPORTED = {
     # Some stores mistake a setting that they do not know for a request to create the bucket.
     *("MalformedXML", "BucketAlreadyOwnedByYou"),
 }
-_BLOCK_ALL: "PublicAccessBlockConfigurationTypeDef" = {
-    "BlockPublicAcls": True,
-    "IgnorePublicAcls": True,
-    "BlockPublicPolicy": True,
-    "RestrictPublicBuckets": True,
-}
+_BLOCKS = ("BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets")
 
 
 def prepare_bucket(store: Store) -> Iterator[tuple[str, str]]:
@@ -51,7 +43,8 @@ def _create(store: Store) -> str:
         store.s3.create_bucket(Bucket=store.bucket, **location)
         store.s3.get_waiter("bucket_exists").wait(Bucket=store.bucket)
         return f"{store.bucket} created in {store.region}"
-    store.use_region_of_bucket()
+    # boto3 finds the bucket's real region by itself, but Pulumi must be told it.
+    store.region = store.s3.head_bucket(Bucket=store.bucket).get("BucketRegion") or store.region
     return f"{store.bucket} exists in {store.region}"
 
 
@@ -74,7 +67,8 @@ def is_versioned(store: Store) -> bool:
 def _make_private(store: Store) -> str:
     if _blocks_public_access(store):
         return "already blocked"
-    _attempt(store, store.s3.put_public_access_block, PublicAccessBlockConfiguration=_BLOCK_ALL)
+    block_all = dict.fromkeys(_BLOCKS, True)
+    _attempt(store, store.s3.put_public_access_block, PublicAccessBlockConfiguration=block_all)
     if _blocks_public_access(store):
         return "blocked"
     if source := _public_grant(store):
@@ -87,7 +81,7 @@ def _make_private(store: Store) -> str:
 
 def _blocks_public_access(store: Store) -> bool:
     block = _attempt(store, store.s3.get_public_access_block)
-    return all(map(block.get("PublicAccessBlockConfiguration", {}).get, _BLOCK_ALL))
+    return all(map(block.get("PublicAccessBlockConfiguration", {}).get, _BLOCKS))
 
 
 def _public_grant(store: Store) -> str | None:

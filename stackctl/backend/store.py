@@ -58,10 +58,6 @@ class Store:
         )
         return cast("KMSClient", client)
 
-    def use_region_of_bucket(self) -> None:
-        """Takes the bucket's real region, which boto3 finds by itself and Pulumi does not."""
-        self.region = self.s3.head_bucket(Bucket=self.bucket).get("BucketRegion") or self.region
-
 
 def backend_url(bucket: str, region: str, endpoint: str | None) -> str:
     path_style = "&use_path_style=true" if endpoint else ""

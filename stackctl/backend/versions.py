@@ -8,16 +8,15 @@ import gzip
 import json
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from ..errors import BadInput, Failure
 from .bucket import is_versioned
 from .store import Store
 
 
-@dataclass(frozen=True)
-class StateVersion:
+class StateVersion(NamedTuple):
     """One version of the S3 object that holds a stack's state."""
 
     id: str

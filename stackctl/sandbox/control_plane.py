@@ -2,14 +2,13 @@
 
 import secrets
 from pathlib import Path
-from typing import NamedTuple
 
 import yaml
 
 from . import kubeconfig
 from .folder import Sandbox
+from .ports import LOOPBACK, Reservations
 
-LOOPBACK = "127.0.0.1"
 # Other controllers cost start-up time and idle CPU, or evict pods when nodes send no heartbeat.
 CONTROLLERS = (
     "clusterrole-aggregation-controller",
@@ -38,25 +37,15 @@ CONTROLLERS = (
 )
 
 
-class Ports(NamedTuple):
-    """The loopback ports of a sandbox's servers."""
-
-    etcd: int
-    etcd_peer: int
-    api: int
-    standins: int
-    kubelet: int
-
-
-def configure(sandbox: Sandbox, programs: Path, ports: Ports) -> dict[str, list[str]]:
+def configure(sandbox: Sandbox, programs: Path, ports: Reservations) -> dict[str, list[str]]:
     """Writes the control plane's configuration files, and returns each process's command line."""
     token = secrets.token_hex(24)
     tokens = sandbox.data / "tokens.csv"
     tokens.write_text(f"{token},sandbox,sandbox,system:masters\n")
     # The API server makes this pair before it reads any key, so it can sign tokens too.
     certificate, key = sandbox.certificate, sandbox.key
-    kubeconfig.write(sandbox.kubeconfig, f"https://{LOOPBACK}:{ports.api}", certificate, token)
-    etcd, peer = f"http://{LOOPBACK}:{ports.etcd}", f"http://{LOOPBACK}:{ports.etcd_peer}"
+    kubeconfig.write(sandbox.kubeconfig, f"https://{LOOPBACK}:{ports['api']}", certificate, token)
+    etcd, peer = f"http://{LOOPBACK}:{ports['etcd']}", f"http://{LOOPBACK}:{ports['peer']}"
 
     flags: dict[str, dict[str, object]] = {
         "etcd": {
@@ -71,7 +60,7 @@ def configure(sandbox: Sandbox, programs: Path, ports: Ports) -> dict[str, list[
         "kube-apiserver": {
             "etcd-servers": etcd,
             "cert-dir": certificate.parent,
-            "secure-port": ports.api,
+            "secure-port": ports["api"],
             "bind-address": LOOPBACK,
             "advertise-address": LOOPBACK,
             "endpoint-reconciler-type": "none",
@@ -107,9 +96,9 @@ def configure(sandbox: Sandbox, programs: Path, ports: Ports) -> dict[str, list[
     }
 
 
-def _scheduler_config(sandbox: Sandbox, ports: Ports) -> Path:
+def _scheduler_config(sandbox: Sandbox, ports: Reservations) -> Path:
     placement = {
-        "urlPrefix": f"http://{LOOPBACK}:{ports.standins}",
+        "urlPrefix": f"http://{LOOPBACK}:{ports['extender']}",
         "prioritizeVerb": "prioritize",
         "weight": 100,
         "nodeCacheCapable": True,

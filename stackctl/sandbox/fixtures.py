@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .control_plane import LOOPBACK
+from .ports import LOOPBACK
 from .runner.node import Object
 
 STORAGE_DRIVER = "storage.sandbox.test"

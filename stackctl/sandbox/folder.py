@@ -1,6 +1,7 @@
 """A sandbox's folder, and the environment that points programs at it and at nothing else."""
 
 import os
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,6 +14,15 @@ def path_without_sandboxes(search_path: str) -> str:
     """Returns a PATH without any sandbox's `bin` folder."""
     folders = search_path.split(os.pathsep)
     return os.pathsep.join(f for f in folders if not os.access(Path(f).parent / MARKER, os.F_OK))
+
+
+def write_atomically(path: Path, content: str | bytes, mode: int = 0o600) -> None:
+    """Writes a file so that another process reads either the old content or all of the new."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent)
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+    Path(draft).chmod(mode)
+    Path(draft).replace(path)
 
 
 class Sandbox:

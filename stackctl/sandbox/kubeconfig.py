@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ..toolchain.files import write_atomically
+from .folder import write_atomically
 
 NAME = "sandbox"
 

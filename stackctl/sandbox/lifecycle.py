@@ -11,17 +11,16 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..errors import BadInput, Failure
 from ..terminal import progress
 from ..toolchain import pulumi_programs, tools
 from ..toolchain.cache import ensure, in_parallel, locked, long_step
-from ..toolchain.files import write_atomically
 from . import control_plane, crds, fixtures, processes
-from .folder import Sandbox, path_without_sandboxes
+from .folder import Sandbox, path_without_sandboxes, write_atomically
 from .ports import Reservations
 from .runner import images
+from .runner.node import Object
 from .runner.volumes import delete_folder
 
 START_SECONDS = 120
@@ -66,9 +65,11 @@ def start(
         _discard(sandbox)
         try:
             programs = _prepare_folder(sandbox, pulumi, applications)
-            with long_step("Starting the sandbox (about 10 s)"), closing(Reservations()) as free:
-                ports = control_plane.Ports(*(free[name] for name in control_plane.Ports._fields))
-                _boot(sandbox, programs, ports, definitions, owner)
+            with long_step("Starting the sandbox (about 10 s)"), closing(Reservations()) as ports:
+                commands = control_plane.configure(sandbox, programs, ports)
+                arguments = [sandbox.root, ports["extender"], ports["kubelet"], owner or ""]
+                commands["standins"] = _python_module("standins", *arguments)
+                _boot(sandbox, commands, [*definitions, *fixtures.objects(ports["kubelet"])])
         except BaseException:
             _discard(sandbox)
             raise
@@ -132,21 +133,13 @@ def _prepare_folder(sandbox: Sandbox, pulumi: Path | None, applications: bool) -
     pulumi_programs.link_provider(sandbox.pulumi_home)
     write_atomically(sandbox.passphrase, secrets.token_hex(24))
     (sandbox.bin / "kubectl").symlink_to(programs / "kubectl")
-    shim = shlex.join([*_python_module("pulumi_shim"), str(sandbox.root), str(pulumi)])
+    shim = shlex.join(_python_module("pulumi_shim", sandbox.root, pulumi))
     write_atomically(sandbox.bin / "pulumi", f'#!/bin/sh\nexec {shim} "$@"\n', mode=0o755)
     return programs
 
 
-def _boot(
-    sandbox: Sandbox,
-    programs: Path,
-    ports: control_plane.Ports,
-    definitions: list[dict[str, Any]],
-    owner: int | None,
-) -> None:
-    commands = control_plane.configure(sandbox, programs, ports)
-    arguments = [sandbox.root, ports.standins, ports.kubelet, *([owner] if owner else [])]
-    commands["standins"] = [*_python_module("standins"), *map(str, arguments)]
+def _boot(sandbox: Sandbox, commands: dict[str, list[str]], items: list[Object]) -> None:
+    """Launches the processes, and creates the given objects once the API server answers."""
     # etcd would read any ETCD_* variable as a flag.
     environment = {k: v for k, v in sandbox.environment(os.environ).items() if k[:5] != "ETCD_"}
 
@@ -155,7 +148,7 @@ def _boot(
             processes.launch(sandbox, name, commands[name], environment)
 
     def kubectl(*arguments: str, text: str = "") -> subprocess.CompletedProcess[str]:
-        command = [str(programs / "kubectl"), *arguments]
+        command = [str(sandbox.bin / "kubectl"), *arguments]
         return subprocess.run(command, env=environment, input=text, capture_output=True, text=True)
 
     def answers(path: str) -> Callable[[], bool]:
@@ -163,7 +156,6 @@ def _boot(
 
     launch("etcd", "kube-apiserver")
     _wait(sandbox, "the API server", answers("/readyz"))
-    items = [*definitions, *fixtures.objects(ports.kubelet)]
     manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, default=str)
     created = kubectl("create", "--validate=false", "--filename=-", text=manifest)
     if created.returncode:
@@ -188,5 +180,5 @@ def _wait(sandbox: Sandbox, what: str, done: Callable[[], bool]) -> None:
         time.sleep(0.25)
 
 
-def _python_module(name: str) -> list[str]:
-    return [sys.executable, "-P", "-m", f"{__package__}.{name}"]
+def _python_module(name: str, *arguments: object) -> list[str]:
+    return [sys.executable, "-P", "-m", f"{__package__}.{name}", *map(str, arguments)]

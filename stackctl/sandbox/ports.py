@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 
-from .control_plane import LOOPBACK
+LOOPBACK = "127.0.0.1"
 
 
 class Reservations(dict[Hashable, int]):

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
-from ..toolchain.files import write_atomically
-from .folder import Sandbox
+from .folder import Sandbox, write_atomically
 
 
 class ProcessRecord(NamedTuple):

@@ -39,7 +39,8 @@ def stack_config(project: Path, stack_file: Path) -> dict[str, Any]:
     }
     config = inherited | _mapping(_read(stack_file).get("config"))
     prefix = f"{settings.get('name')}:"
-    return {str(key).removeprefix(prefix): value for key, value in config.items()}
+    # Pulumi reads the older `namespace:config:name` as `namespace:name`.
+    return {str(k).replace(":config:", ":", 1).removeprefix(prefix): v for k, v in config.items()}
 
 
 def stack_contexts(project: Path, stack_file: Path) -> list[str]:

@@ -18,9 +18,8 @@ from urllib.parse import unquote
 import yaml
 
 from ..errors import BadInput, Failure
-from ..toolchain.files import write_atomically
 from . import kubeconfig, project_files
-from .folder import Sandbox
+from .folder import Sandbox, write_atomically
 
 STACK_FILE_COMMANDS = {"up", "update", "preview", "pre", "destroy", "down", "dn"}
 STACK_FILE_COMMANDS |= {"refresh", "import", "watch"}
@@ -48,12 +47,11 @@ def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> list[str]:
             "which leads out of the sandbox"
         )
     kubeconfig.add_contexts(sandbox.kubeconfig, project_files.stack_contexts(project, stack_file))
-    if options.config_file:
+    if options.config_file or stack_file.exists():
         _create_if_missing(pulumi, project, stack)
+    if options.config_file:
         return []
 
-    if stack_file.exists():
-        _create_if_missing(pulumi, project, stack)
     key = hashlib.sha256(f"{backend} {project}".encode()).hexdigest()[:12]
     copy = sandbox.data / "stack-files" / key / stack_file.name
     copy.parent.mkdir(parents=True, exist_ok=True)
@@ -96,9 +94,8 @@ def _create_if_missing(pulumi: str, project: Path, stack: str) -> None:
         return
     # `stack init` writes the salt too, so it runs elsewhere. The state keeps the salt.
     with tempfile.TemporaryDirectory() as elsewhere:
-        Path(elsewhere, "Pulumi.yaml").write_text(
-            yaml.safe_dump({"name": name, "runtime": "python"})
-        )
+        project_file = yaml.safe_dump({"name": name, "runtime": "python"})
+        Path(elsewhere, "Pulumi.yaml").write_text(project_file)
         command = [pulumi, "stack", "init", "--no-select", "--non-interactive", "--", stack]
         result = subprocess.run(command, cwd=elsewhere, capture_output=True, text=True)
     if result.returncode:

@@ -5,7 +5,6 @@ import hashlib
 import operator
 import os
 import shutil
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from ..terminal import progress
 from .sources import INTERRUPTED, ToolSource, Unavailable
 
 HEARTBEAT_SECONDS = 30
@@ -107,21 +107,16 @@ def long_step(message: str, subject: str = "") -> Iterator[None]:
     finished = threading.Event()
 
     def report(state: str) -> None:
-        _say(f"  {subject and f'{subject}: '}{state} {time.monotonic() - started:.0f} s")
+        progress(f"  {subject and f'{subject}: '}{state} {time.monotonic() - started:.0f} s")
 
     def heartbeat() -> None:
         while not finished.wait(HEARTBEAT_SECONDS):
             report("still going after")
 
-    _say(message)
+    progress(message)
     threading.Thread(target=heartbeat, daemon=True).start()
     try:
         yield
     finally:
         finished.set()
     report("done in")
-
-
-def _say(line: str) -> None:
-    # One write, so that the lines of several threads do not run into each other.
-    print(f"{line}\n", end="", file=sys.stderr, flush=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import http.client
+import io
 import os
 import platform
 import shutil
@@ -176,32 +177,17 @@ def for_this_machine(pattern: str, intel: str = "amd64") -> str:
 
 def download(url: str, program: str, prefix: Path) -> None:
     """Unpacks a .tar.gz into the prefix's `bin`, and checks that it holds the program."""
+    (folder := prefix / "bin").mkdir()
     try:
-        with (
-            urllib.request.urlopen(url, timeout=SILENCE_SECONDS) as response,
-            tempfile.TemporaryFile() as file,
-        ):
-            shutil.copyfileobj(response, file)
-            file.seek(0)
-            with tarfile.open(fileobj=file, mode="r:gz") as archive:
-                _unpack_flat(archive, prefix / "bin")
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        http.client.HTTPException,
-        tarfile.TarError,
-    ) as error:
+        with urllib.request.urlopen(url, timeout=SILENCE_SECONDS) as response:
+            downloaded = io.BytesIO(response.read())
+        with tarfile.open(fileobj=downloaded, mode="r:gz") as archive:
+            for member in archive:
+                if member.isfile() and (content := archive.extractfile(member)):
+                    target = folder / PurePosixPath(member.name).name
+                    target.write_bytes(content.read())
+                    target.chmod(member.mode & 0o755)
+    except (OSError, EOFError, ValueError, http.client.HTTPException, tarfile.TarError) as error:
         raise Unavailable(f"{url}: {error}") from error
-    if not (prefix / "bin" / program).exists():
+    if not (folder / program).exists():
         raise Unavailable(f"{url} does not hold {program}")
-
-
-def _unpack_flat(archive: tarfile.TarFile, folder: Path) -> None:
-    folder.mkdir()
-    for member in archive:
-        if member.isfile() and (content := archive.extractfile(member)):
-            target = folder / PurePosixPath(member.name).name
-            with target.open("wb") as file:
-                shutil.copyfileobj(content, file)
-            target.chmod(member.mode & 0o755)

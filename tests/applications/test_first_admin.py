@@ -27,7 +27,7 @@ def site(tmp_path_factory):
 
         def execute(pod, container, command, timeout):
             done = paperclip.pod.container(container).run(command, {"TMPDIR": str(temporary)})
-            assert "NOT LOOPBACK" not in done.output
+            assert "NOT LOOPBACK" not in done.stdout + done.stderr
             return Executed(done.returncode, done.stdout, done.stderr)
 
         cluster = SimpleNamespace(execute=execute, list=lambda *_: [])

@@ -218,7 +218,7 @@ def test_it_waits_for_a_late_database_but_not_for_ever(paperclip, database):
         assert waiting.wait(30) == 0
     assert gave_up.returncode == 1
     assert "ECONNREFUSED" in gave_up.stderr
-    assert wait.variables["PG_PASSWORD"] not in gave_up.output
+    assert wait.variables["PG_PASSWORD"] not in gave_up.stdout + gave_up.stderr
 
 
 def test_its_own_dumps_stay_on_while_nothing_else_backs_it_up(paperclip):

@@ -109,7 +109,7 @@ class Init:
 
     def run(self, **env):
         done = self.container.run(env=env)
-        assert done.returncode == 0, done.output
+        assert done.returncode == 0, done.stdout + done.stderr
         return done
 
     @property

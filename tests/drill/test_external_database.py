@@ -34,7 +34,7 @@ def external(store, tmp_path_factory):
         admin = database.container.variables["POSTGRES_PASSWORD"]
         psql = ["psql", "-h", "127.0.0.1", "-p", database.port, "-c", ADMINISTRATORS_WORK]
         done = database.container.run([*psql, "paperclip", "postgres"], {"PGPASSWORD": admin})
-        assert done.returncode == 0, done.output
+        assert done.returncode == 0, done.stdout + done.stderr
         database.sql(APPLICATIONS_WORK)
         login = "paperclip:p%40ss%2Fw\\x41%20%25@secret"
         url = f"postgresql://{login}@127.0.0.1:{database.port}/paperclip\n"
@@ -75,7 +75,7 @@ def test_a_restore_replaces_what_is_the_applications_and_leaves_the_rest(externa
 
 def test_its_password_is_on_no_command_line(dump_with):
     result = dump_with('echo "$@" >&2')
-    assert result.returncode == 0, result.output
+    assert result.returncode == 0, result.stdout + result.stderr
     assert "postgresql://paperclip@127.0.0.1" in result.stderr
 
 

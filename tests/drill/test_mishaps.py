@@ -97,7 +97,7 @@ def test_a_failed_or_empty_dump_saves_nothing(live):
     live.database.stop()
     result = live.instance.run("save", CONNECT_SECONDS="0")
     assert "could not be dumped" in result.stderr
-    assert live.database.container.variables["APP_PASSWORD"] not in result.output
+    assert live.database.container.variables["APP_PASSWORD"] not in result.stdout + result.stderr
     assert "dump is missing" in live.instance.pod("save").container("save").run().stderr
     assert live.instance.points() == [live.point]
 
@@ -107,7 +107,7 @@ def test_an_unreadable_file_leaves_no_partial_restore_point(live):
     result = live.instance.run("save")
     assert result.returncode == 1
     assert "newer: permission denied" in result.stderr
-    assert PASSWORD not in result.output
+    assert PASSWORD not in result.stdout + result.stderr
     assert live.instance.points() == [live.point]
 
 

@@ -56,9 +56,8 @@ class Node:
         name = "-".join(labels[f"app.kubernetes.io/{key}"] for key in ("name", "component"))
         if earlier := self._pods.get(name):
             earlier.volumes.remove()
-        self._pods[name] = LocalPod(
-            self, template | {"spec": spec}, self.folder / name, self.images
-        )
+        manifest = template | {"spec": spec, "status": {"podIP": "10.244.1.23"}}
+        self._pods[name] = LocalPod(self, manifest, self.folder / name, self.images)
         return self._pods[name]
 
     def data(self, kind, name, pod):

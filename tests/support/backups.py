@@ -59,13 +59,13 @@ class Instance:
 
     def succeed(self, task, **env):
         result = self.run(task, **env)
-        assert result.returncode == 0, result.output
+        assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
     def refuse(self, task, **env):
         """The message that the task fails with."""
         result = self.run(task, **env)
-        assert result.returncode == 1, result.output
+        assert result.returncode == 1, result.stdout + result.stderr
         return result.stderr.splitlines()[-1]
 
     def save(self, reason="manual", **env):
@@ -78,7 +78,7 @@ class Instance:
 
     def restic(self, *arguments):
         result = self.pod("save").container("save").run(["restic", *arguments])
-        assert result.returncode == 0, result.output
+        assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
     def points(self):

@@ -6,10 +6,9 @@ import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from signal import SIGHUP, Signals
-from subprocess import DEVNULL, PIPE
+from subprocess import DEVNULL, PIPE, CompletedProcess
 from types import MappingProxyType
 from typing import Any
 from weakref import WeakSet
@@ -23,19 +22,6 @@ Command = Sequence[str | int | Path]
 # PostgreSQL refuses to run as root, and no file's mode would stop root.
 _NOT_ROOT = ["unshare", "--user", "--map-user=nobody", "--map-group=1"] if os.geteuid() == 0 else []
 _OWN_ADDRESS = re.compile(r"\b(127\.0\.0\.1|localhost):(\d+)")
-
-
-@dataclass(frozen=True)
-class CommandResult:
-    """The exit status and the output of a command that was run in a container."""
-
-    returncode: int
-    stdout: str
-    stderr: str
-
-    @property
-    def output(self) -> str:
-        return self.stdout + self.stderr
 
 
 class LocalPod:
@@ -168,15 +154,15 @@ class LocalContainer:
         *,
         stdin: bytes = b"",
         timeout: float | None = None,
-    ) -> CommandResult:
+    ) -> CompletedProcess[str]:
         """Runs a command as `start` does, and waits for it. Kills it after the timeout."""
         with self.start(command, env, stdin=PIPE) as process:
             try:
-                stdout, stderr = process.communicate(stdin, timeout)
+                outputs = process.communicate(stdin, timeout)
             except subprocess.TimeoutExpired:
                 process.send_signal(SIGHUP)
-                stdout, stderr = process.communicate()
-        return CommandResult(process.returncode, os.fsdecode(stdout), os.fsdecode(stderr))
+                outputs = process.communicate()
+        return CompletedProcess(process.args, process.returncode, *map(os.fsdecode, outputs))
 
     def _local_word(self, word: str) -> str:
         port = self.pod.port(word) if word.isdecimal() else None

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from ...toolchain import tools
 from ...toolchain.cache import ensure
-from ..control_plane import LOOPBACK
+from ..ports import LOOPBACK
 from .containers import LOOPBACK_ONLY, Image, LocalContainer
 
 TOOLS = (tools.POSTGRESQL, tools.RESTIC, tools.PAPERCLIP)

@@ -16,8 +16,8 @@ from wsproto import ConnectionType, WSConnection
 from wsproto.events import AcceptConnection, BytesMessage, CloseConnection
 
 from .. import processes
-from ..control_plane import LOOPBACK
 from ..folder import Sandbox
+from ..ports import LOOPBACK
 
 # The channels of Kubernetes' streaming protocol. Each message begins with one of these bytes.
 _STDOUT, _STDERR, _STATUS, _CLOSE = 1, 2, 3, 255

@@ -5,12 +5,9 @@ import socket
 import time
 from contextlib import closing
 
-from ..control_plane import LOOPBACK
+from ..ports import LOOPBACK
 from .containers import LocalContainer
 from .node import Object
-
-# The IP of a pod that a test runs without a cluster.
-_DEFAULT_POD_IP = "10.244.1.23"
 
 
 def failure(container: LocalContainer, probe: Object) -> str | None:
@@ -21,7 +18,8 @@ def failure(container: LocalContainer, probe: Object) -> str | None:
         return None
     if action := probe.get("exec"):
         done = container.run(container.local_command(action["command"]), timeout=timeout)
-        return done.output.strip() or f"exit status {done.returncode}" if done.returncode else None
+        output = (done.stdout + done.stderr).strip()
+        return (output or f"exit status {done.returncode}") if done.returncode else None
     action = probe.get("httpGet") or probe.get("tcpSocket") or probe["grpc"]
     refused = f"dial tcp {_address(container, action)}: connect: connection refused"
     if not (port := container.pod.port(action["port"])):
@@ -49,7 +47,7 @@ def _get(container: LocalContainer, action: Object, port: int, timeout: float) -
 def _address(container: LocalContainer, action: Object) -> str:
     """Returns the pod's IP and container port, as they appear in a kubelet's probe messages."""
     numbers = {it.get("name"): it["containerPort"] for it in container.spec.get("ports", [])}
-    host = container.pod.manifest.get("status", {}).get("podIP", _DEFAULT_POD_IP)
+    host = container.pod.manifest["status"]["podIP"]
     return f"{host}:{numbers.get(action['port'], action['port'])}"
 
 

@@ -1,4 +1,7 @@
-"""Runs the stand-ins: `python -m stackctl.sandbox.standins FOLDER PORT KUBELET_PORT [OWNER]`."""
+"""Runs the stand-ins: `python -m stackctl.sandbox.standins FOLDER PORT KUBELET_PORT OWNER`.
+
+OWNER is the id of a process with which the sandbox ends, or is empty.
+"""
 
 import logging
 import os
@@ -25,9 +28,9 @@ def end_when_abandoned(sandbox: Sandbox, owner: processes.ProcessRecord | None) 
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
-    root, port, kubelet_port, *owner_id = sys.argv[1:]
+    root, port, kubelet_port, owner_id = sys.argv[1:]
     sandbox = Sandbox(Path(root))
-    owner = processes.record_of("owner", int(owner_id[0])) if owner_id else None
+    owner = processes.record_of("owner", int(owner_id)) if owner_id else None
     threading.Thread(target=end_when_abandoned, args=(sandbox, owner), daemon=True).start()
 
     cluster = ClusterCache(sandbox.kubeconfig)

@@ -6,7 +6,7 @@ The addresses are only written into statuses. Nothing listens on them or announc
 from collections.abc import Iterator
 from ipaddress import IPv4Address, IPv4Network
 
-from ..control_plane import LOOPBACK
+from ..ports import LOOPBACK
 from ..runner.node import Object
 from .cluster import ClusterCache, annotations
 

@@ -8,10 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...toolchain.cache import ensure
-from ...toolchain.files import write_atomically
-from .. import ports
-from ..control_plane import LOOPBACK
-from ..folder import Sandbox, path_without_sandboxes
+from ..folder import Sandbox, path_without_sandboxes, write_atomically
+from ..ports import LOOPBACK, Reservations, forward
 from ..runner import images
 from ..runner.containers import LocalPod, image_name
 from ..runner.kubelet_api import KubeletApi, KubeletRequest
@@ -41,7 +39,7 @@ class Applications:
         self._pods: dict[str, LocalPod] = {}
         self._supervisors: dict[str, dict[str, Supervisor]] = {}
         self._forwarded: dict[tuple[str, ...], int] = {}
-        self._reserved = ports.Reservations()
+        self._reserved = Reservations()
         self._published = ""
 
     def has_program(self, container: Object) -> bool:
@@ -126,7 +124,7 @@ class Applications:
         """Returns a stable loopback address for a Service's port. It need not exist yet."""
         with self.cluster.lock:
             if service_port not in self._forwarded:
-                self._forwarded[service_port] = ports.forward(lambda: self._endpoint(*service_port))
+                self._forwarded[service_port] = forward(lambda: self._endpoint(*service_port))
             return f"{LOOPBACK}:{self._forwarded[service_port]}"
 
     def local_port(self, pod: Object, declared: int) -> int:

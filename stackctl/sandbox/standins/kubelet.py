@@ -5,7 +5,7 @@ Any other container is only reported as ready, once a real kubelet could have st
 
 from ipaddress import ip_network
 
-from ..control_plane import LOOPBACK
+from ..ports import LOOPBACK
 from ..runner import variables
 from ..runner.node import CannotStart, Node, Object, now
 from ..runner.supervisor import container_status

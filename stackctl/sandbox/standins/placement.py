@@ -8,7 +8,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from ..control_plane import LOOPBACK
+from ..ports import LOOPBACK
 from ..runner.node import Object
 from . import pods, storage
 from .cluster import ClusterCache

@@ -27,7 +27,8 @@ def test_it_finds_the_context_that_the_full_reader_finds(tmp_path, project, path
     assert project_files.all_contexts(tmp_path) == [full.context] == ["home"]
 
 
-def test_a_stack_inherits_a_kubeconfig_from_its_project(tmp_path):
-    (tmp_path / "Pulumi.yaml").write_text("config: {'kubernetes:kubeconfig': elsewhere.yaml}")
+@pytest.mark.parametrize("key", ["kubernetes:kubeconfig", "kubernetes:config:kubeconfig"])
+def test_a_stack_inherits_a_kubeconfig_from_its_project(tmp_path, key):
+    (tmp_path / "Pulumi.yaml").write_text(f"config: {{'{key}': elsewhere.yaml}}")
     config = project_files.stack_config(tmp_path, tmp_path / "Pulumi.a.yaml")
     assert config == {"kubernetes:kubeconfig": "elsewhere.yaml"}
