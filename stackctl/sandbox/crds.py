@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
+from agent_stack.policies.kube.objects import name_of
 
 from ..errors import BadInput
-from .fixtures import manifest
+from ..manifests import read_manifests
+from .fixtures import manifest, plural_of
 
 
 class CustomKind(NamedTuple):
@@ -19,6 +20,7 @@ class CustomKind(NamedTuple):
     columns: tuple[tuple[str, str], ...] = ()
 
 
+_CRD = "CustomResourceDefinition"
 _READY = (
     ("Status", '.status.conditions[?(@.type=="Ready")].reason'),
     ("Ready", '.status.conditions[?(@.type=="Ready")].status'),
@@ -55,18 +57,10 @@ KINDS = {
 }
 
 
-def plural_of(kind: str) -> str:
-    """Returns the name by which the API's paths refer to a kind, such as `ingresses`."""
-    name = kind.lower()
-    if name.endswith("policy"):
-        return f"{name[:-1]}ies"
-    return f"{name}es" if name.endswith("s") else f"{name}s"
-
-
 def definitions(folder: Path | None) -> list[dict[str, Any]]:
     """Returns the CRDs in the given folder, and a placeholder for each kind that it lacks."""
     found = [_placeholder(kind) for kind in KINDS] + (_read(folder) if folder else [])
-    return list({crd["metadata"]["name"]: crd for crd in found}.values())
+    return list({name_of(crd): crd for crd in found}.values())
 
 
 def unvalidated_kinds(installed: list[dict[str, Any]]) -> list[str]:
@@ -75,16 +69,10 @@ def unvalidated_kinds(installed: list[dict[str, Any]]) -> list[str]:
 
 
 def _read(folder: Path) -> list[dict[str, Any]]:
-    found = []
-    for file in sorted([*folder.glob("*.yaml"), *folder.glob("*.yml")]):
-        try:
-            documents = list(yaml.load_all(file.read_bytes(), yaml.CSafeLoader))
-        except (OSError, yaml.YAMLError) as error:
-            raise BadInput(f"{file}: {error}") from error
-        for document in documents:
-            match document:
-                case {"kind": "CustomResourceDefinition", "metadata": {"name": str()}}:
-                    found.append(document)
+    read = read_manifests(sorted(map(str, [*folder.glob("*.yaml"), *folder.glob("*.yml")])))
+    if read.problems:
+        raise BadInput("\n".join(f"{it.file}:{it.line}: {it.message}" for it in read.problems))
+    found = [it for it in read.objects if it["kind"] == _CRD and name_of(it)]
     if not found:
         raise BadInput(f"{folder} holds no CustomResourceDefinition in a .yaml file")
     return found
@@ -114,4 +102,4 @@ def _placeholder(kind: str) -> dict[str, Any]:
     # Required of every group under k8s.io.
     approval = {"api-approved.kubernetes.io": "unapproved, a stand-in"}
     metadata = {"name": f"{plural}.{custom.group}", "annotations": approval}
-    return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", metadata, spec=spec)
+    return manifest("apiextensions.k8s.io/v1", _CRD, metadata, spec=spec)

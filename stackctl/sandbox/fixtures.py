@@ -61,7 +61,16 @@ def objects(kubelet_port: int) -> list[Object]:
 
 
 def manifest(api_version: str, kind: str, metadata: Object, **fields: object) -> Object:
+    """Returns a Kubernetes object with these top-level fields, such as `spec`."""
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def plural_of(kind: str) -> str:
+    """Returns the name by which the API's paths refer to a kind, such as `ingresses`."""
+    name = kind.lower()
+    if name.endswith("policy"):
+        return f"{name[:-1]}ies"
+    return f"{name}es" if name.endswith("s") else f"{name}s"
 
 
 def _placeholder(name: str, namespace: str, tag: str, flags: list[str]) -> Object:

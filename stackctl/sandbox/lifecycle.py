@@ -156,7 +156,7 @@ def _boot(sandbox: Sandbox, commands: dict[str, list[str]], items: list[Object])
 
     launch("etcd", "kube-apiserver")
     _wait(sandbox, "the API server", answers("/readyz"))
-    manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, default=str)
+    manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
     created = kubectl("create", "--validate=false", "--filename=-", text=manifest)
     if created.returncode:
         raise Failure(f"the API server refused the sandbox's objects:\n{created.stderr}")

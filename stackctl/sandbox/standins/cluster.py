@@ -11,7 +11,7 @@ from lightkube import ApiError, Client, KubeConfig
 from lightkube.generic_resource import create_global_resource, create_namespaced_resource
 from lightkube.types import PatchType
 
-from ..crds import plural_of
+from ..fixtures import plural_of
 from ..runner.node import Object, now
 from . import LEAVE_ALONE
 
