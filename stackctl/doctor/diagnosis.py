@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from agent_stack.policies.kube.objects import namespace_of
@@ -115,7 +116,8 @@ def _run(checks: Iterable[Check[Any]], snapshot: Snapshot, ask: Ask) -> list[Fin
 def _findings(check: Check[Any], name: str, subject: Any, snapshot: Snapshot) -> list[Finding]:
     findings: list[Finding] = []
     try:
-        findings.extend(check.examine(subject, snapshot))
+        for each in check.examine(subject, snapshot):
+            findings.append(replace(each, id=each.id or check.id, object=each.object or name))
     except Inconclusive:
         return findings
     except Refused as refusal:

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
+from functools import partial
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
+
+from ..live.fixes import steps
 
 if TYPE_CHECKING:
     from .snapshot import Snapshot
@@ -58,6 +61,25 @@ class Finding:
     follows: Collection[Symptom] = ()
     """If another finding explains any of these symptoms, this one is folded into it."""
     stage: Stage = Stage.REPAIR
+
+
+def fault(
+    status: Status,
+    cause: str,
+    *fix: str,
+    about: str = "",
+    explains: Collection[Symptom] = (),
+    follows: Collection[Symptom] = (),
+    stage: Stage = Stage.REPAIR,
+) -> Finding:
+    """Returns a finding for a check to yield, with a fix made of these lines.
+
+    The diagnosis fills in the check's id, and its subject unless `about` names another object.
+    """
+    return Finding("", about, status, cause, steps(*fix), explains, follows, stage)
+
+
+failed, warning = partial(fault, "failed"), partial(fault, "warning")
 
 
 @dataclass(frozen=True)

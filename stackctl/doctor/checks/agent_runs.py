@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from ...live.fixes import note
 from ..database import Database
-from ..findings import Check, Finding
+from ..findings import Check, Finding, warning
 from ..snapshot import Snapshot
 from ..workloads import LiveWorkload, workloads_where
 
-ID = "agent-runs"
 LAST_RUN = (
     "SELECT r.status FROM heartbeat_runs r JOIN agents a ON a.id = r.agent_id"
     " WHERE a.adapter_type = 'claude_local' AND r.status IN ('succeeded', 'failed', 'timed_out')"
@@ -28,8 +27,8 @@ def examine(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
             fix = (
                 "Open the run in Paperclip. If the sign-in has lapsed, renew it under Connections."
             )
-    yield Finding(ID, paperclip.label, "warning", cause, note(fix))
+    yield warning(cause, note(fix))
 
 
 _paperclips = workloads_where(lambda it: it.is_paperclip)
-CHECK = Check(ID, _paperclips, examine, "The last run of a Claude agent succeeded.")
+CHECK = Check("agent-runs", _paperclips, examine, "The last run of a Claude agent succeeded.")

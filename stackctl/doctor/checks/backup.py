@@ -9,10 +9,9 @@ from agent_stack.policies.kube.objects import describe, metadata_of
 
 from ...live.applications import backup_schedules
 from ...live.fixes import note, steps
-from ..findings import Check, Finding, Symptom
+from ..findings import Check, Finding, Symptom, fault
 from ..snapshot import Snapshot, moment
 
-ID = "backup"
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
 _NAMED = {"@hourly": _HOUR, "@daily": _DAY, "@weekly": 7 * _DAY, "@monthly": 31 * _DAY}
 
@@ -41,7 +40,7 @@ def examine(schedule: tuple[str, Manifest], snapshot: Snapshot) -> Iterator[Find
     running_time = timedelta(seconds=spec["jobTemplate"]["spec"].get("activeDeadlineSeconds", 0))
     age = snapshot.now - moment(succeeded or metadata_of(live)["creationTimestamp"])
     is_stale = age > longest_gap(rendered["spec"]["schedule"]) + running_time
-    found = partial(Finding, ID, describe(live), "failed" if is_stale else "warning")
+    found = partial(fault, "failed" if is_stale else "warning")
     run_one = steps(
         note("This saves a restore point, or says why it cannot:"),
         fixes.stackctl("backup", "now", "--app", application),
@@ -56,4 +55,4 @@ def examine(schedule: tuple[str, Manifest], snapshot: Snapshot) -> Iterator[Find
         yield found(f"The backup of {started} failed. {last}", run_one, follows=blocked)
 
 
-CHECK = Check(ID, _schedules, examine, "No scheduled backup is overdue.")
+CHECK = Check("backup", _schedules, examine, "No scheduled backup is overdue.")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import timedelta
 
 from agent_stack.policies.kube.objects import is_terminating, name_of
@@ -10,12 +9,11 @@ from agent_stack.policies.kube.objects import is_terminating, name_of
 from ...live.applications import backup_schedules
 from ...live.cluster import Refused
 from ...live.fixes import note, steps
-from ..findings import Check, Finding, Symptom
+from ..findings import Check, Finding, Symptom, fault
 from ..snapshot import Snapshot, moment, time_of
 from ..workloads import Container, containers
 from . import database_not_ready, grace_period_expired, litellm_key
 
-ID = "crash-loop"
 _RECENT = timedelta(minutes=15)
 _STOPPED_BY_A_SIGNAL = (0, 137, 143)
 # A startup probe fails a few times in every healthy start, so only its kill counts.
@@ -51,9 +49,7 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
 
     def found(why: str, fix: str, *follows: Symptom) -> Finding:
         cause = f"{lead} {why}"
-        return Finding(
-            ID, container.label, container.severity, cause, fix, container.outage, follows
-        )
+        return fault(container.severity, cause, fix, explains=container.outage, follows=follows)
 
     if logged(_RELOADING) and not container.is_down:
         return  # Ruflo restarted itself on purpose, once LiteLLM was back.
@@ -74,7 +70,7 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
         yield database_not_ready.unreachable(container, f"{lead} It found no database: {said}.")
     elif said := logged(litellm_key.REFUSED):
         refusal = litellm_key.refusal(container, said)
-        yield replace(found(refusal.cause, refusal.fix), follows=refusal.follows)
+        yield found(refusal.cause, refusal.fix, *refusal.follows)
     else:
         yield found(_end_of_log(container, log, lines, snapshot), container.show_log())
 
@@ -173,4 +169,4 @@ def _end_of_log(
     return f"{killed}Its log is empty."
 
 
-CHECK = Check(ID, containers, examine, "It is not restarting.")
+CHECK = Check("crash-loop", containers, examine, "It is not restarting.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agent_stack.policies.kube.objects import containers_of
 
 from ...live.fixes import note, steps
-from ..findings import Check, Finding
+from ..findings import Check, Finding, failed
 from ..snapshot import Inconclusive, Snapshot
 from ..workloads import Container, LiveWorkload, workloads_where
 from .pod_not_started import is_started
@@ -19,10 +19,7 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
         raise Inconclusive
     if workload.is_database and workload.failing:
         first = workload.failing[0]
-        yield Finding(
-            ID,
-            workload.label,
-            "failed",
+        yield failed(
             f"PostgreSQL takes no connections through its Service, as {first.why_unready()}.",
             first.show_log(),
             explains=[workload.without_database],

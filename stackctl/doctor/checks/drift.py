@@ -10,10 +10,8 @@ from ...live.fixes import note, steps
 from ...live.ownership import is_pulumis, owners
 from ...live.workloads import SERVERS
 from ..differences import differences, missing_pods, summary
-from ..findings import Check, Finding, Stage, Symptom
+from ..findings import Check, Finding, Stage, Symptom, warning
 from ..snapshot import Snapshot
-
-ID = "drift"
 
 
 def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
@@ -23,10 +21,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         return
     editors = ", ".join(dict.fromkeys(snapshot.quote(it) for each in edits for it in each.editors))
     areas = {".".join(map(str, each.difference.steps[:2])) for each in edits}
-    yield Finding(
-        ID,
-        describe(rendered),
-        "warning",
+    yield warning(
         f"Edited outside Pulumi, by {editors}: {summary(edits, snapshot)}.",
         _fix(rendered, edits, snapshot),
         explains=missing_pods(rendered, edits),
@@ -53,4 +48,4 @@ def _is_pulumis(snapshot: Snapshot) -> bool:
     return not entries or any(map(is_pulumis, entries))
 
 
-CHECK = Check(ID, Snapshot.rendered, examine, "No field that the stack sets was edited.")
+CHECK = Check("drift", Snapshot.rendered, examine, "No field that the stack sets was edited.")

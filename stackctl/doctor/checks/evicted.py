@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-from ...live.fixes import note, steps
-from ..findings import Check, Finding
+from ...live.fixes import note
+from ..findings import Check, Finding, fault
 from ..snapshot import Snapshot
 from ..workloads import LiveWorkload, workloads
 from .oom_killed import raise_request
-
-ID = "evicted"
 
 
 def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
@@ -17,21 +15,17 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     last, fixes = evicted[0], snapshot.fixes
     said, node = last["status"].get("message", ""), last["spec"].get("nodeName", "")
     has_no_node = not (workload.pod and "nodeName" in workload.pod["spec"])
-    yield Finding(
-        ID,
-        workload.label,
+    yield fault(
         "failed" if has_no_node else "warning",
         f"The kubelet evicted its pod from {node}, which is not a kill at the memory limit:"
         f" {snapshot.quote(said)}. Evictions: {len(evicted)}.",
-        steps(
-            raise_request(workload.server)
-            if "memory" in said
-            else fixes.kubectl("describe", "node", node),
-            note("Then clear the record:"),
-            fixes.on(last, "delete"),
-        ),
+        raise_request(workload.server)
+        if "memory" in said
+        else fixes.kubectl("describe", "node", node),
+        note("Then clear the record:"),
+        fixes.on(last, "delete"),
         explains=[workload.unstarted] if has_no_node else [],
     )
 
 
-CHECK = Check(ID, workloads, examine, "No pod of it was evicted.")
+CHECK = Check("evicted", workloads, examine, "No pod of it was evicted.")

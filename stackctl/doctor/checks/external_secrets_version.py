@@ -8,7 +8,7 @@ from agent_stack.policies.kube.image_reference import parse_image
 from agent_stack.policies.kube.objects import describe, labels_of
 
 from ...live.cluster import DEPLOYMENT
-from ...live.fixes import note, steps
+from ...live.fixes import note
 from ..controllers import Controller, controllers
 from ..findings import Check, Finding
 from ..snapshot import Snapshot
@@ -32,7 +32,6 @@ def examine(externals: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
         is_at_risk = any(it["spec"].get("refreshPolicy") == "CreatedOnce" for it in externals)
         risk = " An older one can overwrite a write-once Secret, such as the database's password."
         yield unmet(
-            _SUBJECT,
             "failed" if is_at_risk else "warning",
             f"{describe(oldest[1])} runs version {'.'.join(map(str, oldest[0]))}. {need}"
             + risk * is_at_risk,
@@ -41,13 +40,10 @@ def examine(externals: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
     elif not found or len(known) < len(found):
         why = "neither its image nor its labels name one" if found else "no Deployment runs it"
         yield unmet(
-            _SUBJECT,
             "warning",
             f"Its version was not checked, as {why}. {need}",
-            steps(
-                note("Find its controller, and check the version yourself:"),
-                snapshot.fixes.kubectl("get", "deployments", "--all-namespaces", "-o", "wide"),
-            ),
+            note("Find its controller, and check the version yourself:"),
+            snapshot.fixes.kubectl("get", "deployments", "--all-namespaces", "-o", "wide"),
         )
 
 

@@ -8,11 +8,10 @@ from agent_stack.policies.kube.objects import metadata_of
 
 from ...live.cluster import container_statuses
 from ...live.fixes import note
-from ..findings import Check, Finding
+from ..findings import Check, Finding, warning
 from ..snapshot import Snapshot, moment, time_of
 from ..workloads import Container, containers
 
-ID = "grace-period-expired"
 _EARLY, _LATE = timedelta(seconds=2), timedelta(seconds=30)
 
 
@@ -43,10 +42,7 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
         return
     seconds = pod["spec"]["terminationGracePeriodSeconds"]
     where = snapshot.fixes.where(workload.rendered, "patches")
-    yield Finding(
-        ID,
-        container.label,
-        "warning",
+    yield warning(
         f"It was told to stop, and killed (exit 137) when its grace period of {seconds} s ran out."
         " Memory was not the cause.",
         snapshot.fixes.change(workload.rendered, "graceSeconds", seconds * 2, "grace_seconds")
@@ -56,4 +52,9 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-CHECK = Check(ID, containers, examine, "No kill at the end of a grace period is on record.")
+CHECK = Check(
+    "grace-period-expired",
+    containers,
+    examine,
+    "No kill at the end of a grace period is on record.",
+)

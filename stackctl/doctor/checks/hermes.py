@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube.objects import containers_of
 
-from ...live.fixes import note, steps
+from ...live.fixes import note
 from ..database import Database
-from ..findings import Check, Finding
+from ..findings import Check, Finding, failed, warning
 from ..snapshot import Inconclusive, Snapshot
 from ..workloads import Container, LiveWorkload, workloads_where
 
-INSTALL, SESSIONS = "hermes-install", "hermes-sessions"
 # These repeat the component's constants, since importing the components is slow.
 INIT_CONTAINER, HERMES_COMMAND = "hermes-init", "/paperclip/agent-bin/bin/hermes"
 # The display id is cut short in healthy rows too, so only the id used to resume is tested.
@@ -39,13 +38,13 @@ def _install(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
             cause = f"hermes is not installed at {HERMES_COMMAND}, so every hermes agent fails."
         case _:
             raise Inconclusive
-    fix = steps(
+    yield failed(
+        cause,
         note("See why. The install needs the internet, or a mirror: docs/agents.md."),
         installer.show_log(),
         note("A restart installs it, and interrupts running agents."),
         snapshot.fixes.on(paperclip.rendered, "rollout restart"),
     )
-    yield Finding(INSTALL, paperclip.label, "failed", cause, fix)
 
 
 def _sessions(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
@@ -57,12 +56,11 @@ def _sessions(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
             f" {snapshot.quote(', '.join(tasks))}"
         )
         first = note("First turn Persist session off on each of these agents, or it comes back.")
-        fix = steps(first, database.fix(REPAIR))
-        yield Finding(SESSIONS, paperclip.label, "warning", cause, fix)
+        yield warning(cause, first, database.fix(REPAIR))
 
 
 _with_hermes = workloads_where(lambda it: INIT_CONTAINER in containers_of(it.rendered))
 CHECKS = (
-    Check(INSTALL, _with_hermes, _install, "hermes is installed."),
-    Check(SESSIONS, _with_hermes, _sessions, "No hermes task holds a broken session id."),
+    Check("hermes-install", _with_hermes, _install, "hermes is installed."),
+    Check("hermes-sessions", _with_hermes, _sessions, "No hermes task holds a broken session id."),
 )

@@ -7,13 +7,12 @@ from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import (
     ObjectName,
     annotations_of,
-    describe,
     name_of,
     namespace_of,
 )
 
 from ...live.cluster import SECRET, Kind, condition, is_ready
-from ...live.fixes import note, steps
+from ...live.fixes import note
 from ..findings import Check, Finding
 from ..questions import Lookup
 from ..snapshot import Snapshot
@@ -33,13 +32,11 @@ def _ingress_class(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     # Some controllers serve an Ingress that has no class, or only the old annotation.
     effect = "nothing serves" if named_class else "perhaps nothing serves"
     yield unmet(
-        str(ObjectName("IngressClass", None, wanted or "(default)")),
         "failed" if named_class else "warning",
         f"{lack} So {effect} the route.",
-        steps(
-            note(f"Install its controller, or name one of these classes {where}:"),
-            snapshot.fixes.kubectl("get", "ingressclasses"),
-        ),
+        note(f"Install its controller, or name one of these classes {where}:"),
+        snapshot.fixes.kubectl("get", "ingressclasses"),
+        about=str(ObjectName("IngressClass", None, wanted or "(default)")),
     )
 
 
@@ -54,7 +51,7 @@ def _certificate(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         else:
             cause = f"Its issuer was not checked, as {kind} in {group} is not cert-manager's own."
             look = snapshot.fixes.kubectl("get", f"{kind}.{group}", "--all-namespaces")
-            yield unmet(describe(ingress), "warning", cause, look)
+            yield unmet("warning", cause, look)
     else:
         for entry in ingress["spec"].get("tls", []):
             yield from missing_certificate(entry.get("secretName"), namespace, snapshot)
@@ -68,19 +65,17 @@ def _issuer(kind: str, name: str, ingress: Manifest, snapshot: Snapshot) -> Iter
     where = snapshot.fixes.where(ingress, "routing.ingress.annotations")
     if not (issuer := by_name.get(name)):
         yield unmet(
-            subject,
             "failed",
             "This certificate issuer is missing, so the route gets no certificate."
             f" Of its kind there are: {', '.join(by_name) or 'none'}.",
-            steps(
-                snapshot.make_namespace(namespace) if namespace else "",
-                note(f"Install cert-manager and create it, or correct its name {where}."),
-            ),
+            snapshot.make_namespace(namespace) if namespace else "",
+            note(f"Install cert-manager and create it, or correct its name {where}."),
+            about=subject,
         )
     elif not is_ready(issuer):
         said = snapshot.quote(condition(issuer).get("message", "it has no status"))
         cause = f"This certificate issuer is not Ready: {said}."
-        yield unmet(subject, "warning", cause, snapshot.fixes.on(issuer, "describe"))
+        yield unmet("warning", cause, snapshot.fixes.on(issuer, "describe"), about=subject)
 
 
 def missing_certificate(name: str | None, namespace: str, snapshot: Snapshot) -> Iterator[Finding]:
@@ -88,13 +83,11 @@ def missing_certificate(name: str | None, namespace: str, snapshot: Snapshot) ->
     if name and not snapshot.ask(Lookup(SECRET, name, namespace)):
         files = ("--cert=tls.crt", "--key=tls.key")
         yield unmet(
-            str(ObjectName("Secret", namespace, name)),
             "warning",
             "The route's certificate is missing, and the route names no issuer that would make it.",
-            steps(
-                snapshot.make_namespace(namespace),
-                snapshot.fixes.kubectl("-n", namespace, "create", "secret", "tls", name, *files),
-            ),
+            snapshot.make_namespace(namespace),
+            snapshot.fixes.kubectl("-n", namespace, "create", "secret", "tls", name, *files),
+            about=str(ObjectName("Secret", namespace, name)),
         )
 
 
@@ -106,13 +99,11 @@ def _gateway(route: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         kind = Kind(route["apiVersion"], "Gateway")
         if parent.get("kind", kind.name) == kind.name and not snapshot.get(kind, name, namespace):
             yield unmet(
-                str(ObjectName(kind.name, namespace, name)),
                 "failed",
                 "The route attaches to this Gateway, which is missing.",
-                steps(
-                    note(f"Create it, or name one of these {where}:"),
-                    snapshot.fixes.kubectl("get", "gateways", "--all-namespaces"),
-                ),
+                note(f"Create it, or name one of these {where}:"),
+                snapshot.fixes.kubectl("get", "gateways", "--all-namespaces"),
+                about=str(ObjectName(kind.name, namespace, name)),
             )
 
 

@@ -8,11 +8,9 @@ from ...live.fixes import note, steps
 from ...live.ownership import is_pulumis, owners
 from ...project.state import State
 from ...terminal import count
-from ..findings import Check, Finding, Stage, Symptom
+from ..findings import Check, Finding, Stage, Symptom, fault
 from ..snapshot import Snapshot
 from . import not_deployed
-
-ID = "interrupted-deploy"
 
 
 def _state(snapshot: Snapshot) -> list[tuple[str, State]]:
@@ -28,16 +26,12 @@ def examine(state: State, snapshot: Snapshot) -> Iterator[Finding]:
         more = f" and {len(unrecorded) - 3} more" if len(unrecorded) > 3 else ""
         evidence.append(f"lacks {', '.join(unrecorded[:3])}{more}, which Pulumi made")
     stack, fixes = snapshot.stack_label, snapshot.fixes
-    yield Finding(
-        ID,
-        stack,
+    yield fault(
         "failed" if state.pending else "warning",
         f"Pulumi's state {' and '.join(evidence)}. Either an `up` was killed or is still running,"
         " or this is not the latest state. A new `up` would fail on what exists, or take it over.",
-        steps(
-            note("Only if no `up` is running, and no other stack manages those objects:"),
-            fixes.reclaim(),
-        ),
+        note("Only if no `up` is running, and no other stack manages those objects:"),
+        fixes.reclaim(),
         stage=Stage.STATE,
     )
     absent = [name for name, obj in snapshot.rendered() if not snapshot.live(obj)]
@@ -67,4 +61,6 @@ def _lost_data(state: State, snapshot: Snapshot) -> bool:
     return any(state.has(it.inputs) and not snapshot.live(it.inputs) for it in protected)
 
 
-CHECK = Check(ID, _state, examine, "Pulumi's state has every object that Pulumi made.")
+CHECK = Check(
+    "interrupted-deploy", _state, examine, "Pulumi's state has every object that Pulumi made."
+)

@@ -14,10 +14,9 @@ from agent_stack.policies.kube.resources import Resource
 
 from ...live.cluster import SERVICE, Kind, Refused, condition
 from ...live.fixes import note, steps
-from ..findings import Check, Finding, Symptom
+from ..findings import Check, Finding, Symptom, failed
 from ..snapshot import Snapshot
 
-ID = "lb-ip-unassigned"
 _POOL = "CiliumLoadBalancerIPPool"
 
 
@@ -46,10 +45,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         requested_addresses(view)
     )
     pools = [name for name, _ in snapshot.rendered(_POOL)]
-    yield Finding(
-        ID,
-        describe(service),
-        "failed",
+    yield failed(
         f"It has not got {unmet[0] if unmet else 'an address'}: {why or said}.",
         fixes.undo_edit(rendered)
         if is_edited
@@ -82,4 +78,4 @@ def _outside(address: Address, snapshot: Snapshot) -> str:
     return "the cluster has no Cilium pool"
 
 
-CHECK = Check(ID, _balancers, examine, "It has its address.")
+CHECK = Check("lb-ip-unassigned", _balancers, examine, "It has its address.")

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube.objects import ObjectName, main_container_of
 
-from ...live.fixes import note, steps
+from ...live.fixes import note
 from ...live.workloads import secrets_used_by
-from ..findings import Check, Finding, Symptom
+from ..findings import Check, Finding, Symptom, failed
 from ..snapshot import Inconclusive, Snapshot
 from ..stores import external_secret_of, resync
 from ..workloads import Container, workloads
 
-ID = "litellm-key"
 REFUSED = re.compile(
     r"^(?=.*(?<![\w.:])401(?![\w.])|.*\":401\b)"
     r".*(?:litellm|models|proxy server token|AuthenticationError|Authentication Error)",
@@ -45,18 +44,13 @@ def refusal(container: Container, said: str) -> Finding:
     external = external_secret_of(secret, snapshot)
     place = "the secret store" if external else "its Secret"
     restart = snapshot.fixes.on(workload.rendered, "rollout restart")
-    return Finding(
-        ID,
-        container.label,
-        "failed",
+    return failed(
         f"LiteLLM refuses its key with 401: {said}. It takes only a virtual key of its own.",
-        steps(
-            note(f"Put a valid virtual key in {place}, then:"),
-            resync(external, snapshot) if external else restart,
-        ),
+        note(f"Put a valid virtual key in {place}, then:"),
+        resync(external, snapshot) if external else restart,
         explains=container.outage,
         follows=[Symptom("stale", workload.label, name), Symptom("unusable", str(secret))],
     )
 
 
-CHECK = Check(ID, clients, examine, "Its recent log shows no 401 from LiteLLM.")
+CHECK = Check("litellm-key", clients, examine, "Its recent log shows no 401 from LiteLLM.")

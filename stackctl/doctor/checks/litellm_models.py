@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...live.fixes import note, steps
-from ..findings import Check, Finding
+from ...live.fixes import note
+from ..findings import Check, Finding, failed
 from ..snapshot import Inconclusive, Snapshot
 from ..workloads import Container
 from .litellm_key import RECENT_SECONDS, REFUSED, clients
 
-ID = "litellm-models"
 _NO_MODELS = "Failed to load models from OpenAI base URL"
 
 
@@ -19,17 +18,14 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
     if any(map(REFUSED.search, log.splitlines())):
         raise Inconclusive  # The cause is the key, which has a check of its own.
     if _NO_MODELS in log:
-        yield Finding(
-            ID,
-            container.label,
-            "failed",
+        yield failed(
             "It could not load the model list from LiteLLM, so its pages answer 500 although the"
             " pod is Ready. It restarts by itself once LiteLLM lists a model.",
-            steps(
-                note("Check that LiteLLM is up at litellmUrl, and has a model for this key."),
-                container.show_log(),
-            ),
+            note("Check that LiteLLM is up at litellmUrl, and has a model for this key."),
+            container.show_log(),
         )
 
 
-CHECK = Check(ID, clients, examine, "Its recent log shows no failure to load LiteLLM's models.")
+CHECK = Check(
+    "litellm-models", clients, examine, "Its recent log shows no failure to load LiteLLM's models."
+)

@@ -8,12 +8,11 @@ from agent_stack.policies.kube.objects import ObjectName, describe, namespace_of
 from ...live.cluster import SECRET
 from ...live.fixes import note, steps
 from ...live.workloads import WORKLOADS, secrets_used_by
-from ..findings import Check, Finding, Stage, Symptom
+from ..findings import Check, Finding, Stage, Symptom, fault
 from ..snapshot import Inconclusive, Snapshot
 from ..stores import external_secret_of, resync
 from ..workloads import users
 
-ID = "missing-secret"
 SSH_KEYS = "authorized_keys"
 _WRITE_ONCE = (
     "It is written once, so its ExternalSecret stays Ready and will not repair it. Stored data"
@@ -64,9 +63,7 @@ def examine(name: ObjectName, snapshot: Snapshot) -> Iterator[Finding]:
         cause = f"It {lack}. It is optional, but on a new home volume nobody can log in by SSH."
     else:
         cause = f"It {lack}. It is optional, so pods start without the feature that it serves."
-    yield Finding(
-        ID,
-        subject,
+    yield fault(
         "failed" if blocked else "warning",
         cause,
         _fix(name, keys, secret, snapshot),
@@ -97,4 +94,4 @@ def _fix(name: ObjectName, keys: list[str], secret: Manifest | None, snapshot: S
     )
 
 
-CHECK = Check(ID, _secrets, examine, "It has every key that a pod names.")
+CHECK = Check("missing-secret", _secrets, examine, "It has every key that a pod names.")

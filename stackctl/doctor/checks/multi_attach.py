@@ -8,11 +8,10 @@ from agent_stack.policies.kube.objects import claims_of, is_terminating, name_of
 
 from ...live.cluster import CLAIM, POD, Kind, is_finished, is_ready
 from ...live.fixes import note, steps
-from ..findings import Check, Finding, Symptom
+from ..findings import Check, Finding, Symptom, failed
 from ..snapshot import NODE, Snapshot
 from ..workloads import LiveWorkload, workloads
 
-ID = "multi-attach"
 _ATTACHMENT = Kind("storage.k8s.io/v1", "VolumeAttachment", namespaced=False)
 _HELD = re.compile("Multi-Attach|already mounted")
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"
@@ -55,10 +54,7 @@ def _finding(
 ) -> Finding:
     who = f"the pod {name_of(holder)} holds" if holder else "is still attached, with no pod,"
     risk, fix = _advice(workload, holder, node, snapshot)
-    return Finding(
-        ID,
-        workload.label,
-        "failed",
+    return failed(
         f"Its new pod waits for the volume {claim}, which {who} on {node}. {risk}",
         fix,
         explains=[workload.unstarted, Symptom("edited", workload.label, "spec.strategy")],
@@ -97,4 +93,4 @@ def _advice(
     return unsafe, fixes.on(holder, "delete")
 
 
-CHECK = Check(ID, workloads, examine, "No other pod holds its volumes.")
+CHECK = Check("multi-attach", workloads, examine, "No other pod holds its volumes.")

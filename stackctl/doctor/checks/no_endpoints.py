@@ -9,12 +9,11 @@ from agent_stack.policies.kube.objects import describe, labels_of, name_of, name
 from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..differences import differences
-from ..findings import Check, Finding, Symptom
+from ..findings import Check, Finding, Symptom, failed
 from ..snapshot import ENDPOINT_SLICE, Inconclusive, Snapshot
 from ..workloads import Container, LiveWorkload, workloads
 from .pod_not_started import is_started
 
-ID = "no-endpoints"
 _SERVICE_LABEL = "kubernetes.io/service-name"
 
 
@@ -47,10 +46,7 @@ def _unready(container: Container, services: list[Manifest]) -> Finding:
     effect = "A rollout is stuck" if workload.is_ready else outage
     # Paperclip's health check asks its database.
     database = [workload.without_database] if container.variable("DATABASE_URL") else []
-    return Finding(
-        ID,
-        workload.label,
-        "failed",
+    return failed(
         f"{effect}, as {container.why_unready()}.",
         container.show_log(),
         follows=[container.unready, *database],
@@ -75,12 +71,10 @@ def _misdirected(
         cause, area = "Its pod is Ready, but no endpoint has a port for it.", "spec.ports"
     else:
         return
-    yield Finding(
-        ID,
-        name,
-        "failed",
+    yield failed(
         f"{cause} So it answers nothing, and a route to it gives 502.",
         snapshot.fixes.undo_edit(rendered),
+        about=name,
         explains=[Symptom("edited", name, area), *workload.database_outage],
     )
 
@@ -94,4 +88,6 @@ def _has_endpoint(service: Manifest, snapshot: Snapshot) -> bool:
     )
 
 
-CHECK = Check(ID, workloads, examine, "Its pod is Ready, and each of its Services leads to it.")
+CHECK = Check(
+    "no-endpoints", workloads, examine, "Its pod is Ready, and each of its Services leads to it."
+)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import ObjectName, describe, namespace_of
 
-from ...live.fixes import note, steps
+from ...live.fixes import note
 from ...live.workloads import target_of
 from ..differences import differences, missing_pods, summary
-from ..findings import Check, Finding, Stage, Symptom
+from ..findings import Check, Finding, Stage, Symptom, fault, warning
 from ..snapshot import Snapshot
 from ..workloads import LiveWorkload, users
 
@@ -24,10 +24,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     elif waiting := [each for each in differences(rendered, snapshot) if not each.editors]:
         is_unowned = any(each.difference.new is None for each in waiting)
         source = "stack file" if snapshot.fixes.section(rendered) else "program"
-        yield Finding(
-            ID,
-            describe(rendered),
-            "warning",
+        yield warning(
             f"The {source} is ahead of the cluster: {summary(waiting, snapshot)}."
             + (" A field that was removed by hand looks the same." if is_unowned else ""),
             snapshot.fixes.deploy("--refresh"),
@@ -47,16 +44,12 @@ def _absent(obj: Manifest, snapshot: Snapshot) -> Finding:
         symptoms += LiveWorkload(obj, snapshot).database_outage
     namespace = ObjectName("Namespace", None, namespace_of(obj))
     holds_data = snapshot.rendering.resource_of(obj).protect
-    return Finding(
-        ID,
-        describe(obj),
+    return fault(
         "failed" if name.kind in _SERVING else "warning",
         "It is in the stack and not in the cluster: not deployed yet, or deleted.",
-        steps(
-            note(EMPTY_AGAIN) if holds_data else "",
-            note(_PERHAPS_KILLED) if snapshot.state is None else "",
-            snapshot.fixes.deploy("--refresh"),
-        ),
+        note(EMPTY_AGAIN) if holds_data else "",
+        note(_PERHAPS_KILLED) if snapshot.state is None else "",
+        snapshot.fixes.deploy("--refresh"),
         explains=symptoms,
         follows=[Symptom("absent", str(name)), Symptom("absent", str(namespace))],
         stage=Stage.DEPLOY,

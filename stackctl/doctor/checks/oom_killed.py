@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ...live.fixes import amount, note, steps
-from ..findings import Check, Finding
+from ..findings import Check, Finding, fault, warning
 from ..snapshot import NODE, Inconclusive, Snapshot, moment, time_of
 from ..workloads import Container, containers, size
 
-ID = "oom-killed"
 CGROUP_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.events")
 _SAME_MOMENT_SECONDS = 15
 
@@ -27,9 +26,7 @@ def _container_killed(container: Container, snapshot: Snapshot) -> Iterator[Find
         why, fix = f"at its memory limit of {limit}", _raise_limit(container, size(limit))
     else:
         why, fix = "for lack of memory. It has no limit of its own", raise_request(container)
-    yield Finding(
-        ID,
-        container.label,
+    yield fault(
         container.severity,
         f"The kernel killed it (OOMKilled, exit 137, {end.get('finishedAt')}) {why}."
         f" Restarts: {container.status.get('restartCount', 0)}.",
@@ -61,10 +58,7 @@ def _child_killed(container: Container, snapshot: Snapshot) -> Iterator[Finding]
         fix = raise_request(container)
     else:
         why, fix = f"at its memory limit of {limit_text}", _raise_limit(container, int(limit))
-    yield Finding(
-        ID,
-        container.label,
-        "warning",
+    yield warning(
         f"The container lives, but the kernel has killed child processes in it {why}."
         f" Kills: {counts['oom_kill']}. Each saw only exit 137. A retry seldom helps.",
         fix,
@@ -95,6 +89,10 @@ def _servers_and_shells(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
 
 
 CHECKS = (
-    Check(ID, containers, _container_killed, "Its last run did not end for lack of memory."),
-    Check(ID, _servers_and_shells, _child_killed, "The kernel has killed no process in it."),
+    Check(
+        "oom-killed", containers, _container_killed, "Its last run did not end for lack of memory."
+    ),
+    Check(
+        "oom-killed", _servers_and_shells, _child_killed, "The kernel has killed no process in it."
+    ),
 )

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from agent_stack.policies.kube.objects import is_terminating, labels_of
 
 from ...live.cluster import is_ready
-from ..findings import Check, Finding
+from ..findings import Check, Finding, failed
 from ..snapshot import Inconclusive, Snapshot
 from ..workloads import LiveWorkload, workloads_where
-
-ID = "outdated-pod"
 
 
 def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
@@ -19,10 +17,7 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     is_current = labels_of(pod).get("controller-revision-hash") == wanted
     if is_current or is_ready(pod) or is_terminating(pod):
         return
-    yield Finding(
-        ID,
-        workload.label,
-        "failed",
+    yield failed(
         "Its pod still has the settings of an earlier deploy. Kubernetes waits for that pod to be"
         " Ready before it replaces it. Deleting the pod keeps its volume.",
         snapshot.fixes.on(pod, "delete"),
@@ -35,4 +30,6 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 _stateful_sets = workloads_where(lambda it: it.rendered["kind"] == "StatefulSet")
-CHECK = Check(ID, _stateful_sets, examine, "No pod of an earlier deploy holds up its rollout.")
+CHECK = Check(
+    "outdated-pod", _stateful_sets, examine, "No pod of an earlier deploy holds up its rollout."
+)

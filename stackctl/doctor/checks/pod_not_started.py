@@ -6,12 +6,11 @@ from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import is_terminating
 
 from ...live.cluster import condition, is_ready
-from ...live.fixes import note, steps
-from ..findings import Check, Finding
+from ...live.fixes import note
+from ..findings import Check, Finding, failed
 from ..snapshot import Snapshot
 from ..workloads import LiveWorkload, workloads
 
-ID = "pod-not-started"
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _UNDER_WAY = ("ContainerCreating", "PodInitializing")
 
@@ -30,12 +29,10 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     # No other fault keeps an image from being pulled, so none may hide that.
     lacks_image = any(reason in obstacle for reason in _NO_IMAGE)
     advice = note(f"Check its images {snapshot.fixes.where(workload.rendered)}.")
-    yield Finding(
-        ID,
-        workload.label,
-        "failed",
+    yield failed(
         obstacle,
-        steps(advice if lacks_image else "", show),
+        advice if lacks_image else "",
+        show,
         explains=workload.database_outage,
         follows=[] if lacks_image else [workload.unstarted],
     )
@@ -68,4 +65,4 @@ def _obstacles(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[str]:
         yield f"It has not started: {snapshot.last_warning(pod) or 'no event says why'}."
 
 
-CHECK = Check(ID, workloads, examine, "Its pod has started.")
+CHECK = Check("pod-not-started", workloads, examine, "Its pod has started.")

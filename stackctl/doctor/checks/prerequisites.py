@@ -18,8 +18,8 @@ from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
 from agent_stack.policies.kube.resources import Resource, Workload
 
 from ...live.cluster import SECRET, NotFound, condition, is_ready
-from ...live.fixes import amount, note, steps
-from ..findings import Check, Finding, Stage, Status, Symptom
+from ...live.fixes import amount, note
+from ..findings import Check, Finding, Stage, Status, Symptom, fault
 from ..questions import Listing, Lookup
 from ..snapshot import NAMESPACE, NODE, STORAGE_CLASS, Snapshot
 from ..stores import Store, stores
@@ -27,7 +27,7 @@ from ..workloads import LiveWorkload, size, workloads
 
 ID = "prerequisites"
 OLDEST_EXTERNAL_SECRETS = "0.19.2"
-unmet = partial(Finding, ID, stage=Stage.CLUSTER)
+unmet = partial(fault, stage=Stage.CLUSTER)
 """Builds a finding about a prerequisite that the cluster lacks."""
 _INSTALLED_BY = {
     "cilium.io": "Cilium",
@@ -58,13 +58,10 @@ def _api(objects: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
         api = objects[0]["apiVersion"]
         group, kinds = api.partition("/")[0], sorted({obj["kind"] for obj in unserved})
         yield unmet(
-            f"API {api}",
             "failed",
             f"The cluster does not serve {', '.join(kinds)} in {api}.",
-            steps(
-                note(f"Install {_INSTALLED_BY.get(group, 'its CRDs')}, or use a served version:"),
-                snapshot.fixes.kubectl("api-resources", f"--api-group={group}"),
-            ),
+            note(f"Install {_INSTALLED_BY.get(group, 'its CRDs')}, or use a served version:"),
+            snapshot.fixes.kubectl("api-resources", f"--api-group={group}"),
             explains=[Symptom("absent", describe(obj)) for obj in unserved],
         )
 
@@ -78,7 +75,6 @@ def _external_namespaces(snapshot: Snapshot) -> list[tuple[str, ObjectName]]:
 def _namespace(namespace: ObjectName, snapshot: Snapshot) -> Iterator[Finding]:
     if not snapshot.get(NAMESPACE, namespace.name):
         yield unmet(
-            str(namespace),
             "failed",
             "The stack puts objects in this namespace and does not create it, but it is missing.",
             snapshot.fixes.kubectl("create", "namespace", namespace.name),
@@ -115,13 +111,10 @@ def _storage_class(claims: list[Manifest], snapshot: Snapshot) -> Iterator[Findi
     if unbound := [it for it in claims if not (snapshot.live(it) or it)["spec"].get("volumeName")]:
         where = snapshot.fixes.where(claims[0], "cluster.storageClass")
         yield unmet(
-            _class_label(claims[0]),
             "failed",
             lack,
-            steps(
-                note(f"Install it, or name one of these classes {where}:"),
-                snapshot.fixes.kubectl("get", "storageclasses"),
-            ),
+            note(f"Install it, or name one of these classes {where}:"),
+            snapshot.fixes.kubectl("get", "storageclasses"),
             explains=[Symptom("unusable", describe(claim)) for claim in unbound],
         )
 
@@ -132,14 +125,13 @@ def _store(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
         reader = next(it for it in snapshot.objects("ExternalSecret") if Store.of(it) == store)
         where = snapshot.fixes.where(reader, "secretStore.name")
         yield unmet(
-            store.label,
             "failed",
             "The stack reads from this secret store and does not create it, but it is missing.",
             note(f"Deploy whatever manages the store, or correct its name {where}."),
             explains=[Symptom("unusable", store.label)],
         )
     elif live and not is_ready(live) and not store.has_readers(snapshot):
-        yield unmet(store.label, "failed", *store.outage(live, snapshot))
+        yield unmet("failed", *store.outage(live, snapshot))
     elif rendered and not live:
         yield from _store_login(rendered, snapshot)
 
@@ -151,10 +143,11 @@ def _store_login(store: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         create = ("-n", namespace, "create", "secret", "generic", name)
         files = (f"--from-file={auth[it]['key'].text()}" for it in ("clientId", "clientSecret"))
         yield unmet(
-            str(ObjectName("Secret", namespace, name)),
             "warning",
             "The secret store will sign in with this Secret, which is missing.",
-            steps(snapshot.make_namespace(namespace), snapshot.fixes.kubectl(*create, *files)),
+            snapshot.make_namespace(namespace),
+            snapshot.fixes.kubectl(*create, *files),
+            about=str(ObjectName("Secret", namespace, name)),
         )
 
 
@@ -173,13 +166,10 @@ def _node(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     status: Status = "warning" if is_running else "failed"
     where = snapshot.fixes.where(workload.rendered)
     yield unmet(
-        workload.label,
         status,
         f"No node can take its pod: {listed or mismatch}.",
-        steps(
-            note(f"Repair the node, or change its nodeSelector or resources {where}."),
-            snapshot.fixes.kubectl("get", "nodes", "--show-labels"),
-        ),
+        note(f"Repair the node, or change its nodeSelector or resources {where}."),
+        snapshot.fixes.kubectl("get", "nodes", "--show-labels"),
         explains=[] if is_running else [workload.unstarted],
     )
 

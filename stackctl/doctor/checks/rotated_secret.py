@@ -8,7 +8,7 @@ from agent_stack.policies.kube.pods.references import Reference
 from ...live.cluster import SECRET
 from ...live.secret_age import last_change
 from ...live.workloads import secrets_read_by
-from ..findings import Check, Finding, Symptom
+from ..findings import Check, Finding, Symptom, warning
 from ..snapshot import Inconclusive, Snapshot, moment
 from ..workloads import Container, LiveWorkload, workloads
 from .missing_secret import SSH_KEYS, holds_ssh_keys
@@ -26,10 +26,7 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
                 if secret and (changed := last_change(secret, use.keys)) > moment(started):
                     stale[use.name] = f"{use.name} (at {changed:%Y-%m-%d %H:%M} UTC)"
     if stale:
-        yield Finding(
-            ID,
-            workload.label,
-            "warning",
+        yield warning(
             "Its pod reads Secrets and SSH keys only at start, and is older than the last change"
             f" to {', '.join(stale.values())}.",
             snapshot.fixes.on(workload.rendered, "rollout restart"),

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, annotations_of, describe, namespace_of
+from agent_stack.policies.kube.objects import ObjectName, annotations_of, namespace_of
 
 from ...live.cluster import SECRET, Forbidden, condition, is_ready
-from ...live.fixes import note, steps
+from ...live.fixes import note
 from ...live.workloads import target_of
-from ..findings import Check, Finding, Stage, Symptom
+from ..findings import Check, Finding, Stage, Symptom, failed, fault
 from ..snapshot import Snapshot
 from ..stores import Store, resync
 
@@ -25,7 +25,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     if store and (live := store.live(snapshot)) and not is_ready(live):
         unusable = [Symptom("unusable", store.label)]
         outage = store.outage(live, snapshot)
-        yield Finding(ID, store.label, "failed", *outage, explains=unusable, stage=Stage.CLUSTER)
+        yield failed(*outage, about=store.label, explains=unusable, stage=Stage.CLUSTER)
 
 
 def _failure(external: Manifest, store: Store | None, snapshot: Snapshot) -> Finding:
@@ -41,15 +41,11 @@ def _failure(external: Manifest, store: Store | None, snapshot: Snapshot) -> Fin
     with contextlib.suppress(Forbidden):
         if snapshot.get(SECRET, name, namespace):
             cause += " It keeps its last values."
-    return Finding(
-        ID,
-        describe(external),
+    return fault(
         "warning" if is_optional else "failed",
         cause,
-        steps(
-            note(f"Make sure that the store holds {', '.join(blamed)}, then:") if blamed else "",
-            resync(external, snapshot),
-        ),
+        note(f"Make sure that the store holds {', '.join(blamed)}, then:") if blamed else "",
+        resync(external, snapshot),
         explains=[Symptom("absent", str(ObjectName("Secret", namespace, name)))],
         follows=[Symptom("unusable", store.label)] if store else [],
         stage=Stage.SECRETS,

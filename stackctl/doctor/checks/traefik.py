@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe, namespace_of
+from agent_stack.policies.kube.objects import namespace_of
 
 from ...live.cluster import DEPLOYMENT, Kind
-from ...live.fixes import note, steps
+from ...live.fixes import note
 from ..controllers import Controller, controllers
 from ..findings import Check, Finding
 from ..snapshot import Snapshot
@@ -39,31 +39,28 @@ def _configuration(
         needs = ["allowCrossNamespace"] * crosses + [f"the resolver {resolver}"] * bool(resolver)
         why = "its options are not on its command line" if found else "no workload runs it"
         cause = f"Traefik was not checked for {' or '.join(needs)}, as {why}."
-        yield unmet(describe(route), "warning", cause, note("Look in its static configuration."))
+        yield unmet("warning", cause, note("Look in its static configuration."))
         return
     show = snapshot.fixes.on(found[0].workload, "describe")
     where = snapshot.fixes.where(route, "routing.traefik")
     if crosses and not any(it.get(_CROSS_NAMESPACE) in _TRUE for it in options):
         yield unmet(
-            describe(route),
             "failed",
             "The route refers to another namespace, and Traefik runs without allowCrossNamespace,"
             " so it answers 404.",
-            steps(
-                note(f"Remove the namespace {where}, and name middlewares as name or name@file."),
-                note("Or turn on providers.kubernetesCRD.allowCrossNamespace in Traefik:"),
-                show,
-            ),
+            note(f"Remove the namespace {where}, and name middlewares as name or name@file."),
+            note("Or turn on providers.kubernetesCRD.allowCrossNamespace in Traefik:"),
+            show,
         )
     keys = (key.split(".") for each in options for key in each)
     offered = sorted({key[1] for key in keys if key[0] == "certificatesresolvers" and key[1:]})
     if resolver and resolver.lower() not in offered:
         yield unmet(
-            describe(route),
             "failed",
             f"Traefik has no certificate resolver {resolver}, so the route gets no certificate."
             f" It has: {', '.join(offered) or 'none'}.",
-            steps(note(f"Add it to Traefik, or correct certResolver {where}:"), show),
+            note(f"Add it to Traefik, or correct certResolver {where}:"),
+            show,
         )
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import (
@@ -16,17 +15,16 @@ from agent_stack.policies.kube.objects import (
 )
 
 from ...live.fixes import amount, note, steps
-from ..findings import Check, Finding, Symptom
+from ..findings import Check, Finding, Symptom, failed, fault, warning
 from ..snapshot import Inconclusive, Snapshot
 from ..workloads import Container, containers, size, users
 
-ID = "volume"
 FILLING, FULL = 0.85, 0.95
 _SETTINGS = {"-workspace": "workspace", "-shell-home": "shell.home"}
 
 
 def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
-    claim, found = snapshot.deployed(rendered), partial(Finding, ID, describe(rendered))
+    claim = snapshot.deployed(rendered)
     status, show = claim["status"], snapshot.fixes.on(claim, "describe")
     said = snapshot.last_warning(claim) or "No event gives a reason"
     if is_terminating(claim):
@@ -34,14 +32,14 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         keep = ("patch", "pv", claim["spec"].get("volumeName", ""), "-p")
         retain = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
         fix = steps(note("Keep the data first:"), snapshot.fixes.kubectl(*keep, retain))
-        yield found("failed", cause, fix, explains=_blocked_users(claim, snapshot))
+        yield failed(cause, fix, explains=_blocked_users(claim, snapshot))
     elif status.get("phase") != "Bound":
         if _awaits_its_pod(claim, snapshot):
             raise Inconclusive
-        yield found(
-            "failed",
+        yield failed(
             f"It is {status.get('phase')}, not Bound. {said}.",
-            steps(note("See whether the storage driver runs and has room:"), show),
+            note("See whether the storage driver runs and has room:"),
+            show,
             explains=_blocked_users(claim, snapshot),
             follows=[Symptom("unusable", describe(claim))],
         )
@@ -50,7 +48,7 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         has = status["capacity"]["storage"]
         if size(asked) > size(has):
             fix = steps(note("Longhorn refuses silently when its disks are committed."), show)
-            yield found("warning", f"It asks for {asked} and still has {has}. {said}.", fix)
+            yield warning(f"It asks for {asked} and still has {has}. {said}.", fix)
 
 
 def _awaits_its_pod(claim: Manifest, snapshot: Snapshot) -> bool:
@@ -75,9 +73,7 @@ def _usage(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         name, capacity = name_of(claim), claim["status"]["capacity"]["storage"]
         part = next((it for suffix, it in _SETTINGS.items() if name.endswith(suffix)), "volume")
         doubled = amount(size(capacity) * 2)
-        yield Finding(
-            ID,
-            describe(claim),
+        yield fault(
             "failed" if share >= FULL else "warning",
             f"It is filling up: {share:.0%} of its {what} in use, at a size of {capacity}.",
             snapshot.fixes.change(rendered, f"{part}.size", doubled, f"the size of {name}"),
@@ -111,6 +107,6 @@ def _claims(snapshot: Snapshot) -> Iterator[tuple[str, Manifest]]:
 
 
 CHECKS = (
-    Check(ID, _claims, _binding, "It is Bound."),
-    Check(ID, _claims, _usage, f"It is less than {FILLING:.0%} full."),
+    Check("volume", _claims, _binding, "It is Bound."),
+    Check("volume", _claims, _usage, f"It is less than {FILLING:.0%} full."),
 )
