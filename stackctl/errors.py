@@ -13,5 +13,9 @@ class BadInput(Failure):
     exit_status = 2
 
 
+class Unreachable(Failure):
+    """A cluster's API server does not answer, or does not accept the credentials."""
+
+
 class BrokenOldSide(BadInput):
     """The older of the two versions in a comparison cannot be rendered."""

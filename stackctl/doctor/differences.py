@@ -18,7 +18,7 @@ def differences(
     With `as_declared`, every field that comes from an Output counts as different.
     """
     ignored = snapshot.rendering.resource_of(rendered).ignore_changes
-    wanted = snapshot.as_declared(rendered) if as_declared else rendered
+    wanted = snapshot.resolution.as_declared(rendered) if as_declared else rendered
     return drifted_fields(wanted, snapshot.deployed(rendered), ignored)
 
 

@@ -106,10 +106,10 @@ def fold(findings: Iterable[Finding]) -> list[Finding]:
         if cause not in results[id(result)]
     }
     roots = [_with_results(it, results[id(it)]) for it in distinct if id(it) not in folded]
-    return in_fixing_order(roots)
+    return _in_fixing_order(roots)
 
 
-def in_fixing_order(findings: Sequence[Finding]) -> list[Finding]:
+def _in_fixing_order(findings: Sequence[Finding]) -> list[Finding]:
     """Sorts by severity and then by stage, except that a deploy follows every fix it needs."""
     deploys = (it.stage for it in findings if it.status == "failed" and "pulumi up" in it.fix)
     last_deploy = max(deploys, default=min(Stage))

@@ -1,10 +1,11 @@
-"""The rendered stack and the cluster's answers so far. Checks read this, never the cluster."""
+"""The rendered stack, and its cluster as first read. Checks read this, and never the client."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future
 from datetime import UTC, datetime
-from typing import Any, TypeVar, cast
+from functools import cached_property
+from typing import Any, TypeVar
 
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import (
@@ -15,51 +16,44 @@ from agent_stack.policies.kube.objects import (
     namespace_of,
 )
 
-from ..live.cluster import SECRET, Forbidden, Kind, NotFound, Refused
+from ..errors import Unreachable
+from ..live.cluster import SECRET, Cluster, Executed, Kind, NotFound, Refused
 from ..live.fixes import Fixes, note, steps
 from ..live.redaction import redact, secret_values
+from ..live.resolution import resolve
+from ..live.workloads import WORKLOADS
 from ..project.rendering import Rendering
 from ..project.state import State
-from .questions import Listing, Question
 
 EVENT = Kind("v1", "Event")
 NODE = Kind("v1", "Node", namespaced=False)
 NAMESPACE = Kind("v1", "Namespace", namespaced=False)
 ENDPOINT_SLICE = Kind("discovery.k8s.io/v1", "EndpointSlice")
 STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", namespaced=False)
+_LOG_LINES = 100
+_LOG_BYTES = 500_000
+_EXEC_SECONDS = 4
 Answer = TypeVar("Answer")
-
-
-class NeedsAnswer(Exception):
-    """A check asked something new. It is run again once the cluster has answered."""
-
-    def __init__(self, question: Question[Any]) -> None:
-        self.question = question
 
 
 class Inconclusive(Exception):
     """There is no evidence either way, so the check claims nothing, not even `ok`."""
 
 
-@dataclass(frozen=True)
 class Snapshot:
-    """All that a check can see. Its methods raise `NeedsAnswer` for what has not been read yet."""
+    """All that a check can see. It only reads, and sends each request once, from any thread.
 
-    rendering: Rendering
-    answers: dict[Question[Any], Any] = field(default_factory=dict)
-    now: datetime = field(default_factory=lambda: datetime.now(UTC))
-    state: State | None = None
-    """Pulumi's state, if it was read."""
-    as_declared: Callable[[Manifest], Manifest] = field(default=lambda obj: obj)
-    """Gives a rendered object without the values that were filled in from the cluster."""
+    A method raises the cluster's refusal, which the diagnosis turns into a warning.
+    """
 
-    @property
-    def stack_label(self) -> str:
-        return f"Stack {self.rendering.stack_file.name}"
-
-    @property
-    def fixes(self) -> Fixes:
-        return Fixes(self.rendering)
+    def __init__(self, rendering: Rendering, cluster: Cluster, state: State | None) -> None:
+        self.resolution = resolve(rendering, cluster, state)
+        self.rendering, self.state = self.resolution.rendering, state
+        self.fixes = Fixes(self.rendering)
+        self.stack_label = f"Stack {rendering.stack_file.name}"
+        self.now = datetime.now(UTC)
+        self._cluster = cluster
+        self._answers: dict[Hashable, Future[Any]] = {}
 
     def objects(self, *kinds: str) -> list[Manifest]:
         """Returns the rendered objects of these kinds, or of every kind if none is given."""
@@ -72,35 +66,43 @@ class Snapshot:
     def find_rendered(self, name: ObjectName) -> Manifest | None:
         return next((it for it in self.objects(name.kind) if ObjectName.of(it) == name), None)
 
-    def ask(self, question: Question[Answer]) -> Answer:
-        """Returns the answer, or raises the cluster's refusal, which gives a warning."""
-        if question not in self.answers:
-            raise NeedsAnswer(question)
-        if isinstance(answer := self.answers[question], Refused):
-            raise answer
-        return cast(Answer, answer)
-
-    def ask_kubelet(self, question: Question[Answer]) -> Answer:
-        """Asks for a log or an exec. If the kubelet does not answer, the check claims nothing."""
-        try:
-            return self.ask(question)
-        except Forbidden:
-            raise
-        except Refused:
-            raise Inconclusive from None
-
     def all(self, kind: Kind, namespace: str | None = None) -> list[Manifest]:
         """Returns the live objects of a kind, which are none if the kind is not served."""
         with contextlib.suppress(NotFound):
-            return self.ask(Listing(kind, namespace if kind.namespaced else None))
+            return self._list(kind, namespace)
         return []
+
+    def is_served(self, obj: Manifest) -> bool:
+        """Returns whether the cluster serves the object's kind in that API version."""
+        with contextlib.suppress(NotFound):
+            self._list(Kind.of(obj), namespace_of(obj))
+            return True
+        return False
 
     def require_served(self, obj: Manifest) -> None:
         """Ends the check if the object's API is not served, which `prerequisites` reports."""
-        try:
-            self.ask(Listing.of(obj))
-        except NotFound:
-            raise Inconclusive from None
+        if not self.is_served(obj):
+            raise Inconclusive
+
+    def has_secret(self, name: str, namespace: str) -> bool:
+        """Asks for just this Secret, since listing its namespace needs a wider permission."""
+        key = ("get", namespace, name)
+        return bool(self._once(key, lambda: self._cluster.get(SECRET, name, namespace)))
+
+    def log(self, pod: Manifest, container: str, **options: Any) -> str:
+        """Returns the end of a container's log. `options` are those of `Cluster.log`."""
+        options |= {"tailLines": _LOG_LINES, "limitBytes": _LOG_BYTES}
+        key = ("log", describe(pod), container, *options.items())
+        text = self._from_kubelet(key, lambda: self._cluster.log(pod, container, **options))
+        # A line that the limit cut short may end in half a secret, which would not be recognised.
+        return text.rpartition("\n")[0] if len(text.encode()) >= _LOG_BYTES else text
+
+    def execute(self, pod: Manifest, container: str, command: tuple[str, ...]) -> Executed:
+        """Runs a command in a container. The command must change nothing."""
+        return self._from_kubelet(
+            ("exec", describe(pod), container, command),
+            lambda: self._cluster.execute(pod, container, command, timeout=_EXEC_SECONDS),
+        )
 
     def make_namespace(self, name: str) -> str:
         """Returns the fix that creates a namespace, which is empty if none is needed here."""
@@ -151,15 +153,7 @@ class Snapshot:
 
     def quote(self, text: str) -> str:
         """Returns text in quotes, with secrets hidden. All free text must pass through here."""
-        secrets = [
-            secret
-            for question, answer in self.answers.items()
-            if isinstance(question, Listing)
-            and question.kind == SECRET
-            and isinstance(answer, list)
-            for secret in answer
-        ]
-        return f'"{redact(text, secret_values(secrets))}"'
+        return f'"{redact(text, self._secret_values)}"'
 
     def quote_log(self, line: str, namespace: str) -> str:
         """Quotes a line of a log, but only if the namespace's Secrets can be read to hide them."""
@@ -168,6 +162,36 @@ class Snapshot:
         except Refused:
             return "(left out, as it cannot be compared with the Secrets' values)"
         return self.quote(line)
+
+    @cached_property
+    def _secret_values(self) -> set[str]:
+        """The values of the Secrets that can be read, wherever the stack uses or makes one."""
+        values: set[str] = set()
+        for obj in self.objects(*WORKLOADS, "Secret", "ExternalSecret"):
+            with contextlib.suppress(Refused):
+                values |= secret_values(self.all(SECRET, namespace_of(obj)))
+        return values
+
+    def _list(self, kind: Kind, namespace: str | None) -> list[Manifest]:
+        place = kind, namespace if namespace and kind.namespaced else None
+        return self._once(place, lambda: self._cluster.list(*place))
+
+    def _from_kubelet(self, key: Hashable, send: Callable[[], Answer]) -> Answer:
+        try:
+            return self._once(key, send)
+        except Unreachable:
+            raise Refused("no answer", None) from None  # The API server waits on a dead node.
+
+    def _once(self, key: Hashable, send: Callable[[], Answer]) -> Answer:
+        """Sends the request, unless a thread already has. Every caller gets the same outcome."""
+        own: Future[Answer] = Future()
+        answer: Future[Answer] = self._answers.setdefault(key, own)
+        if answer is own:
+            try:
+                own.set_result(send())
+            except Exception as error:
+                own.set_exception(error)
+        return answer.result()
 
 
 def moment(text: str | None) -> datetime:

@@ -1,6 +1,7 @@
 """The stack's workloads and containers, each with the state of its pod in the cluster."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,6 @@ from agent_stack.policies.kube.objects import (
     is_terminating,
     main_container_of,
     metadata_of,
-    name_of,
     namespace_of,
 )
 from agent_stack.policies.kube.pods.claims import claim_templates
@@ -22,10 +22,17 @@ from agent_stack.policies.kube.quantity import quantity
 from agent_stack.policies.kube.resources import Workload
 
 from ..live import applications
-from ..live.cluster import POD, Executed, Refused, container_statuses, is_finished, is_ready
+from ..live.cluster import (
+    POD,
+    Executed,
+    Forbidden,
+    Refused,
+    container_statuses,
+    is_finished,
+    is_ready,
+)
 from ..live.workloads import SERVERS, WORKLOADS, owned_pods
 from .findings import Status, Symptom
-from .questions import Exec, Log
 from .snapshot import Inconclusive, Snapshot
 
 
@@ -112,7 +119,9 @@ class LiveWorkload:
     @property
     def failing(self) -> list["Container"]:
         """The containers that have started and are not ready."""
-        return [it for it in self.containers if it.has_started and it.is_down]
+        return [
+            it for it in self.containers if it.is_down and (it.is_running or it.last_termination)
+        ]
 
     @property
     def server(self) -> "Container":
@@ -159,10 +168,6 @@ class Container:
         return self.state("running") is not None
 
     @property
-    def has_started(self) -> bool:
-        return self.is_running or bool(self.last_termination)
-
-    @property
     def is_down(self) -> bool:
         return not self.status.get("ready")
 
@@ -192,17 +197,18 @@ class Container:
 
     def run(self, *command: str) -> Executed:
         """Runs a read-only command. If the container cannot run it, the check claims nothing."""
-        if not self.is_running:
-            raise Inconclusive
-        return self.workload.snapshot.ask_kubelet(Exec(*self._place, command))
+        with self._while_running():
+            return self.workload.snapshot.execute(self.pod, self.name, command)
 
     def recent_log(self, seconds: int) -> str:
-        return self.workload.snapshot.ask_kubelet(Log(*self._place, seconds=seconds))
+        with self._while_running():
+            return self.workload.snapshot.log(self.pod, self.name, sinceSeconds=seconds)
 
     def last_log(self) -> str | Refused:
         """Returns the log of the run that ended last, or the cluster's refusal to give it."""
+        previous = not self.state("terminated")
         try:
-            return self.workload.snapshot.ask(Log(*self._place, not self.state("terminated")))
+            return self.workload.snapshot.log(self.pod, self.name, previous=previous)
         except Refused as refusal:
             return refusal
 
@@ -222,9 +228,17 @@ class Container:
             if event["involvedObject"].get("fieldPath", "").endswith(f"{{{self.name}}}")
         ]
 
-    @property
-    def _place(self) -> tuple[str, str, str]:
-        return self.workload.namespace, name_of(self.pod), self.name
+    @contextmanager
+    def _while_running(self) -> Iterator[None]:
+        """Ends the check, with no claim, if it is not running or its kubelet does not answer."""
+        if not self.is_running:
+            raise Inconclusive
+        try:
+            yield
+        except Forbidden:
+            raise
+        except Refused:
+            raise Inconclusive from None
 
 
 def workloads(snapshot: Snapshot) -> Iterator[tuple[str, LiveWorkload]]:

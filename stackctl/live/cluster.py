@@ -20,17 +20,13 @@ from lightkube.types import CascadeType, PatchType
 from agent_stack.policies.kube.fields import Manifest
 from agent_stack.policies.kube.objects import metadata_of, name_of, namespace_of
 
-from ..errors import BadInput, Failure
+from ..errors import BadInput, Failure, Unreachable
 from .lightkube_internals import exec_in, get_text
 
 CONNECT_SECONDS = 3
 REPLY_SECONDS = 8
 Result = TypeVar("Result")
 _REGISTRY_LOCK = threading.Lock()
-
-
-class Unreachable(Failure):
-    """The API server does not answer, or does not accept the credentials."""
 
 
 class Refused(Failure):
@@ -59,6 +55,11 @@ class Kind(NamedTuple):
     @classmethod
     def of(cls, obj: Manifest) -> "Kind":
         return cls(obj["apiVersion"], obj["kind"], bool(namespace_of(obj)))
+
+    def named(self, name: str, namespace: str | None = None) -> Manifest:
+        """Returns a manifest that only names an object of this kind."""
+        metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
+        return {"apiVersion": self.api_version, "kind": self.name, "metadata": metadata}
 
     @property
     def plural(self) -> str:
@@ -90,12 +91,9 @@ class Cluster:
 
     def __init__(self, context: str) -> None:
         # The loader is slow to import, and offline commands import this module too.
-        from .kubeconfig import ContextTransport, NoSuchContext
+        from .kubeconfig import ContextTransport
 
-        try:
-            transport = ContextTransport(context)
-        except NoSuchContext as error:
-            raise Unreachable(str(error)) from None
+        transport = ContextTransport(context)
         self.context, self.server = context, transport.server
         self.default_namespace = transport.namespace
         self.requests = 0

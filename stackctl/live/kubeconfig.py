@@ -10,16 +10,12 @@ from typing import NamedTuple
 
 import httpx2
 
-from ..errors import BadInput
+from ..errors import BadInput, Unreachable
 from .exec_stream import ExecStream
 from .kubeconfig_loader import MALFORMED, Loader, Merger
 
 # The loader keeps one table of its temporary files for the whole process.
 _LOADER_LOCK = threading.Lock()
-
-
-class NoSuchContext(Exception):
-    """No file in `KUBECONFIG` has the context."""
 
 
 class _Session(NamedTuple):
@@ -51,7 +47,7 @@ class ContextTransport(httpx2.BaseTransport):
         self._session: _Session | None = None
         contexts = self._config["contexts"] if self._config else ()
         if context not in (each.safe_get("name") for each in contexts):
-            raise NoSuchContext(f"the stack's kube context, {context}, is not in {listed}")
+            raise Unreachable(f"the stack's kube context, {context}, is not in {listed}")
         try:
             loader = Loader(self._config, context)
         except MALFORMED:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from stackctl.doctor.checks import crash_loop, litellm_models
+from stackctl.doctor.checks import crash_loop, litellm
 from stackctl.sandbox.runner.supervisor import Supervisor
 from tests.support.applications import BOOT_SECONDS
 from tests.support.gateway import Gateway
@@ -99,7 +99,7 @@ def test_a_page_that_failed_for_want_of_the_gateway_works_once_it_is_back(ruflo,
         assert ruflo.call("/").status == 500
         # The second call shows that the server has acted on the answer to the first.
         wait_for_calls(gateway, 2)
-        assert litellm_models._NO_MODELS in kubelet.log()
+        assert litellm._NO_MODELS in kubelet.log()
         assert ruflo.passes("readinessProbe")
         assert ruflo.passes("livenessProbe")
         assert kubelet.status["restartCount"] == 0

@@ -1,4 +1,4 @@
-"""The doctor's checks, one in each module. Each is a pure function of the snapshot."""
+"""The doctor's checks, one subject in each module. Each is a pure function of the snapshot."""
 
 from typing import Any
 
@@ -17,8 +17,7 @@ from . import (
     ingress,
     interrupted_deploy,
     lb_ip_unassigned,
-    litellm_key,
-    litellm_models,
+    litellm,
     missing_secret,
     multi_attach,
     no_endpoints,
@@ -58,8 +57,7 @@ CHECKS: tuple[Check[Any], ...] = (
     grace_period_expired.CHECK,
     database_not_ready.CHECK,
     crash_loop.CHECK,
-    litellm_key.CHECK,
-    litellm_models.CHECK,
+    *litellm.CHECKS,
     lb_ip_unassigned.CHECK,
     no_endpoints.CHECK,
     agent_runs.CHECK,

@@ -12,7 +12,7 @@ from ...live.fixes import note, steps
 from ..findings import Check, Finding, Symptom, fault
 from ..snapshot import Snapshot, moment, time_of
 from ..workloads import Container, containers
-from . import database_not_ready, grace_period_expired, litellm_key
+from . import database_not_ready, grace_period_expired, litellm
 
 _RECENT = timedelta(minutes=15)
 _STOPPED_BY_A_SIGNAL = (0, 137, 143)
@@ -68,8 +68,8 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
         yield found(f"PostgreSQL refuses its password: {said}.", advice)
     elif not workload.is_database and (said := logged(_NO_DATABASE)):
         yield database_not_ready.unreachable(container, f"{lead} It found no database: {said}.")
-    elif said := logged(litellm_key.REFUSED):
-        refusal = litellm_key.refusal(container, said)
+    elif said := logged(litellm.REFUSED):
+        refusal = litellm.refusal(container, said)
         yield found(refusal.cause, refusal.fix, *refusal.follows)
     else:
         yield found(_end_of_log(container, log, lines, snapshot), container.show_log())

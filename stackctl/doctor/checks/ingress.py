@@ -11,10 +11,9 @@ from agent_stack.policies.kube.objects import (
     namespace_of,
 )
 
-from ...live.cluster import SECRET, Kind, condition, is_ready
+from ...live.cluster import Kind, condition, is_ready
 from ...live.fixes import note
 from ..findings import Check, Finding
-from ..questions import Lookup
 from ..snapshot import Snapshot
 from .prerequisites import ID, missing_class, unmet
 
@@ -80,7 +79,7 @@ def _issuer(kind: str, name: str, ingress: Manifest, snapshot: Snapshot) -> Iter
 
 def missing_certificate(name: str | None, namespace: str, snapshot: Snapshot) -> Iterator[Finding]:
     """Warns of a missing TLS Secret. It is no failure, as a default certificate may do."""
-    if name and not snapshot.ask(Lookup(SECRET, name, namespace)):
+    if name and not snapshot.has_secret(name, namespace):
         files = ("--cert=tls.crt", "--key=tls.key")
         yield unmet(
             "warning",

@@ -24,7 +24,14 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
         claim = snapshot.get(CLAIM, name, workload.namespace)
         is_exclusive = claim and "ReadWriteMany" not in claim["spec"]["accessModes"]
         if claim and is_exclusive and (hold := next(_holds(claim, pod, snapshot), None)):
-            yield _finding(workload, name, *hold, snapshot)
+            holder, node = hold
+            who = (
+                f"the pod {name_of(holder)} holds" if holder else "is still attached, with no pod,"
+            )
+            risk, fix = _advice(workload, holder, node, snapshot)
+            cause = f"Its new pod waits for the volume {name}, which {who} on {node}. {risk}"
+            edit = Symptom("edited", workload.label, "spec.strategy")
+            yield failed(cause, fix, explains=[workload.unstarted, edit])
             return
 
 
@@ -47,18 +54,6 @@ def _holds(
         is_ours = spec["source"].get("persistentVolumeName") == claim["spec"].get("volumeName")
         if is_ours and spec["nodeName"] != node:
             yield None, spec["nodeName"]
-
-
-def _finding(
-    workload: LiveWorkload, claim: str, holder: Manifest | None, node: str, snapshot: Snapshot
-) -> Finding:
-    who = f"the pod {name_of(holder)} holds" if holder else "is still attached, with no pod,"
-    risk, fix = _advice(workload, holder, node, snapshot)
-    return failed(
-        f"Its new pod waits for the volume {claim}, which {who} on {node}. {risk}",
-        fix,
-        explains=[workload.unstarted, Symptom("edited", workload.label, "spec.strategy")],
-    )
 
 
 def _advice(

@@ -1,8 +1,8 @@
 """Checks what the cluster must offer before the stack can be deployed to it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube.fields import Field, Manifest
@@ -17,12 +17,11 @@ from agent_stack.policies.kube.objects import (
 from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
 from agent_stack.policies.kube.resources import Resource, Workload
 
-from ...live.cluster import SECRET, NotFound, condition, is_ready
+from ...live.cluster import condition, is_ready
 from ...live.fixes import amount, note
-from ..findings import Check, Finding, Stage, Status, Symptom, fault
-from ..questions import Listing, Lookup
+from ..findings import Check, Finding, Stage, Symptom, fault
 from ..snapshot import NAMESPACE, NODE, STORAGE_CLASS, Snapshot
-from ..stores import Store, stores
+from ..stores import store_of, store_outage
 from ..workloads import LiveWorkload, size, workloads
 
 ID = "prerequisites"
@@ -39,22 +38,21 @@ _INSTALLED_BY = {
 }
 
 
+def _grouped(
+    objects: list[Manifest], label: Callable[[Manifest], str]
+) -> Iterator[tuple[str, list[Manifest]]]:
+    """Yields the objects with the same label as one subject. An empty label leaves one out."""
+    for name in filter(None, dict.fromkeys(map(label, objects))):
+        yield name, [it for it in objects if label(it) == name]
+
+
 def _custom_apis(snapshot: Snapshot) -> Iterator[tuple[str, list[Manifest]]]:
-    by_api: dict[str, list[Manifest]] = {}
-    for obj in snapshot.objects():
-        if "." in obj["apiVersion"]:
-            by_api.setdefault(obj["apiVersion"], []).append(obj)
-    return ((f"API {api}", objects) for api, objects in by_api.items())
+    custom = [it for it in snapshot.objects() if "." in it["apiVersion"]]
+    return _grouped(custom, lambda it: f"API {it['apiVersion']}")
 
 
 def _api(objects: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
-    unserved = []
-    for obj in objects:
-        try:
-            snapshot.ask(Listing.of(obj))
-        except NotFound:
-            unserved.append(obj)
-    if unserved:
+    if unserved := [obj for obj in objects if not snapshot.is_served(obj)]:
         api = objects[0]["apiVersion"]
         group, kinds = api.partition("/")[0], sorted({obj["kind"] for obj in unserved})
         yield unmet(
@@ -94,10 +92,7 @@ def missing_class(noun: str, wanted: str | None, offered: list[Manifest]) -> str
 
 
 def _classes(snapshot: Snapshot) -> Iterator[tuple[str, list[Manifest]]]:
-    by_class: dict[str, list[Manifest]] = {}
-    for claim in snapshot.objects("PersistentVolumeClaim"):
-        by_class.setdefault(_class_label(claim), []).append(claim)
-    return iter(by_class.items())
+    return _grouped(snapshot.objects("PersistentVolumeClaim"), _class_label)
 
 
 def _class_label(claim: Manifest) -> str:
@@ -119,19 +114,24 @@ def _storage_class(claims: list[Manifest], snapshot: Snapshot) -> Iterator[Findi
         )
 
 
-def _store(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
-    live, rendered = store.live(snapshot), snapshot.find_rendered(store.object_name)
+def _stores(snapshot: Snapshot) -> Iterator[tuple[str, list[Manifest]]]:
+    readers = snapshot.objects("ExternalSecret")
+    return _grouped(readers, lambda it: describe(store) if (store := store_of(it)) else "")
+
+
+def _store(readers: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
+    store = cast(Manifest, store_of(readers[0]))
+    live, rendered = snapshot.live(store), snapshot.find_rendered(ObjectName.of(store))
     if not live and not rendered:
-        reader = next(it for it in snapshot.objects("ExternalSecret") if Store.of(it) == store)
-        where = snapshot.fixes.where(reader, "secretStore.name")
+        where = snapshot.fixes.where(readers[0], "secretStore.name")
         yield unmet(
             "failed",
             "The stack reads from this secret store and does not create it, but it is missing.",
             note(f"Deploy whatever manages the store, or correct its name {where}."),
-            explains=[Symptom("unusable", store.label)],
+            explains=[Symptom("unusable", describe(store))],
         )
-    elif live and not is_ready(live) and not store.has_readers(snapshot):
-        yield unmet("failed", *store.outage(live, snapshot))
+    elif live and not is_ready(live) and not any(map(snapshot.live, readers)):
+        yield store_outage(live, snapshot)
     elif rendered and not live:
         yield from _store_login(rendered, snapshot)
 
@@ -139,7 +139,7 @@ def _store(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
 def _store_login(store: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     auth = Resource(store, "")["spec"]["provider"]["infisical"]["auth"]["universalAuthCredentials"]
     name, namespace = (auth["clientId"][field].text() for field in ("name", "namespace"))
-    if name and namespace and not snapshot.ask(Lookup(SECRET, name, namespace)):
+    if name and namespace and not snapshot.has_secret(name, namespace):
         create = ("-n", namespace, "create", "secret", "generic", name)
         files = (f"--from-file={auth[it]['key'].text()}" for it in ("clientId", "clientSecret"))
         yield unmet(
@@ -163,10 +163,9 @@ def _node(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     pin = ", ".join(f"{key}={value}" for key, value in pod["nodeSelector"].mapping().items())
     mismatch = f"none matches {pin or 'its node affinity'}"
     is_running = bool(snapshot.live(workload.rendered)) and workload.is_ready
-    status: Status = "warning" if is_running else "failed"
     where = snapshot.fixes.where(workload.rendered)
     yield unmet(
-        status,
+        "warning" if is_running else "failed",
         f"No node can take its pod: {listed or mismatch}.",
         note(f"Repair the node, or change its nodeSelector or resources {where}."),
         snapshot.fixes.kubectl("get", "nodes", "--show-labels"),
@@ -200,6 +199,6 @@ CHECKS: tuple[Check[Any], ...] = (
     Check(ID, _custom_apis, _api, "The cluster serves it."),
     Check(ID, _external_namespaces, _namespace, "It exists."),
     Check(ID, _classes, _storage_class, "Every claim is bound, or its class exists."),
-    Check(ID, stores, _store, "It exists, or the stack will create it."),
+    Check(ID, _stores, _store, "It exists, or the stack will create it."),
     Check(ID, workloads, _node, "A node fits its pin and its requests."),
 )

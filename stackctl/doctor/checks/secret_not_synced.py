@@ -5,30 +5,28 @@ import re
 from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, annotations_of, namespace_of
+from agent_stack.policies.kube.objects import ObjectName, annotations_of, describe, namespace_of
 
 from ...live.cluster import SECRET, Forbidden, condition, is_ready
 from ...live.fixes import note
 from ...live.workloads import target_of
-from ..findings import Check, Finding, Stage, Symptom, failed, fault
+from ..findings import Check, Finding, Stage, Symptom, fault
 from ..snapshot import Snapshot
-from ..stores import Store, resync
+from ..stores import resync, store_of, store_outage
 
 ID = "secret-not-synced"
 _OPTIONAL = "agent-stack/optional"
 
 
 def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
-    external, store = snapshot.deployed(rendered), Store.of(rendered)
+    external, store = snapshot.deployed(rendered), store_of(rendered)
     if not is_ready(external):
         yield _failure(external, store, snapshot)
-    if store and (live := store.live(snapshot)) and not is_ready(live):
-        unusable = [Symptom("unusable", store.label)]
-        outage = store.outage(live, snapshot)
-        yield failed(*outage, about=store.label, explains=unusable, stage=Stage.CLUSTER)
+    if store and (live := snapshot.live(store)) and not is_ready(live):
+        yield store_outage(live, snapshot)
 
 
-def _failure(external: Manifest, store: Store | None, snapshot: Snapshot) -> Finding:
+def _failure(external: Manifest, store: Manifest | None, snapshot: Snapshot) -> Finding:
     name, namespace = target_of(external), namespace_of(external)
     is_optional = _OPTIONAL in annotations_of(external)
     # The condition is the same for every failure. Only the event names the key.
@@ -47,7 +45,7 @@ def _failure(external: Manifest, store: Store | None, snapshot: Snapshot) -> Fin
         note(f"Make sure that the store holds {', '.join(blamed)}, then:") if blamed else "",
         resync(external, snapshot),
         explains=[Symptom("absent", str(ObjectName("Secret", namespace, name)))],
-        follows=[Symptom("unusable", store.label)] if store else [],
+        follows=[Symptom("unusable", describe(store))] if store else [],
         stage=Stage.SECRETS,
     )
 

@@ -15,8 +15,7 @@ import yaml
 from stackctl.cli import main
 from stackctl.doctor import diagnose
 from stackctl.doctor.checks import CHECKS
-from stackctl.doctor.diagnosis import examine
-from stackctl.doctor.findings import Check, Finding
+from stackctl.doctor.findings import Check, Finding, warning
 from stackctl.doctor.report import as_json, as_text
 from stackctl.doctor.snapshot import Snapshot
 from stackctl.doctor.workloads import Container, containers
@@ -151,7 +150,7 @@ def test_every_pair_of_faults_that_touch_different_objects_gives_both_causes(fle
         parts = base | changed[one] | changed[other]
         objects = [*shared, *itertools.chain(*parts.values())]
         answers = sites[one].containers | sites[other].containers
-        findings = examine(Snapshot(healthy.rendering), fleets.Recorded(objects, answers).ask)
+        findings = diagnose(healthy.rendering, fleets.Recorded(objects, answers))
         composed += 1
         if summaries(findings, healthy) != expected([one, other]):
             wrong[one, other] = as_text(findings)
@@ -181,7 +180,7 @@ def test_no_report_shows_a_python_collection(fleet):
 def test_the_manuals_example_of_a_check_works(fleet, monkeypatch):
     page = (PROJECT / "docs" / "doctor.md").read_text()
     names = {"Iterator": Iterator, "Snapshot": Snapshot, "Check": Check, "Finding": Finding}
-    names |= {"Container": Container, "containers": containers}
+    names |= {"Container": Container, "containers": containers, "warning": warning}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     monkeypatch.setattr("stackctl.doctor.diagnosis.CHECKS", [names["CHECK"]])
     monkeypatch.setitem(fleet.healthy.containers.missing, "ruflo", "/tmp")

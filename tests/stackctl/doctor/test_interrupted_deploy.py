@@ -2,8 +2,7 @@
 
 import pytest
 
-from stackctl.doctor.diagnosis import examine
-from stackctl.doctor.snapshot import Snapshot
+from stackctl.doctor import diagnose
 from stackctl.project.rendering import render
 from stackctl.project.stack_files import find_stack
 from stackctl.project.state import State, read_state
@@ -38,7 +37,7 @@ def state_with(*resources, pending=0):
 def test_reclaim_is_named_for_what_pulumi_began_or_forgot(manager, state, status):
     metadata = {"name": NAMESPACE[2], "managedFields": [{"manager": manager, "fieldsV1": {}}]}
     cluster = Recorded([*fixtures.objects(0), {"kind": "Namespace", "metadata": metadata}], None)
-    findings = examine(Snapshot(render(DEV), state=state), cluster.ask)
+    findings = diagnose(render(DEV), cluster, state)
     assert [it.status for it in findings if it.id == "interrupted-deploy"] == [status] * bool(
         status
     )

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from stackctl.doctor.diagnosis import examine
+from stackctl.doctor import diagnose
 from stackctl.doctor.report import as_text
-from stackctl.doctor.snapshot import Snapshot
 from stackctl.project.rendering import render
 from stackctl.project.stack_files import find_stack
 from stackctl.sandbox import fixtures
@@ -40,7 +39,7 @@ def controller(image, *args, kind="Deployment", name="main", labels=None):
 
 def diagnosis(rendering, *added, without=()):
     present = [it for it in fixtures.objects(0) if it["metadata"]["name"] not in without]
-    return examine(Snapshot(rendering), Recorded([*present, *added], None).ask)
+    return diagnose(rendering, Recorded([*present, *added], None))
 
 
 def troubles(findings):

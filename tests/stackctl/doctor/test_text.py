@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stackctl.doctor.checks.litellm_key import REFUSED
+from stackctl.doctor.checks.litellm import REFUSED
 from stackctl.doctor.findings import Finding
 from stackctl.doctor.report import as_text
 from stackctl.live.redaction import redact, secret_values

@@ -8,7 +8,8 @@ import pytest
 import yaml
 from lightkube.core.resource_registry import resource_registry
 
-from stackctl.live.cluster import POD, Cluster, Forbidden, Kind, NotFound, Refused, Unreachable
+from stackctl.errors import Unreachable
+from stackctl.live.cluster import POD, Cluster, Forbidden, Kind, NotFound, Refused
 from tests.support import workloads
 from tests.support.kubelet import serving_kubelet
 

@@ -18,8 +18,8 @@ import pytest
 import yaml
 
 from stackctl.cli import main
-from stackctl.errors import BadInput
-from stackctl.live.cluster import POD, Cluster, Unreachable
+from stackctl.errors import BadInput, Unreachable
+from stackctl.live.cluster import POD, Cluster
 from stackctl.sandbox import control_plane
 from tests.support import workloads
 from tests.support.kubelet import serving_kubelet

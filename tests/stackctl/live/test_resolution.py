@@ -26,16 +26,10 @@ NO_DEPLOY = State({"deployment": None})
 
 
 class EmptyCluster(Recorded):
-    default_namespace, requests = "from-context", 0
+    default_namespace = "from-context"
 
     def __init__(self):
         super().__init__(fixtures.objects(0), None)
-
-    def is_namespaced(self, kind):
-        return kind.name != "ClusterRole"
-
-    def live(self, obj):
-        return None
 
 
 @pytest.fixture

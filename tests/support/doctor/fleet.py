@@ -122,8 +122,11 @@ class Recorded:
     def __init__(self, objects, containers):
         self._objects, self._containers = objects, containers
 
-    def ask(self, questions):
-        return {question: question.send(self) for question in questions}
+    def live(self, obj):
+        return self.get(Kind.of(obj), obj["metadata"]["name"], obj["metadata"].get("namespace"))
+
+    def is_namespaced(self, kind):
+        return not kind.name.startswith("Cluster")
 
     def list(self, kind, namespace=None):
         return [
@@ -137,7 +140,7 @@ class Recorded:
             (it for it in self.list(kind, namespace) if it["metadata"]["name"] == name), None
         )
 
-    def log(self, pod, container, previous, **limits):
+    def log(self, pod, container, previous=False, **limits):
         return self._containers.log(container, previous)
 
     def execute(self, pod, container, command, timeout):

@@ -1,4 +1,4 @@
-"""Finds a server that looks healthy, but whose key LiteLLM refuses with 401."""
+"""Finds a server that looks healthy, but gets a 401 or no list of models from LiteLLM."""
 
 import re
 from collections.abc import Iterator
@@ -17,10 +17,11 @@ REFUSED = re.compile(
     r".*(?:litellm|models|proxy server token|AuthenticationError|Authentication Error)",
     re.IGNORECASE,
 )
-RECENT_SECONDS = 600
+_NO_MODELS = "Failed to load models from OpenAI base URL"
+_RECENT_SECONDS = 600
 
 
-def clients(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
+def _clients(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
     """Yields the servers that are given LiteLLM's address, as subjects."""
     for _, workload in workloads(snapshot):
         server = main_container_of(workload.rendered)
@@ -28,10 +29,8 @@ def clients(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
             yield workload.server.label, workload.server
 
 
-def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
-    if not container.is_running:
-        raise Inconclusive
-    lines = reversed(container.recent_log(RECENT_SECONDS).splitlines())
+def _key(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
+    lines = reversed(container.recent_log(_RECENT_SECONDS).splitlines())
     if line := next(filter(REFUSED.search, lines), ""):
         yield refusal(container, snapshot.quote_log(line, container.workload.namespace))
 
@@ -53,4 +52,25 @@ def refusal(container: Container, said: str) -> Finding:
     )
 
 
-CHECK = Check("litellm-key", clients, examine, "Its recent log shows no 401 from LiteLLM.")
+def _models(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
+    log = container.recent_log(_RECENT_SECONDS)
+    if any(map(REFUSED.search, log.splitlines())):
+        raise Inconclusive  # The cause is the key, which has a check of its own.
+    if _NO_MODELS in log:
+        yield failed(
+            "It could not load the model list from LiteLLM, so its pages answer 500 although the"
+            " pod is Ready. It restarts by itself once LiteLLM lists a model.",
+            note("Check that LiteLLM is up at litellmUrl, and has a model for this key."),
+            container.show_log(),
+        )
+
+
+CHECKS = (
+    Check("litellm-key", _clients, _key, "Its recent log shows no 401 from LiteLLM."),
+    Check(
+        "litellm-models",
+        _clients,
+        _models,
+        "Its recent log shows no failure to load LiteLLM's models.",
+    ),
+)
