@@ -1,7 +1,6 @@
 """Finds the workloads that read a Secret, and restarts them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from agent_stack.policies.kube.fields import Manifest
@@ -16,61 +15,52 @@ from .container import current_pods
 _STATEFUL_SET_SECONDS = 600
 
 
-@dataclass(frozen=True)
-class Consumer:
-    """A live Deployment or StatefulSet that reads a certain Secret."""
+def consumers(stack: LiveStack, secret: Manifest) -> Iterator[tuple[Manifest, bool]]:
+    """Yields each live server that reads the Secret, databases first, and whether it is suspended.
 
-    cluster: Cluster
-    workload: Manifest
-    is_suspended: bool
-    starts: list[tuple[datetime, tuple[str, ...]]]
-    """When each container started, and the keys that it read then. No keys means all of them."""
-
-    @property
-    def name(self) -> str:
-        return name_of(self.workload)
-
-    def is_older_than(self, secret: Manifest) -> bool:
-        return any(started < last_change(secret, keys) for started, keys in self.starts)
-
-    def restart(self) -> None:
-        """Restarts it as kubectl does. Pulumi does not own that annotation, so it leaves it be."""
-        mark = {"kubectl.kubernetes.io/restartedAt": datetime.now(UTC).isoformat()}
-        template = {"metadata": {"annotations": mark}}
-        self.cluster.patch(self.workload, {"spec": {"template": template}})
-
-    def wait_until_ready(self, seconds: float | None) -> None:
-        wait_for(
-            lambda: (live := self.cluster.live(self.workload)) and _has_rolled_out(live),
-            f"{self.name} to be ready; `stackctl doctor` says why it is not",
-            seconds or self.workload["spec"].get("progressDeadlineSeconds", _STATEFUL_SET_SECONDS),
-        )
-
-
-def consumers(stack: LiveStack, secret: str, namespace: str) -> Iterator[Consumer]:
-    """Yields the Secret's consumers, databases first. A Job reads it afresh, so it is not one."""
-    cluster = stack.cluster
+    A Job reads the Secret afresh, so it is not one of them.
+    """
     for rendered in stack.rendered("StatefulSet", "Deployment"):
-        live = cluster.live(rendered) if namespace_of(rendered) == namespace else None
-        if live and (readers := _readers(live, secret)):
-            starts = [
-                (datetime.fromisoformat(started), keys)
-                for pod in current_pods(cluster, live)
-                for name, keys in readers
-                if (started := _last_start(pod, name))
-            ]
+        is_beside = namespace_of(rendered) == namespace_of(secret)
+        if is_beside and (live := stack.cluster.live(rendered)) and _readers(live, secret):
             # A restore scales the live workload to 0.
-            is_suspended = 0 in (rendered["spec"].get("replicas"), live["spec"]["replicas"])
-            yield Consumer(cluster, live, is_suspended, starts)
+            yield live, 0 in (rendered["spec"].get("replicas"), live["spec"]["replicas"])
 
 
-def _readers(workload: Manifest, secret: str) -> list[tuple[str, tuple[str, ...]]]:
+def lacks_value(cluster: Cluster, workload: Manifest, secret: Manifest, has_changed: bool) -> bool:
+    """Returns whether a container started before the last change to the keys that it reads.
+
+    Timestamps are only precise to the second, so a change that was just seen overrides them.
+    """
+    return any(
+        has_changed or datetime.fromisoformat(started) < last_change(secret, keys)
+        for pod in current_pods(cluster, workload)
+        for name, keys in _readers(workload, secret)
+        if (started := _last_start(pod, name))
+    )
+
+
+def restart(cluster: Cluster, workload: Manifest) -> None:
+    """Restarts it as kubectl does. Pulumi does not own that annotation, so it leaves it be."""
+    mark = {"kubectl.kubernetes.io/restartedAt": datetime.now(UTC).isoformat()}
+    cluster.patch(workload, {"spec": {"template": {"metadata": {"annotations": mark}}}})
+
+
+def wait_until_ready(cluster: Cluster, workload: Manifest, seconds: float | None) -> None:
+    wait_for(
+        lambda: (live := cluster.live(workload)) and _has_rolled_out(live),
+        f"{name_of(workload)} to be ready; `stackctl doctor` says why it is not",
+        seconds or workload["spec"].get("progressDeadlineSeconds", _STATEFUL_SET_SECONDS),
+    )
+
+
+def _readers(workload: Manifest, secret: Manifest) -> list[tuple[str, tuple[str, ...]]]:
     """Returns the name of each container that reads the Secret, with the keys that it reads."""
     return [
         (name, use.keys)
         for name, container in containers_of(workload).items()
         for use in secrets_read_by(container, workload)
-        if use.name == secret
+        if use.name == name_of(secret)
     ]
 
 

@@ -31,35 +31,29 @@ class ShellSidecar(NamedTuple):
     inventory: Manifest
     folder: str
 
-    @property
-    def application(self) -> str:
-        return name_of(self.deployment)
 
-
-class Outcome(NamedTuple):
-    """The counts from one run of the installer, and a line for each tool that is not in place."""
-
-    summary: str
-    problems: list[str]
-
-
-def shells(stack: LiveStack) -> list[ShellSidecar]:
-    """Returns the containers that mount a shell's inventory, among the stack's Deployments."""
+def shells(stack: LiveStack) -> dict[str, ShellSidecar]:
+    """Returns the containers that mount a shell's inventory, by the name of their Deployment."""
     inventories = {(namespace_of(it), name_of(it)): it for it in stack.rendered("ConfigMap")}
-    found = []
+    found = {}
     for deployment in stack.rendered("Deployment"):
         volumes = {it["name"]: it for it in pod_spec_of(deployment).get("volumes", [])}
         for name, container in containers_of(deployment).items():
             for mount in container.get("volumeMounts", []):
                 if mount["name"] == _VOLUME:
                     place = namespace_of(deployment), volumes[_VOLUME]["configMap"]["name"]
-                    folder = mount["mountPath"]
-                    found.append(ShellSidecar(deployment, name, inventories[place], folder))
+                    shell = ShellSidecar(deployment, name, inventories[place], mount["mountPath"])
+                    found[name_of(deployment)] = shell
     return found
 
 
-def reconcile(cluster: Cluster, shell: ShellSidecar, seconds: float | None) -> Outcome:
-    """Waits for the deployed inventory to reach the pod, and then runs the image's installer."""
+def reconcile(
+    cluster: Cluster, shell: ShellSidecar, seconds: float | None
+) -> tuple[str, list[str]]:
+    """Waits for the deployed inventory to reach the pod, and then runs the image's installer.
+
+    Returns the installer's counts, and a line for each tool that is not in place.
+    """
     container = ready_container(cluster, shell.deployment, shell.container)
     wanted = shell.inventory["data"][_FILE]
     if (cluster.live(shell.inventory) or {}).get("data", {}).get(_FILE) != wanted:
@@ -87,7 +81,7 @@ def reconcile(cluster: Cluster, shell: ShellSidecar, seconds: float | None) -> O
             "mise has runtimes that are not active, so npm and cargo miss them. Run this, then"
             f" reconcile again: {container.command_line('mise', 'use', '--global', *inactive)}"
         )
-    return Outcome(log.summary, [*problems, see_log] if problems else [])
+    return log.summary, [*problems, see_log] if problems else []
 
 
 def _inactive(container: ReadyContainer, runtimes: list[str]) -> list[str]:

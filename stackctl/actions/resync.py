@@ -11,7 +11,7 @@ from ..live import LiveStack
 from ..live.cluster import SECRET
 from ..live.workloads import WORKLOADS, secrets_used_by, target_of
 from ..terminal import printable, progress
-from .consumers import consumers
+from .consumers import consumers, lacks_value, restart, wait_until_ready
 from .sync import force_sync
 
 SYNC_SECONDS = 60
@@ -49,26 +49,27 @@ def resync(
     stack: LiveStack, source: StackSecret, *, always_restart: bool, seconds: float | None
 ) -> Iterator[str]:
     """Syncs the Secret and restarts its consumers. Yields a line for each outcome."""
-    changed = False
+    cluster, changed = stack.cluster, False
     if source.external:
         progress(f"Syncing {source.name}")
-        changed = force_sync(stack.cluster, source.external, seconds or SYNC_SECONDS)
+        changed = force_sync(cluster, source.external, seconds or SYNC_SECONDS)
         yield f"{source.name}: synced, with {'a new value' if changed else 'the same values'}"
-    if not (secret := stack.cluster.get(SECRET, source.secret, source.namespace)):
+    if not (secret := cluster.get(SECRET, source.secret, source.namespace)):
         raise Failure(f"{source.namespace}/{source.secret} is kept by hand, and does not exist")
-    if not (readers := list(consumers(stack, source.secret, source.namespace))):
+    if not (readers := list(consumers(stack, secret))):
         yield f"{source.name}: no deployed server reads it, so nothing is restarted"
     for name, why in stack.resolution.unresolved:
         progress(f"Warning: {name} is not restarted if it reads the Secret, as {why}.")
 
-    for reader in readers:
-        if reader.is_suspended:
-            yield f"{reader.name}: suspended, and left alone"
+    # This is decided for all of them first, as a restart of the database may restart its client.
+    stale = [it for it, _ in readers if always_restart or lacks_value(cluster, it, secret, changed)]
+    for reader, is_suspended in readers:
+        name, restarts = name_of(reader), reader in stale
+        if is_suspended:
+            yield f"{name}: suspended, and left alone"
             continue
-        # Timestamps are only precise to the second, so a change that this run saw overrides them.
-        restart = always_restart or (changed and reader.starts) or reader.is_older_than(secret)
-        progress(f"{'Restarting' if restart else 'Checking'} {reader.name}")
-        if restart:
-            reader.restart()
-        reader.wait_until_ready(seconds)
-        yield f"{reader.name}: {'restarted' if restart else 'has the present value, not restarted'}"
+        progress(f"{'Restarting' if restarts else 'Checking'} {name}")
+        if restarts:
+            restart(cluster, reader)
+        wait_until_ready(cluster, reader, seconds)
+        yield f"{name}: {'restarted' if restarts else 'has the present value, not restarted'}"

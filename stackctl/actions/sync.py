@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe, name_of, namespace_of
+from agent_stack.policies.kube.objects import name_of, namespace_of
 
 from ..errors import Failure
-from ..live.cluster import SECRET, Cluster, condition, wait_for
+from ..live.cluster import SECRET, Cluster, Kind, condition, deployed, wait_for
 from ..live.secret_age import unchanged_note
 from ..live.workloads import target_of
 
@@ -16,8 +16,7 @@ _WHY = "`stackctl doctor` says whether the store is down or lacks a key"
 def force_sync(cluster: Cluster, rendered: Manifest, seconds: float) -> bool:
     """Syncs an ExternalSecret and waits for the result. Returns whether a value changed."""
     name, namespace = name_of(rendered), namespace_of(rendered)
-    if not (external := cluster.live(rendered)):
-        raise Failure(f"there is no {describe(rendered)}: deploy it first")
+    external = deployed(cluster, Kind.of(rendered), name, namespace)
     # One that has never synced has nothing to lose, and may be waiting for its key.
     if external["spec"].get("refreshPolicy") == "CreatedOnce" and _synced_version(external):
         raise Failure(

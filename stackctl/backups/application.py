@@ -3,14 +3,15 @@
 import argparse
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, name_of, namespace_of
+from agent_stack.policies.kube.objects import name_of, namespace_of
 
 from ..errors import Failure
 from ..live import LiveStack
 from ..live.applications import backup_schedules, choose_applications
-from ..live.cluster import Kind
+from ..live.cluster import Kind, deployed
 from ..project.arguments import add_stack_arguments
 from .jobs import Task
 from .points import RestorePoint, parse_points
@@ -34,8 +35,7 @@ class ApplicationBackups:
 
     def save(self, reason: str) -> str:
         """Saves a restore point, and returns its short id."""
-        job = self._deployed(CRON_JOB)["spec"]["jobTemplate"]["spec"]
-        task = self._task(reason, job["template"])
+        task = self.task(reason, self._job_spec()["template"])
         log = task.run(self.stack.cluster, {"REASON": reason}, output_of="save")
         saved = re.search(r"^saved ([0-9a-f]{8})", log, re.MULTILINE)
         if not saved:
@@ -50,20 +50,18 @@ class ApplicationBackups:
         log = self.task("verify").run(self.stack.cluster, {"POINT": point.id}, output_of="fetch")
         return dict(re.findall(r"^about (\w+)=(.*)$", log, re.MULTILINE))
 
-    def task(self, action: str) -> Task:
-        """Returns the task that runs the PodTemplate for `list`, `verify` or `restore`."""
-        return self._task(action, self._deployed(POD_TEMPLATE, f"-{action}")["template"])
+    def task(self, action: str, template: Manifest | None = None) -> Task:
+        """Returns a task. For `list`, `verify` and `restore`, a PodTemplate gives the template."""
+        name = f"{self.schedule}-{action}"
+        template = template or self._deployed(POD_TEMPLATE, name)["template"]
+        seconds = self._job_spec().get("activeDeadlineSeconds", _LONGEST_SECONDS)
+        return Task(name, self.namespace, template, seconds)
 
-    def _task(self, action: str, template: Manifest) -> Task:
-        job = self._deployed(CRON_JOB)["spec"]["jobTemplate"]["spec"]
-        seconds = job.get("activeDeadlineSeconds", _LONGEST_SECONDS)
-        return Task(f"{self.schedule}-{action}", self.namespace, template, seconds)
+    def _job_spec(self) -> Any:
+        return self._deployed(CRON_JOB, self.schedule)["spec"]["jobTemplate"]["spec"]
 
-    def _deployed(self, kind: Kind, suffix: str = "") -> Manifest:
-        name = ObjectName(kind.name, self.namespace, self.schedule + suffix)
-        if not (found := self.stack.cluster.get(kind, name.name, self.namespace)):
-            raise Failure(f"there is no {name}: deploy backups first")
-        return found
+    def _deployed(self, kind: Kind, name: str) -> Manifest:
+        return deployed(self.stack.cluster, kind, name, self.namespace, "backups")
 
 
 def backups_of(stack: LiveStack) -> dict[str, ApplicationBackups]:

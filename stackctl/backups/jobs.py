@@ -48,7 +48,7 @@ class Task:
         """Runs the Job with `env` set in every container, and returns one container's log."""
         job = cluster.create(self._job(env))
         try:
-            pod = _Watch(cluster, job).finished_pod(self.seconds)
+            pod = _wait_for_success(cluster, job, self.seconds)
         except StepFailed:
             cluster.delete(job)
             raise
@@ -82,64 +82,60 @@ class Task:
         }
 
 
-class _Watch:
-    """Polls the pod of one Job, and prints its progress."""
+def _wait_for_success(cluster: Cluster, job: Manifest, seconds: int) -> Manifest:
+    """Polls the Job's pod and prints its progress. Returns the pod once it has succeeded."""
+    name, namespace, last_status = name_of(job), namespace_of(job), ""
 
-    def __init__(self, cluster: Cluster, job: Manifest) -> None:
-        self._cluster, self._job = cluster, job
-        self._name, self._namespace = name_of(job), namespace_of(job)
-        self._last_message = ""
+    def find_pod() -> Manifest | None:
+        return next(iter(cluster.list(POD, namespace, {"job-name": name})), None)
 
-    def finished_pod(self, seconds: int) -> Manifest:
-        describe = self._cluster.kubectl("-n", self._namespace, "describe", "job", self._name)
-        try:
-            wait_for(self._pod, "its pod", _POD_SECONDS)
-        except Failure as error:
-            raise StepFailed(f"the Job got no pod ({error}): see `{describe}`", None) from None
-        return wait_for(self._succeeded, f"the Job {self._name}", seconds + _POD_SECONDS)
-
-    def _pod(self) -> Manifest | None:
-        return next(iter(self._cluster.list(POD, self._namespace, {"job-name": self._name})), None)
-
-    def _succeeded(self) -> Manifest | None:
-        pod = self._pod()
-        status = (pod or {}).get("status", {})
-        if status.get("phase") == "Succeeded":
+    def succeeded() -> Manifest | None:
+        nonlocal last_status
+        if (pod := find_pod()) and pod["status"].get("phase") == "Succeeded":
             return pod
         if not pod or is_terminating(pod):
-            raise StepFailed(self._why_deleted(), None)
-        # Set when the node ends the pod, as it does when the dump fills its disk.
-        evicted = printable(status.get("message", ""))
-        for step, container in container_statuses(pod).items():
-            state = container["state"]
-            ended, waiting = state.get("terminated", {}), state.get("waiting", {})
-            if ended.get("exitCode") and ended.get("reason") != _LOST:
-                raise StepFailed(f"{step} failed: {evicted or _failure_message(ended)}", step)
-            if waiting.get("reason") in _CANNOT_START:
-                cause = printable(waiting.get("message", waiting["reason"]))
-                raise StepFailed(f"{step} cannot start: {cause}", step)
-            if "running" in state:
-                self._report(f"running {step}")
-        if status.get("phase") == "Failed":
-            raise StepFailed(evicted or "its node lost track of its pod", None)
-        if (scheduled := condition(pod, "PodScheduled")).get("status") == "False":
-            why = scheduled.get("message", "waiting for a node")
-            is_queued = "anti-affinity" in why
-            self._report("waiting for another backup or restore" if is_queued else why)
+            raise StepFailed(_why_deleted(cluster.live(job)), None)
+        if (status := _status(pod)) and status != last_status:
+            last_status = status
+            progress(f"  {printable(status)}")
         return None
 
-    def _why_deleted(self) -> str:
-        job = self._cluster.live(self._job)
-        # `Failed` is set only once the pod is gone.
-        reasons = [condition(job, name).get("reason") for name in ("FailureTarget", "Failed")]
-        if "DeadlineExceeded" in reasons:
-            return "it took longer than the backup's timeoutMinutes"
-        return "its pod was deleted"
+    try:
+        wait_for(find_pod, "its pod", _POD_SECONDS)
+    except Failure as error:
+        describe = cluster.kubectl("-n", namespace, "describe", "job", name)
+        raise StepFailed(f"the Job got no pod ({error}): see `{describe}`", None) from None
+    return wait_for(succeeded, f"the Job {name}", seconds + _POD_SECONDS)
 
-    def _report(self, message: str) -> None:
-        if message != self._last_message:
-            self._last_message = message
-            progress(f"  {printable(message)}")
+
+def _status(pod: Manifest) -> str:
+    """Says what a pod that has not succeeded yet is doing, or raises if it never will."""
+    # Set when the node ends the pod, as it does when the dump fills its disk.
+    evicted, doing = printable(pod["status"].get("message", "")), ""
+    for step, container in container_statuses(pod).items():
+        state = container["state"]
+        ended, waiting = state.get("terminated", {}), state.get("waiting", {})
+        if ended.get("exitCode") and ended.get("reason") != _LOST:
+            raise StepFailed(f"{step} failed: {evicted or _failure_message(ended)}", step)
+        if waiting.get("reason") in _CANNOT_START:
+            cause = printable(waiting.get("message", waiting["reason"]))
+            raise StepFailed(f"{step} cannot start: {cause}", step)
+        if "running" in state:
+            doing = f"running {step}"
+    if pod["status"].get("phase") == "Failed":
+        raise StepFailed(evicted or "its node lost track of its pod", None)
+    if (scheduled := condition(pod, "PodScheduled")).get("status") == "False":
+        why = scheduled.get("message", "waiting for a node")
+        doing = "waiting for another backup or restore" if "anti-affinity" in why else why
+    return doing
+
+
+def _why_deleted(job: Manifest | None) -> str:
+    # `Failed` is set only once the pod is gone.
+    reasons = [condition(job, name).get("reason") for name in ("FailureTarget", "Failed")]
+    if "DeadlineExceeded" in reasons:
+        return "it took longer than the backup's timeoutMinutes"
+    return "its pod was deleted"
 
 
 def _failure_message(ended: dict[str, Any]) -> str:

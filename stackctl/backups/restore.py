@@ -57,6 +57,8 @@ class Restore:
         pod = {"apiVersion": "v1", "kind": "Pod", **self._task.template}
         claims = _restored_folders(pod)
         held = about["volumes"].split()
+        untouched = [claims[name] for name in claims if name not in held]
+        left_out = [name for name in held if name not in claims]
         has_database = "load-database" in containers_of(pod)
         lines = [
             f"This stops {application.name} in {application.namespace} "
@@ -67,16 +69,8 @@ class Restore:
             "The present state is saved first."
             if self._save_first
             else "The present state is NOT saved: whatever is newer than that will be lost.",
-            *(
-                f"{claims[name]} is not in it, and stays as it is."
-                for name in claims
-                if name not in held
-            ),
-            *(
-                f"Its volume {name} has no place here, and is left out."
-                for name in held
-                if name not in claims
-            ),
+            *(f"{claim} is not in it, and stays as it is." for claim in untouched),
+            *(f"Its volume {name} has no place here, and is left out." for name in left_out),
         ]
         image = server_image(self._hold.deployment)
         if about["image"] != image:

@@ -2,6 +2,8 @@
 
 import argparse
 
+from agent_stack.policies.kube.objects import name_of
+
 from ..actions.arguments import add_timeout_argument
 from ..actions.inventory import INSTALL_SECONDS, ShellSidecar, reconcile, shells
 from ..errors import Failure
@@ -19,12 +21,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     stack = LiveStack.open(args)
-    if not (every := {each.application: each for each in shells(stack)}):
+    if not (every := shells(stack)):
         raise stack.lacks("shell", "an application's shell settings", "a Shell")
 
     def install(shell: ShellSidecar) -> None:
         summary, problems = reconcile(stack.cluster, shell, args.timeout)
-        print(f"{shell.application}: {summary}", *problems, sep="\n  ", flush=True)
+        print(f"{name_of(shell.deployment)}: {summary}", *problems, sep="\n  ", flush=True)
         if problems:
             raise Failure("not every tool is in place")
 

@@ -137,7 +137,7 @@ class Snapshot:
         except Refused:
             return []
         # A kubelet gives its node's name as the uid.
-        identities = {(obj["kind"], metadata_of(obj)["uid"]), ("Node", name_of(obj))}
+        identities = {(obj["kind"], metadata_of(obj).get("uid", "")), ("Node", name_of(obj))}
         about = [
             event
             for event in listed
@@ -167,9 +167,10 @@ class Snapshot:
     def _secret_values(self) -> set[str]:
         """The values of the Secrets that can be read, wherever the stack uses or makes one."""
         values: set[str] = set()
-        for obj in self.objects(*WORKLOADS, "Secret", "ExternalSecret"):
+        users = self.objects(*WORKLOADS, "Secret", "ExternalSecret")
+        for namespace in set(map(namespace_of, users)) - {""}:
             with contextlib.suppress(Refused):
-                values |= secret_values(self.all(SECRET, namespace_of(obj)))
+                values |= secret_values(self.all(SECRET, namespace))
         return values
 
     def _list(self, kind: Kind, namespace: str | None) -> list[Manifest]:

@@ -18,7 +18,7 @@ from lightkube.generic_resource import create_global_resource, create_namespaced
 from lightkube.types import CascadeType, PatchType
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import metadata_of, name_of, namespace_of
+from agent_stack.policies.kube.objects import ObjectName, metadata_of, name_of, namespace_of
 
 from ..errors import BadInput, Failure, Unreachable
 from .lightkube_internals import exec_in, get_text
@@ -235,6 +235,13 @@ class Cluster:
 def kubectl_line(context: str, *arguments: str) -> str:
     """Returns a kubectl command line for the user to paste."""
     return shlex.join(["kubectl", "--context", context, *arguments])
+
+
+def deployed(cluster: Cluster, kind: Kind, name: str, namespace: str, what: str = "it") -> Manifest:
+    """Returns a live object. If there is none, it fails and asks for `what` to be deployed."""
+    if not (found := cluster.get(kind, name, namespace)):
+        raise Failure(f"there is no {ObjectName(kind.name, namespace, name)}: deploy {what} first")
+    return found
 
 
 def wait_for(check: Callable[[], Result | None], what: str, seconds: float) -> Result:

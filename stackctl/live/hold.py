@@ -1,10 +1,9 @@
 """Keeps a Deployment stopped during a restore, and records the restore's progress on it."""
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, annotations_of, pod_spec_of
+from agent_stack.policies.kube.objects import annotations_of, metadata_of, pod_spec_of
 
-from ..errors import Failure
-from .cluster import DEPLOYMENT, Cluster, wait_for
+from .cluster import DEPLOYMENT, Cluster, deployed, wait_for
 from .workloads import active_pods
 
 POINT = "agent-stack/restore-point"
@@ -58,14 +57,10 @@ class Hold:
         )
 
     def _live(self) -> Manifest:
-        if not (found := self._cluster.get(DEPLOYMENT, self._name, self._namespace)):
-            name = ObjectName(DEPLOYMENT.name, self._namespace, self._name)
-            raise Failure(f"there is no {name}: deploy it first")
-        return found
+        return deployed(self._cluster, DEPLOYMENT, self._name, self._namespace)
 
     def _apply(self, annotations: dict[str, str], **fields: Manifest) -> Manifest:
-        metadata: Manifest = {"name": self._name, "namespace": self._namespace}
+        obj = DEPLOYMENT.named(self._name, self._namespace)
         if annotations:
-            metadata["annotations"] = annotations
-        obj = {"apiVersion": DEPLOYMENT.api_version, "kind": DEPLOYMENT.name, "metadata": metadata}
+            metadata_of(obj)["annotations"] = annotations
         return self._cluster.apply(obj | fields, manager=_MANAGER, force=True)

@@ -62,7 +62,10 @@ def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
         yield found(*probe)
     elif said := logged(_NO_SPACE):
         full = Symptom("full", container.label)
-        yield found(f"A disk is full: {said}.", _grow_a_volume(container, snapshot), full)
+        grow = note(
+            f"Raise the size of its volume {snapshot.fixes.where(workload.rendered)}, then:"
+        )
+        yield found(f"A disk is full: {said}.", steps(grow, snapshot.fixes.deploy()), full)
     elif not workload.is_database and (said := logged(_WRONG_PASSWORD)):
         advice = note("PostgreSQL keeps its first password: put that back in the Secret.")
         yield found(f"PostgreSQL refuses its password: {said}.", advice)
@@ -146,11 +149,6 @@ def _replace_state(container: Container, file_mark: str, snapshot: Snapshot) -> 
             else (note("The stack has no backups to get the history back from."),)
         ),
     )
-
-
-def _grow_a_volume(container: Container, snapshot: Snapshot) -> str:
-    where = snapshot.fixes.where(container.workload.rendered)
-    return steps(note(f"Raise the size of its volume {where}, then:"), snapshot.fixes.deploy())
 
 
 def _end_of_log(

@@ -36,7 +36,7 @@ def _container_killed(container: Container, snapshot: Snapshot) -> Iterator[Find
 
 
 def _node_ran_out(name: str, when: str | None, snapshot: Snapshot) -> bool:
-    node = {"kind": NODE.name, "metadata": {"name": name, "uid": name}}
+    node = NODE.named(name)
     return any(
         abs((time_of(event) - moment(when)).total_seconds()) <= _SAME_MOMENT_SECONDS
         for event in snapshot.events(node, "SystemOOM")
