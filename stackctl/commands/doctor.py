@@ -3,9 +3,12 @@
 import argparse
 import importlib
 import multiprocessing
+import os
 import sys
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+import threading
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 
+from ..errors import BadInput
 from ..project.arguments import add_stack_arguments
 from ..project.checking import uncollected
 from ..project.stack_files import find_stack
@@ -25,7 +28,9 @@ def run(args: argparse.Namespace) -> int:
         from ..project.rendering import render
 
         # A child renders while this process imports the clients. It must fork before any thread.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+        with ProcessPoolExecutor(
+            1, multiprocessing.get_context("fork"), _exit_with_parent
+        ) as child:
             rendering = child.submit(render, stack_file)
             with ThreadPoolExecutor(1) as meanwhile:
                 state = meanwhile.submit(read_state, stack_file)
@@ -34,7 +39,20 @@ def run(args: argparse.Namespace) -> int:
                 from ..live import LiveStack
 
                 importlib.import_module("..live.kubeconfig", __package__)
-            stack = LiveStack.of(rendering.result())
+        if isinstance(rendering.exception(), BrokenExecutor):
+            raise BadInput(f"the program of the stack {stack_file.name} crashed or was killed")
+        stack = LiveStack.of(rendering.result())
     findings = diagnose(stack.rendering, stack.cluster, state.result())
     sys.stdout.write(FORMATS[args.format](findings))
     return int(any(each.status == "failed" for each in findings))
+
+
+def _exit_with_parent() -> None:
+    """Makes the child end if the doctor is killed. It would otherwise wait for work forever."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
