@@ -16,9 +16,8 @@ def save_before_upgrade(stack: LiveStack) -> None:
     """Backs up each Paperclip whose image, or whose database's image, a deploy may change."""
     rendering = stack.resolution.rendering
     for server in (it for it in stack.rendered("Deployment") if is_paperclip(it, rendering)):
-        if not any(
-            _may_change_image(it, stack) for it in (server, *databases_of(server, rendering))
-        ):
+        workloads = server, *databases_of(server, rendering)
+        if not any(_may_change_image(it, stack) for it in workloads):
             continue
         if backups := backups_of(stack).get(name_of(server)):
             progress("An image changes, so Paperclip is backed up first")

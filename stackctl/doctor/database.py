@@ -51,5 +51,5 @@ class Database:
     def fix(self, sql: str) -> str:
         """Returns a command for the user to paste, which runs SQL that may write."""
         container, command = self.container, psql(*self.login, sql, writes=True)
-        fixes = container.workload.snapshot.fixes
+        fixes = container.snapshot.fixes
         return fixes.on(container.pod, "exec", "-c", container.name, "--", *command)

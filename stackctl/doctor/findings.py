@@ -68,15 +68,16 @@ def fault(
     cause: str,
     *fix: str,
     about: str = "",
+    check: str = "",
     explains: Collection[Symptom] = (),
     follows: Collection[Symptom] = (),
     stage: Stage = Stage.REPAIR,
 ) -> Finding:
     """Returns a finding for a check to yield, with a fix made of these lines.
 
-    The diagnosis fills in the check's id, and its subject unless `about` names another object.
+    The diagnosis fills in the subject's label and the check's id, unless `about` or `check` is set.
     """
-    return Finding("", about, status, cause, steps(*fix), explains, follows, stage)
+    return Finding(check, about, status, cause, steps(*fix), explains, follows, stage)
 
 
 failed, warning = partial(fault, "failed"), partial(fault, "warning")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +20,7 @@ from agent_stack.policies.kube.pods.references import Reference, pod_references
 from agent_stack.policies.kube.quantity import quantity
 from agent_stack.policies.kube.resources import Workload
 
-from ..live import applications
+from ..live.applications import application_of, is_database, is_paperclip
 from ..live.cluster import (
     POD,
     Executed,
@@ -57,43 +56,20 @@ def users(
                     yield obj, use
 
 
-@dataclass(frozen=True)
 class LiveWorkload:
     """A rendered Deployment or StatefulSet, with its pods in the cluster."""
 
-    rendered: Manifest
-    snapshot: Snapshot
-
-    @property
-    def label(self) -> str:
-        return describe(self.rendered)
-
-    @property
-    def namespace(self) -> str:
-        return namespace_of(self.rendered)
-
-    @cached_property
-    def is_database(self) -> bool:
-        return applications.is_database(self.rendered, self.snapshot.rendering)
-
-    @property
-    def is_paperclip(self) -> bool:
-        return applications.is_paperclip(self.rendered, self.snapshot.rendering)
-
-    @property
-    def unstarted(self) -> Symptom:
-        return Symptom("unstarted", self.label)
-
-    @property
-    def without_database(self) -> Symptom:
+    def __init__(self, rendered: Manifest, snapshot: Snapshot) -> None:
+        self.rendered, self.snapshot = rendered, snapshot
+        self.label, self.namespace = describe(rendered), namespace_of(rendered)
+        self.is_database = is_database(rendered, snapshot.rendering)
+        self.is_paperclip = is_paperclip(rendered, snapshot.rendering)
+        self.unstarted = Symptom("unstarted", self.label)
+        application = application_of(rendered, snapshot.rendering)
+        self.without_database = Symptom("without database", application)
         """The symptom of a database that is down. An application and its database share it."""
-        application = applications.application_of(self.rendered, self.snapshot.rendering)
-        return Symptom("without database", application)
-
-    @property
-    def database_outage(self) -> list[Symptom]:
+        self.database_outage = [self.without_database] if self.is_database else []
         """The symptom that the application has if this is its database and is down."""
-        return [self.without_database] if self.is_database else []
 
     @cached_property
     def pods(self) -> list[Manifest]:
@@ -128,16 +104,13 @@ class LiveWorkload:
         return Container(self, main_container_of(self.rendered)["name"])
 
 
-@dataclass(frozen=True)
 class Container:
     """A container in a workload's current pod. With no such pod, reading it ends the check."""
 
-    workload: LiveWorkload
-    name: str
-
-    @property
-    def label(self) -> str:
-        return f"{self.workload.label}, container {self.name}"
+    def __init__(self, workload: LiveWorkload, name: str) -> None:
+        self.workload, self.name, self.snapshot = workload, name, workload.snapshot
+        self.label = f"{workload.label}, container {name}"
+        self.unready = Symptom("unready", self.label)
 
     @property
     def pod(self) -> Manifest:
@@ -176,10 +149,6 @@ class Container:
         return "failed" if self.is_down else "warning"
 
     @property
-    def unready(self) -> Symptom:
-        return Symptom("unready", self.label)
-
-    @property
     def outage(self) -> list[Symptom]:
         """The symptoms that a fault of this container explains."""
         return [self.unready] if self.is_down else []
@@ -198,33 +167,33 @@ class Container:
     def run(self, *command: str) -> Executed:
         """Runs a read-only command. If the container cannot run it, the check claims nothing."""
         with self._while_running():
-            return self.workload.snapshot.execute(self.pod, self.name, command)
+            return self.snapshot.execute(self.pod, self.name, command)
 
     def recent_log(self, seconds: int) -> str:
         with self._while_running():
-            return self.workload.snapshot.log(self.pod, self.name, sinceSeconds=seconds)
+            return self.snapshot.log(self.pod, self.name, sinceSeconds=seconds)
 
     def last_log(self) -> str | Refused:
         """Returns the log of the run that ended last, or the cluster's refusal to give it."""
         previous = not self.state("terminated")
         try:
-            return self.workload.snapshot.log(self.pod, self.name, previous=previous)
+            return self.snapshot.log(self.pod, self.name, previous=previous)
         except Refused as refusal:
             return refusal
 
     def show_log(self) -> str:
         """Returns the kubectl command that prints its log, from before a restart if any."""
         previous = ["--previous"] if self.last_termination and not self.state("terminated") else []
-        return self.workload.snapshot.fixes.on(self.pod, "logs", "-c", self.name, *previous)
+        return self.snapshot.fixes.on(self.pod, "logs", "-c", self.name, *previous)
 
     def why_unready(self) -> str:
-        probes = (self.workload.snapshot.quote(it["message"]) for it in self.events("Unhealthy"))
+        probes = (self.snapshot.quote(it["message"]) for it in self.events("Unhealthy"))
         return f"the container {self.name} is not ready: {next(probes, 'no event says why')}"
 
     def events(self, *reasons: str) -> list[Manifest]:
         return [
             event
-            for event in self.workload.snapshot.events(self.pod, *reasons)
+            for event in self.snapshot.events(self.pod, *reasons)
             if event["involvedObject"].get("fieldPath", "").endswith(f"{{{self.name}}}")
         ]
 

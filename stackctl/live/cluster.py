@@ -18,7 +18,7 @@ from lightkube.generic_resource import create_global_resource, create_namespaced
 from lightkube.types import CascadeType, PatchType
 
 from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, metadata_of, name_of, namespace_of
+from agent_stack.policies.kube.objects import ObjectName, name_of, namespace_of
 
 from ..errors import BadInput, Failure, Unreachable
 from .lightkube_internals import exec_in, get_text
@@ -155,12 +155,7 @@ class Cluster:
     def delete(self, obj: Manifest) -> None:
         """Deletes the object and its dependants. An object that is already gone is no error."""
         with contextlib.suppress(NotFound), self._request():
-            self._client.delete(
-                _resource(Kind.of(obj)),
-                name_of(obj),
-                namespace=metadata_of(obj).get("namespace"),
-                cascade=CascadeType.FOREGROUND,
-            )
+            self._client.delete(**_location(obj), cascade=CascadeType.FOREGROUND)
 
     def log(self, pod: Manifest, container: str, *, previous: bool = False, **limits: int) -> str:
         """Returns a container's log. `limits` are the API's own options, such as `tailLines`."""
@@ -203,15 +198,7 @@ class Cluster:
 
     def _patch(self, obj: Manifest, body: Any, how: PatchType, **options: Any) -> Manifest:
         with self._request():
-            patched = self._client.patch(
-                _resource(Kind.of(obj)),
-                name_of(obj),
-                body,
-                namespace=metadata_of(obj).get("namespace"),
-                patch_type=how,
-                **options,
-            )
-            return dict(patched)
+            return dict(self._client.patch(**_location(obj), obj=body, patch_type=how, **options))
 
     @contextlib.contextmanager
     def _request(self) -> Iterator[None]:
@@ -277,6 +264,12 @@ def container_statuses(pod: Manifest) -> dict[str, dict[str, Any]]:
 
 def _refusal(message: str, status: int | None) -> Refused:
     return {403: Forbidden, 404: NotFound}.get(status or 0, Refused)(message, status)
+
+
+def _location(obj: Manifest) -> dict[str, Any]:
+    """Returns the arguments by which lightkube finds an object."""
+    namespace = namespace_of(obj) or None
+    return {"res": _resource(Kind.of(obj)), "name": name_of(obj), "namespace": namespace}
 
 
 def _resource(kind: Kind) -> Any:

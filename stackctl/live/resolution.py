@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from agent_stack.policies.kube import kinds
@@ -44,9 +43,9 @@ class Resolution(NamedTuple):
     """A rendering whose objects all have their real name, and a namespace if they need one."""
 
     rendering: Rendering
-    unresolved: Sequence[tuple[str, str]] = ()
+    unresolved: Sequence[tuple[str, str]]
     """The label of each Kubernetes resource that had to be left out, and the reason."""
-    declared: Mapping[str, Manifest] = MappingProxyType({})
+    declared: Mapping[str, Manifest]
     """By label, each object that has unknown values, with `NOT_KNOWN` for every one of them."""
 
     def as_declared(self, obj: Manifest) -> Manifest:

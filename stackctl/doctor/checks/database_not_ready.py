@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube.objects import containers_of
 
-from ...live.fixes import note, steps
-from ..findings import Check, Finding, failed
+from ...live.fixes import note
+from ..findings import Check, Finding, failed, fault
 from ..snapshot import Inconclusive, Snapshot
 from ..workloads import Container, LiveWorkload, workloads_where
 from .pod_not_started import is_started
@@ -31,18 +31,15 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
 
 def unreachable(container: Container, cause: str) -> Finding:
     """Returns the finding for a lost database. A fault of the database itself replaces it."""
-    workload = container.workload
-    return Finding(
-        ID,
-        workload.label,
+    return fault(
         container.severity,
         cause,
-        steps(
-            note("Check the database's address, and any network policy between the two."),
-            container.show_log(),
-        ),
+        note("Check the database's address, and any network policy between the two."),
+        container.show_log(),
+        about=container.workload.label,
+        check=ID,
         explains=container.outage,
-        follows=[workload.without_database],
+        follows=[container.workload.without_database],
     )
 
 

@@ -31,7 +31,7 @@ def expired(container: Container, pod: Manifest) -> bool:
 def _deadlines(container: Container, pod: Manifest) -> Iterator[datetime]:
     if deadline := metadata_of(pod).get("deletionTimestamp"):
         yield moment(deadline)
-    for event in container.workload.snapshot.events(pod, "Killing"):
+    for event in container.snapshot.events(pod, "Killing"):
         if event.get("message") == f"Stopping container {container.name}":
             yield time_of(event) + timedelta(seconds=pod["spec"]["terminationGracePeriodSeconds"])
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube.fields import Manifest
 
-from ...live.fixes import note, steps
+from ...live.fixes import note
 from ...live.ownership import is_pulumis, owners
 from ...project.state import State
 from ...terminal import count
-from ..findings import Check, Finding, Stage, Symptom, fault
+from ..findings import Check, Finding, Stage, Symptom, fault, warning
 from ..snapshot import Snapshot
 from . import not_deployed
 
@@ -35,14 +35,11 @@ def examine(state: State, snapshot: Snapshot) -> Iterator[Finding]:
         stage=Stage.STATE,
     )
     absent = [name for name, obj in snapshot.rendered() if not snapshot.live(obj)]
-    yield Finding(
-        not_deployed.ID,
-        stack,
-        "warning",
+    yield warning(
         "The last deploy has not finished.",
-        steps(
-            note(not_deployed.EMPTY_AGAIN) if _lost_data(state, snapshot) else "", fixes.deploy()
-        ),
+        note(not_deployed.EMPTY_AGAIN) if _lost_data(state, snapshot) else "",
+        fixes.deploy(),
+        check=not_deployed.ID,
         explains=[Symptom("absent", name) for name in (stack, *absent)],
         stage=Stage.DEPLOY,
     )
@@ -55,10 +52,8 @@ def _is_unrecorded(obj: Manifest, state: State, snapshot: Snapshot) -> bool:
 
 def _lost_data(state: State, snapshot: Snapshot) -> bool:
     """Returns whether something that holds data was once deployed, and is gone."""
-    protected = (
-        it for it in snapshot.rendering.resources if it.protect and it.is_kubernetes_object
-    )
-    return any(state.has(it.inputs) and not snapshot.live(it.inputs) for it in protected)
+    protected = (it for it in snapshot.objects() if snapshot.rendering.resource_of(it).protect)
+    return any(state.has(it) and not snapshot.live(it) for it in protected)
 
 
 CHECK = Check(

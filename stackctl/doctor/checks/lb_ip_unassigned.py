@@ -41,9 +41,9 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     part = ".shell" if name_of(service).endswith("-shell") else ""
     fixes = snapshot.fixes
     where = fixes.where(rendered, f"{fixes.section(rendered)}{part}.service.address")
-    is_edited = set(requested_addresses(Resource(rendered, "default"))) != set(
-        requested_addresses(view)
-    )
+    wanted = requested_addresses(Resource(rendered, "default"))
+    is_edited = wanted.keys() != requested_addresses(view).keys()
+    edit = Symptom("edited", describe(service), "metadata.annotations")
     pools = [name for name, _ in snapshot.rendered(_POOL)]
     yield failed(
         f"It has not got {unmet[0] if unmet else 'an address'}: {why or said}.",
@@ -53,9 +53,7 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
             note(f"Free the address, or name one from a pool {where}. These are taken:"),
             fixes.kubectl("get", "services", "-A", "--field-selector=spec.type=LoadBalancer"),
         ),
-        explains=[Symptom("edited", describe(service), "metadata.annotations")]
-        if is_edited
-        else [],
+        explains=[edit] if is_edited else [],
         follows=[Symptom("unusable", pool) for pool in pools],
     )
 

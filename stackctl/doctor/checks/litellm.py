@@ -36,7 +36,7 @@ def _key(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def refusal(container: Container, said: str) -> Finding:
-    workload, snapshot = container.workload, container.workload.snapshot
+    workload, snapshot = container.workload, container.snapshot
     secrets = (it.name for it in secrets_used_by(workload.rendered))
     name = next((it for it in secrets if "llm" in it.split("-")), "")
     secret = ObjectName("Secret", workload.namespace, name)

@@ -66,7 +66,7 @@ def _child_killed(container: Container, snapshot: Snapshot) -> Iterator[Finding]
 
 
 def _raise_limit(container: Container, limit: float) -> str:
-    rendered, fixes = container.workload.rendered, container.workload.snapshot.fixes
+    rendered, fixes = container.workload.rendered, container.snapshot.fixes
     meaning = f"the memory limit of {container.name}"
     if not (setting := container.resources_setting):
         return note(f"Raise {meaning} {fixes.where(rendered, 'patches')}.")
@@ -75,7 +75,7 @@ def _raise_limit(container: Container, limit: float) -> str:
 
 def raise_request(container: Container) -> str:
     """Returns the fix for a node that ran out of memory, where a higher limit would not help."""
-    workload, fixes = container.workload, container.workload.snapshot.fixes
+    workload, fixes = container.workload, container.snapshot.fixes
     setting = f"{fixes.section(workload.rendered)}.{container.resources_setting or 'resources'}"
     where = fixes.where(workload.rendered, f"{setting}.requests.memory")
     return steps(
