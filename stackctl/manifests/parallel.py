@@ -74,7 +74,7 @@ def _pipe() -> tuple[BinaryIO, BinaryIO]:
 
 
 def _can_fork() -> bool:
-    """Forking is safe only in a process with one thread, and only Linux makes that easy to tell."""
+    """Returns whether this is Linux with a second core, and one thread, so forking is safe."""
     if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
         return False
     try:
