@@ -1,4 +1,7 @@
-"""The schemas of Kubernetes' own kinds, read on first use from the file that generate.py writes."""
+"""The schemas of Kubernetes' own kinds, read from kubernetes.json on first use.
+
+`tests/support/kubernetes_schemas.py` writes that file.
+"""
 
 import json
 from functools import cache, lru_cache
@@ -11,9 +14,8 @@ DATA_FILE = Path(__file__).with_name("kubernetes.json")
 
 
 @cache
-def _data() -> dict[str, Any]:
-    data: dict[str, Any] = json.loads(DATA_FILE.read_bytes())
-    return data
+def _data() -> Any:
+    return json.loads(DATA_FILE.read_bytes())
 
 
 @cache

@@ -11,8 +11,8 @@ from agent_stack.policies import UNKNOWN, check
 from agent_stack.policies.arrivals import Arrivals
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube.fields import dotted
-from agent_stack.policies.schemas import generate
 from tests.policies.builders import manifest
+from tests.support.kubernetes_schemas import distil
 from tests.support.stacks import render_stack
 
 RULE = "schema-mismatch"
@@ -333,7 +333,7 @@ def test_the_generator_merges_releases_towards_the_lenient():
             "pkg.meta.v1.ObjectMeta": {},
         }
 
-    data = generate.distil({30: release("v1beta1", ["a", "b"]), 31: release("v1", ["b", "c"])})
+    data = distil({30: release("v1beta1", ["a", "b"]), 31: release("v1", ["b", "c"])})
     assert (data["kinds"], data["removed"]) == (
         {"v1 Thing": "core.v1.Thing"},
         {"v1beta1 Thing": 31},

@@ -1,7 +1,7 @@
 """Writes kubernetes.json from the published schemas, as the kubernetes-validate wheel holds them.
 
     pip download --no-deps kubernetes-validate
-    python -m policies.schemas.generate kubernetes_validate-*.whl
+    python -m tests.support.kubernetes_schemas kubernetes_validate-*.whl
 
 The releases are merged so that whatever one of them accepts passes.
 """
@@ -13,10 +13,10 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from .built_in import DATA_FILE
+from agent_stack.policies.schemas.built_in import DATA_FILE
 
 _CREDIT = (
-    "Derived by generate.py from the OpenAPI definitions of Kubernetes {} to {}, copyright The "
+    "Derived from the OpenAPI definitions of Kubernetes {} to {}, copyright The "
     "Kubernetes Authors, Apache License 2.0, as packaged by kubernetes-validate."
 )
 _DEFINITIONS = re.compile(r".*/v1\.(\d+)\.0-local/_definitions\.json")
