@@ -46,12 +46,12 @@ class ReadError(Exception):
 class Manifests:
     """The objects in the order of reading, and the input that was skipped or unreadable."""
 
-    def __init__(self, files: Sequence[str] = ()) -> None:
+    def __init__(self, files: Sequence[str] = (), unread: Sequence[str] = ()) -> None:
         self.objects: list[Manifest] = []
         self.problems: list[Problem] = []
         self.files = list(files)
         self.skipped: list[str] = []
-        self.unread: list[str] = []
+        self.unread = list(unread)
         """The parts of a program whose objects only the engine can produce, such as charts."""
         self._origins: dict[int, Origin] = {}
 

@@ -7,6 +7,7 @@ the mock monitor and the protocol buffers. Whatever a provider would supply is a
 import asyncio
 import contextlib
 import contextvars
+import copy
 import logging
 import sys
 from collections.abc import Callable
@@ -23,8 +24,16 @@ from .urns import STACK_TYPE, Urn, provider_urn
 from .values import UNKNOWN_TO_PULUMI, without_secret_marks
 
 _HELM_RELEASE = "kubernetes:helm.sh/v3:Release"
-# The fields of `spec` that the API server fills in. Reading one must not give None.
-_ASSIGNED_BY_CLUSTER = {
+# The fields that the API server fills in. Reading one must not give None.
+_METADATA = (
+    "name",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "managedFields",
+)
+_SPEC_BY_KIND = {
     "Service": ("clusterIP", "clusterIPs"),
     "PersistentVolumeClaim": ("volumeName", "storageClassName"),
 }
@@ -95,7 +104,7 @@ class RecordingMonitor(MockMonitor):
 
     def RegisterResourceOutputs(self, request: Any) -> Any:
         if Urn.parse(request.urn).type == STACK_TYPE:
-            self.outputs = _plain_mapping(request.outputs)
+            self.outputs = _plain(request.outputs)
         return empty_pb2.Empty()
 
     def RegisterStackTransform(self, request: Any) -> Any:
@@ -129,15 +138,10 @@ def _predicted_outputs(inputs: Any, resource: PulumiResource) -> Any:
     """Returns the inputs as the outputs. The SDK takes any other top-level output as unknown."""
     if not resource.is_kubernetes_object:
         return inputs
-    outputs = struct_pb2.Struct()
-    outputs.CopyFrom(inputs)
-    assigned = {
-        "metadata": ("name",),
-        "spec": _ASSIGNED_BY_CLUSTER.get(resource.inputs["kind"], ()),
-    }
-    for section, keys in assigned.items():
-        if section in outputs and outputs.fields[section].HasField("struct_value"):
-            given = outputs.fields[section].struct_value
+    outputs = copy.deepcopy(inputs)
+    in_spec = _SPEC_BY_KIND.get(resource.inputs["kind"], ())
+    for section, keys in ("metadata", _METADATA), ("spec", in_spec):
+        if section in outputs and isinstance(given := outputs[section], struct_pb2.Struct):
             given.update({key: UNKNOWN_TO_PULUMI for key in keys if key not in given})
     return outputs
 
@@ -165,7 +169,7 @@ def _aliases(request: Any, urn: Urn, parent: PulumiResource | None) -> tuple[str
 
 
 def _inputs(request: Any) -> dict[str, Any]:
-    inputs = _plain_mapping(request.object)
+    inputs: dict[str, Any] = _plain(request.object)
     if request.type.startswith("kubernetes:") and "kind" in inputs:
         metadata = inputs.get("metadata") or {}
         if not isinstance(metadata, dict):
@@ -181,22 +185,10 @@ def _inputs(request: Any) -> dict[str, Any]:
     return inputs
 
 
-def _plain_mapping(struct: Any) -> dict[str, Any]:
-    return {key: _plain(struct.fields[key]) for key in sorted(struct.fields)}
-
-
 def _plain(value: Any) -> Any:
-    match value.WhichOneof("kind"):
-        case "string_value":
-            return value.string_value
-        case "struct_value":
-            return _plain_mapping(value.struct_value)
-        case "list_value":
-            return [_plain(item) for item in value.list_value.values]
-        case "number_value":
-            number = value.number_value
-            return int(number) if number.is_integer() else number
-        case "bool_value":
-            return value.bool_value
-        case _:
-            return None
+    """Converts a protocol buffer's value to JSON data, with sorted keys and whole numbers."""
+    if isinstance(value, struct_pb2.Struct):
+        return {key: _plain(value[key]) for key in sorted(value.fields)}
+    if isinstance(value, struct_pb2.ListValue):
+        return list(map(_plain, value.items()))
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -71,20 +71,18 @@ def run_program(program: Path | None) -> None:
 
 def describe_failure(error: BaseException, stack_file: StackFile, invoked: Collection[str]) -> str:
     """Returns the message for a failed run. `invoked` lists the provider functions it called."""
-    # Recognised by an attribute, since the program may have its own copy of the components.
-    if isinstance(error, pulumi.RunError) and (problems := getattr(error, "problems", None)):
+    if isinstance(error, pulumi.RunError):
+        # Recognised by an attribute, since the program may have its own copy of the components.
+        if not (problems := getattr(error, "problems", None)):
+            return f"{stack_file.shown}: {error}"
         ordered = sorted(problems, key=lambda it: (stack_file.line_of(it.path), str(it)))
         lines = [f"{stack_file.place_of(problem.path)}: {problem}" for problem in ordered]
         return "\n  ".join(["invalid settings:", *lines])
-    if isinstance(error, pulumi.RunError):
-        return f"{stack_file.shown}: {error}"
     cause = printable(f"{type(error).__name__}: {error}")
     lines = [f"{stack_file.shown}: the program fails with {cause}"]
-    frames = reversed(traceback.extract_tb(error.__traceback__))
-    if own := next(
-        (it for it in frames if _is_inside(it.filename, stack_file.project_folder)), None
-    ):
-        lines.append(f"It was raised from {own.filename}:{own.lineno}.")
+    frames = traceback.extract_tb(error.__traceback__)
+    if own := [it for it in frames if _is_inside(it.filename, stack_file.project_folder)]:
+        lines.append(f"It was raised from {own[-1].filename}:{own[-1].lineno}.")
     if isinstance(error, ModuleNotFoundError):
         lines.append(f"stackctl runs it with {sys.executable}, so install its packages there.")
     elif invoked:

@@ -2,8 +2,7 @@
 
 import argparse
 import functools
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,13 +10,11 @@ from agent_stack.policies.kube.fields import Manifest
 
 from ..errors import BadInput
 from ..manifests import Manifests, Origin, read_manifests
-from ..manifests.model import Keys
 from ..terminal import printable
 from .arguments import add_stack_arguments
 
 if TYPE_CHECKING:
     from .rendering import Rendering
-    from .stack_files import StackFile
 
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,9 +40,11 @@ def load_source(args: argparse.Namespace) -> Manifests:
     if names_stack and args.paths:
         raise BadInput("give either a stack or manifests, not both")
     if names_stack:
-        from .stack_files import find_stack  # Imports PyYAML, which manifests may not need.
+        # These import Pulumi and PyYAML, which manifests must never pay for.
+        from .rendering import render
+        from .stack_files import find_stack
 
-        return load_stack(find_stack(args.stack, args.config))
+        return manifests_of(render(find_stack(args.stack, args.config)))
     if not args.paths:
         raise BadInput("give --stack NAME, --config FILE, manifest files or folders, or -")
     return load_manifests(args.paths, args.exclude)
@@ -59,35 +58,22 @@ def load_manifests(paths: Sequence[str], exclude: Sequence[str] = ()) -> Manifes
     return manifests
 
 
-def load_stack(stack_file: "StackFile") -> Manifests:
-    """Runs the program. Each object's origin is the line of the stack file that accounts for it."""
-    from .rendering import render  # Imports Pulumi, which manifests must never pay for.
-
-    return manifests_of(render(stack_file))
-
-
 def manifests_of(rendering: "Rendering") -> Manifests:
-    file = _as_typed(rendering.stack_file.path)
-    manifests = Manifests(files=[file])
-    manifests.unread = list(rendering.unread)
+    """Returns a stack's objects, each with the line of the stack file that accounts for it."""
+
+    def line_of(obj: Manifest, _field: object) -> int:
+        return rendering.line_of(obj)
+
+    file = rendering.stack_file.shown
+    manifests = Manifests([file], rendering.unread)
     for obj in rendering.objects:
-        manifests.add(obj, Origin(file, functools.partial(_whole_object, rendering.line_of, obj)))
+        manifests.add(obj, Origin(file, functools.partial(line_of, obj)))
     return manifests
 
 
 def describe_problems(manifests: Manifests) -> str:
     lines = [printable(f"{file}:{line}: {message}") for file, line, message in manifests.problems]
     return "\n  ".join(["some input could not be read:", *lines])
-
-
-def _whole_object(line_of: Callable[[Manifest], int], obj: Manifest, _keys: Keys) -> int:
-    return line_of(obj)
-
-
-def _as_typed(path: Path) -> str:
-    """Returns the path as a relative one if possible, which annotations and SARIF need."""
-    relative = os.path.relpath(path)
-    return str(path) if relative.startswith(os.pardir) else relative
 
 
 def _nothing_found(paths: Sequence[str], skipped: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Finds a stack file and its project, and reads them as Pulumi does. It imports no Pulumi."""
 
+import difflib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +25,7 @@ class StackFile:
 
     @property
     def shown(self) -> str:
-        """The file's path as messages show it."""
+        """The file's path for messages: a relative one if possible, which SARIF needs."""
         return self._document.shown
 
     @property
@@ -83,13 +84,10 @@ class StackFile:
 
     def line_of(self, keys: Sequence[str | int]) -> int:
         """Returns the line of a setting, or of its nearest ancestor that is written down."""
-        if not keys:
-            return self._document.line_of(["config"])
-        first = str(keys[0])
-        first = (
-            first if first in self._document.mapping("config") else full_key(first, self.project)
-        )
-        return self._document.line_of(["config", first, *keys[1:]])
+        path = list(keys)
+        if path and path[0] not in self._document.mapping("config"):
+            path[0] = full_key(str(path[0]), self.project)
+        return self._document.line_of(["config", *path])
 
     @cached_property
     def _document(self) -> PulumiYaml:
@@ -122,8 +120,6 @@ def find_stack(stack: str | None, config: Path | None) -> StackFile:
     # Pulumi also takes organization/project/stack.
     name = stack.rpartition("/")[2]
     if name not in stacks:
-        import difflib  # Imported late, since every command imports this module.
-
         nearest = difflib.get_close_matches(name, stacks, n=1)
         known = f"its stacks: {', '.join(stacks)}" if stacks else "create it, even if it is empty"
         hint = f"did you mean {nearest[0]}?" if nearest else known

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ...errors import BadInput, Failure
@@ -71,10 +70,12 @@ class Pulumi:
     def _call(
         self, command: list[str], input: str = "", **options: Any
     ) -> subprocess.CompletedProcess[str]:
+        if self.stack_file.project_folder is None:
+            raise BadInput(f"{self.stack_file.shown} is in no Pulumi project")
         try:
             process = subprocess.Popen(
                 command,
-                cwd=self._folder(),
+                cwd=self.stack_file.project_folder,
                 stdin=subprocess.PIPE,
                 text=True,
                 # Otherwise it gets each Ctrl-C twice, and a second one makes it stop at once.
@@ -92,11 +93,6 @@ class Pulumi:
         if received:
             raise Cancelled(status or 128 + received[0])
         return subprocess.CompletedProcess(command, status, stdout, stderr)
-
-    def _folder(self) -> Path:
-        if self.stack_file.project_folder is None:
-            raise BadInput(f"{self.stack_file.shown} is in no Pulumi project")
-        return self.stack_file.project_folder
 
 
 @contextmanager
