@@ -107,9 +107,8 @@ class Arrivals:
 
     def _identity(self, manifest: Manifest) -> object:
         resource = Resource(manifest, self._config.default_namespace)
-        if not resource.name or resource.namespace is UNKNOWN:
-            return id(manifest)
-        return resource.qualified_kind, resource.namespace, resource.name
+        is_named = resource.name and resource.namespace is not UNKNOWN
+        return resource.identity if is_named else id(manifest)
 
 
 def _is_relevant(finding: Finding) -> bool:

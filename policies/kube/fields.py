@@ -27,13 +27,14 @@ class Fragment(dict[str, Any]):
 
 def as_fragment(manifest: Manifest) -> Manifest:
     """Returns a copy in which every omitted field outside `metadata` reads as `UNKNOWN`."""
+    return Fragment(copy_as(Fragment, manifest), metadata=manifest.get("metadata"))
 
-    def convert(value: Any) -> Any:
-        if isinstance(value, dict):
-            return Fragment({key: convert(item) for key, item in value.items()})
-        return [convert(item) for item in value] if isinstance(value, list) else value
 
-    return Fragment(convert(manifest), metadata=manifest.get("metadata"))
+def copy_as(mapping_type: type, value: Any) -> Any:
+    """Returns a deep copy of JSON data in which every mapping has this type."""
+    if isinstance(value, dict):
+        return mapping_type({key: copy_as(mapping_type, item) for key, item in value.items()})
+    return [copy_as(mapping_type, item) for item in value] if isinstance(value, list) else value
 
 
 def dotted(path: FieldPath) -> str:

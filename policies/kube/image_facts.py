@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from math import inf
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from .fields import Field, Unreadable
 from .image_reference import ImageReference, parse_image
@@ -21,39 +21,6 @@ class UnsafeProbe(NamedTuple):
     path: str
     because: str
     probes: Sequence[str]
-
-
-class ImageFacts(NamedTuple):
-    """What is known about one image. None means not known, which differs from an empty list."""
-
-    init: str | None = None
-    entrypoint: list[str] | None = None
-    servers: list[str] | None = None
-    subcommands: list[str] | None = None
-    user: str | None = None
-    uid: int | None = None
-    group: int | None = None
-    group_writes: list[str] | None = None
-    home: str | None = None
-    state_paths: list[str] | None = None
-    state_variables: list[str] | None = None
-    stateless_with: list[str] | None = None
-    persistence: str = "usual"
-    refused_mounts: list[str] | None = None
-    volumes: list[str] | None = None
-    postgres: str | None = None
-    memory_floor: str | None = None
-    safe_probes: list[str] | None = None
-    unsafe_probes: list[UnsafeProbe] | None = None
-    host_guard: str | None = None
-    listen_variable: str | None = None
-    listen_default: str | None = None
-    slow_start: bool = False
-    single_instance: bool = False
-    reads_variables: list[str] | None = None
-    architectures: list[str] | None = None
-    withdrawn: bool = False
-    replacement: str | None = None
 
 
 def _user(field: Field) -> str:
@@ -83,36 +50,59 @@ def _unsafe_probe(field: Field) -> UnsafeProbe:
     return UnsafeProbe(_path(field["path"]), required_text(field["because"]), probes or PROBES)
 
 
+def _one_of(*valid: str) -> Callable[[Field], str]:
+    return lambda field: choice(field, valid)
+
+
+_Text = Annotated[str | None, required_text]
+_Texts = Annotated[list[str] | None, Field.texts]
+_Paths = Annotated[list[str] | None, _paths]
+_Number = Annotated[int | None, lambda field: field.integer(0)]
+_Flag = Annotated[bool, Field.flag]
+
+
+class ImageFacts(NamedTuple):
+    """What is known about one image. None means not known, which differs from an empty list.
+
+    Each fact is annotated with the function that reads it from a config file, where its key is
+    its name in camel case.
+    """
+
+    init: Annotated[str | None, _one_of(*INIT_SYSTEMS)] = None
+    entrypoint: _Texts = None
+    servers: _Texts = None
+    subcommands: _Texts = None
+    user: Annotated[str | None, _user] = None
+    uid: _Number = None
+    group: _Number = None
+    group_writes: _Paths = None
+    home: Annotated[str | None, _path] = None
+    state_paths: _Paths = None
+    state_variables: _Texts = None
+    stateless_with: _Texts = None
+    persistence: Annotated[str, _one_of("required", "usual", "optional")] = "usual"
+    refused_mounts: _Paths = None
+    volumes: _Paths = None
+    postgres: Annotated[str | None, _one_of("resetsMode", "keepsMode")] = None
+    memory_floor: Annotated[str | None, _memory] = None
+    safe_probes: _Paths = None
+    unsafe_probes: Annotated[list[UnsafeProbe] | None, lambda it: [*map(_unsafe_probe, it)]] = None
+    host_guard: Annotated[str | None, _one_of("paperclip", "none")] = None
+    listen_variable: _Text = None
+    listen_default: _Text = None
+    slow_start: _Flag = False
+    single_instance: _Flag = False
+    reads_variables: _Texts = None
+    architectures: _Texts = None
+    withdrawn: _Flag = False
+    replacement: _Text = None
+
+
 FACTS: dict[str, tuple[str, Callable[[Field], Any]]] = {
-    "init": ("init", lambda field: choice(field, INIT_SYSTEMS)),
-    "entrypoint": ("entrypoint", Field.texts),
-    "servers": ("servers", Field.texts),
-    "subcommands": ("subcommands", Field.texts),
-    "user": ("user", _user),
-    "uid": ("uid", lambda field: field.integer(0)),
-    "group": ("group", lambda field: field.integer(0)),
-    "groupWrites": ("group_writes", _paths),
-    "home": ("home", _path),
-    "statePaths": ("state_paths", _paths),
-    "stateVariables": ("state_variables", Field.texts),
-    "statelessWith": ("stateless_with", Field.texts),
-    "persistence": ("persistence", lambda field: choice(field, ("required", "usual", "optional"))),
-    "refusedMounts": ("refused_mounts", _paths),
-    "volumes": ("volumes", _paths),
-    "postgres": ("postgres", lambda field: choice(field, ("resetsMode", "keepsMode"))),
-    "memoryFloor": ("memory_floor", _memory),
-    "safeProbes": ("safe_probes", _paths),
-    "unsafeProbes": ("unsafe_probes", lambda field: [*map(_unsafe_probe, field)]),
-    "hostGuard": ("host_guard", lambda field: choice(field, ("paperclip", "none"))),
-    "listenVariable": ("listen_variable", required_text),
-    "listenDefault": ("listen_default", required_text),
-    "slowStart": ("slow_start", Field.flag),
-    "singleInstance": ("single_instance", Field.flag),
-    "readsVariables": ("reads_variables", Field.texts),
-    "architectures": ("architectures", Field.texts),
-    "withdrawn": ("withdrawn", Field.flag),
-    "replacement": ("replacement", required_text),
+    name[0] + name.title().replace("_", "")[1:]: (name, annotation.__metadata__[0])
+    for name, annotation in ImageFacts.__annotations__.items()
 }
+"""The attribute of `ImageFacts` and the reader for each key in a config file."""
 _KEYS = {"repositories", "registries", "since", "before", "source", *FACTS}
 _VERSION = lazy_pattern(r"v?(\d{1,9}(?:\.\d{1,9})+|\d{1,9}(?=$|-))")
 _WILDCARD = lazy_pattern(r"[*?\[]")
@@ -142,9 +132,7 @@ class ImageEntry(NamedTuple):
             return False
         # `2` is the newest 2.x. `latest`, a channel or a digest is the newest of all.
         version = (*(_version(image.tag) or ()), inf)
-        return (not self.since or version >= self.since) and (
-            not self.before or version < self.before
-        )
+        return version >= (self.since or ()) and (not self.before or version < self.before)
 
 
 def _ends_in(path: str, pattern: str) -> bool:

@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from . import kinds
-from .fields import UNKNOWN, Field, Fragment, Manifest, Unknown
+from .fields import UNKNOWN, Field, Fragment, Manifest, Unknown, copy_as
 from .image_reference import ImageReference, parse_image
 from .lazy import lazy_property
 from .objects import ObjectName
@@ -17,9 +17,6 @@ S = TypeVar("S")
 
 class Resource(Field):
     """One Kubernetes object, read as a `Field`. Building it never fails, whatever it holds."""
-
-    is_fragment = False
-    """Whether it is listed under `existing`, or is a patch to an object from elsewhere."""
 
     def __init__(self, manifest: Manifest, default_namespace: str) -> None:
         self.value, self._parent, self._key = manifest, None, ((), manifest)
@@ -38,6 +35,7 @@ class Resource(Field):
         elif stated is UNKNOWN or namespace is UNKNOWN:
             self.namespace = UNKNOWN
         self.is_fragment = isinstance(manifest, Fragment)
+        """Whether it is listed under `existing`, or is a patch to an object from elsewhere."""
         self.rank = (not self.is_fragment, self.stated_namespace or "", self.name, self)
         """The sort key within a kind: existing objects first, then by namespace and name."""
 
@@ -135,13 +133,7 @@ def as_written(resource: R) -> R:
     """Returns the object so that, if it is a fragment, omitted fields read as unset."""
     if not resource.is_fragment:
         return resource
-    return cast(R, as_resource(_plain(resource.manifest), _text(resource.namespace)))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else value
+    return cast(R, as_resource(copy_as(dict, resource.manifest), _text(resource.namespace)))
 
 
 def _mapping(value: object) -> dict[Any, Any]:

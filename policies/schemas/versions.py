@@ -1,7 +1,7 @@
 """Decides whether a cluster serves an API version and kind for which there is no schema."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from ..findings import Level, Problem
 from ..kube.lazy import lazy_pattern
@@ -12,17 +12,9 @@ from .nearest import misspelt_name
 # A version that was removed after this release may still be served by the user's cluster.
 _OLDEST_ASSUMED = 32
 _PRERELEASE = lazy_pattern(r".*(?:alpha|beta)\d+")
-_NO_SUCCESSOR = {"PodSecurityPolicy": "Remove it, and use Pod Security Admission."}
 _ESO_KINDS = ("ExternalSecret", "ClusterExternalSecret", "SecretStore", "ClusterSecretStore")
-# For each API version and kind, the release that dropped it and the version to use instead.
-_DROPPED_BY_OPERATORS = {
-    (f"external-secrets.io/{version}", kind): (release, "external-secrets.io/v1")
-    for version, release in (
-        ("v1alpha1", "External Secrets 0.16"),
-        ("v1beta1", "External Secrets 0.17"),
-    )
-    for kind in _ESO_KINDS
-}
+# The release of External Secrets that dropped each API version.
+_ESO_DROPPED = {"external-secrets.io/v1alpha1": "0.16", "external-secrets.io/v1beta1": "0.17"}
 
 
 def unserved(resource: Resource, api_version: str) -> Problem | None:
@@ -32,13 +24,14 @@ def unserved(resource: Resource, api_version: str) -> Problem | None:
     def problem(level: Level, cause: str, fix: str, at: str = "apiVersion") -> Problem:
         return Problem(level, f"uses {api_version}, {cause}.", fix, resource[at])
 
-    if dropped := _DROPPED_BY_OPERATORS.get((api_version, kind)):
-        fix = f"Use {dropped[1]}, or describe the installed CRD under `existing`."
-        return problem("warning", f"which {dropped[0]} and later do not serve", fix)
+    if kind in _ESO_KINDS and (release := _ESO_DROPPED.get(api_version)):
+        fix = "Use external-secrets.io/v1, or describe the installed CRD under `existing`."
+        return problem("warning", f"which External Secrets {release} and later do not serve", fix)
     if not _is_reserved(api_version) or kind.endswith("List"):
         return None
-    if kind in _NO_SUCCESSOR:
-        return problem("error", "and Kubernetes no longer has this kind", _NO_SUCCESSOR[kind])
+    if kind == "PodSecurityPolicy":
+        fix = "Remove it, and use Pod Security Admission."
+        return problem("error", "and Kubernetes no longer has this kind", fix)
     served = built_in.served()
     current = sorted((it for it in served if kind in served[it]), key=_maturity)
     fix = f"Use {current[-1]}, and check the fields against it." if current else "Remove it."
@@ -66,12 +59,7 @@ def _is_reserved(api_version: str) -> bool:
     if not re.fullmatch(r"[\w./-]+", api_version):
         return False
     group = _group(api_version)
-    return "." not in group or group in _built_in_groups()
-
-
-@cache
-def _built_in_groups() -> set[str]:
-    return set(map(_group, built_in.served()))
+    return "." not in group or group in map(_group, built_in.served())
 
 
 def _maturity(api_version: str) -> tuple[bool, str]:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from agent_stack.policies.kube.fields import Manifest
@@ -58,12 +58,12 @@ def read_contents(text: str, is_json: bool) -> FileContents:
     return contents
 
 
-def _documents(text: str, is_json: bool) -> Iterator[Document | ReadError]:
+def _documents(text: str, is_json: bool) -> Iterable[Document | ReadError]:
     if not is_json and not _STARTS_LIKE_JSON.match(text):
         return read_yaml(text)
     documents = list(read_json(text))
     if is_json or not any(type(document) is ReadError for document in documents):
-        return iter(documents)
+        return documents
     return read_yaml(text)  # YAML's flow style starts the same way.
 
 

@@ -10,16 +10,17 @@ from typing import BinaryIO, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+_MANY_ITEMS = 2_000  # For fewer, a second process costs more than it saves.
 _MOST_BATCHES = 128  # A batch's number must fit in one byte.
 
 
-def parallel_map(function: Callable[[T], R], items: Sequence[T], is_worth_it: bool) -> list[R]:
-    """Returns the result of `function` for each item, in order. It forks only if `is_worth_it`.
+def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Returns the result of `function` for each item, in order.
 
     The function's side effects may be lost, and its results may be pickled copies. If the child
     fails for any reason, this process does the child's share too, and so meets any error itself.
     """
-    if not (is_worth_it and _can_fork()):
+    if len(items) < _MANY_ITEMS or not _can_fork():
         return [function(item) for item in items]
     size = len(items) // _MOST_BATCHES + 1
     batches = [items[start : start + size] for start in range(0, len(items), size)]
@@ -76,6 +77,9 @@ def _pipe() -> tuple[BinaryIO, BinaryIO]:
 def _can_fork() -> bool:
     """Returns whether this is Linux with a second core, and one thread, so forking is safe."""
     if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
+        return False
+    # A caller may have left SIGCHLD ignored, and then the child could not be waited for.
+    if signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN:
         return False
     try:
         return len(os.listdir("/proc/self/task")) == 1  # noqa: PTH208

@@ -6,13 +6,30 @@ otherwise than Kubernetes. Declining a document is always safe: it only costs ti
 
 import functools
 import re
+import sys
+from importlib import import_module
 from typing import Any
 
 from . import scalars
 from .limits import is_json_data
-from .parser_imports import import_ryaml
 
-ryaml = import_ryaml()
+
+def _import_ryaml() -> Any:
+    """Imports ryaml without PyYAML, whose import would take a tenth of a `check`.
+
+    It relies on a private detail, which a test holds: ryaml wants PyYAML only as a base for its
+    exception classes, and does without it.
+    """
+    if "yaml" in sys.modules:
+        return import_module("ryaml")
+    sys.modules["yaml"] = None  # type: ignore[assignment]  # Importing it now fails.
+    try:
+        return import_module("ryaml")
+    finally:
+        del sys.modules["yaml"]
+
+
+ryaml = _import_ryaml()
 
 DECLINED = Ellipsis  # No YAML value is one, and it stays the same object when it is pickled.
 

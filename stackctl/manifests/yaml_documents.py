@@ -13,9 +13,7 @@ from . import quick_yaml
 from .limits import AliasBudget, PastLimit
 from .model import Document, Keys, ReadError
 from .parallel import parallel_map
-from .parser_imports import import_pyyaml
 
-_MANY_DOCUMENTS = 2_000  # For fewer, a second process costs more than it saves.
 _BEFORE_DOCUMENT = re.compile(r"\n(?:(?=---(?:[ \t\n]|\Z))|\.\.\.[ \t]*\n)")
 _VERSION_DIRECTIVE = re.compile(r"^%YAML .*", re.MULTILINE)
 _FIRST_ITEM = re.compile(r"\nitems:\n(?=( *)- )")
@@ -27,8 +25,7 @@ def read_yaml(text: str) -> Iterator[Document | ReadError]:
         text = _VERSION_DIRECTIVE.sub("", text)
     budget = AliasBudget()
     pieces = list(_cut(text, _BEFORE_DOCUMENT, 1))
-    texts = [piece for piece, _ in pieces]
-    values = parallel_map(quick_yaml.read, texts, len(texts) >= _MANY_DOCUMENTS)
+    values = parallel_map(quick_yaml.read, [piece for piece, _ in pieces])
     for (piece, line), value in zip(pieces, values, strict=True):
         try:
             if value is quick_yaml.DECLINED:
@@ -106,8 +103,7 @@ def _with_lines(text: str, first_line: int) -> Document:
 
 
 def _read_exactly(text: str, first_line: int, budget: AliasBudget) -> Document:
-    import_pyyaml()  # Ordinary manifests with no findings never need it.
-    from .exact_yaml import ExactDocument
+    from .exact_yaml import ExactDocument  # Ordinary manifests with no findings never need PyYAML.
 
     exact = ExactDocument(text, first_line, budget)
     return Document(exact.value, exact.line_of)

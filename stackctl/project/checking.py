@@ -14,8 +14,6 @@ from agent_stack.policies.kube.fields import Manifest
 from ..errors import BadInput
 from ..manifests.parallel import parallel_map
 
-_MANY_OBJECTS = 2_000  # For fewer, a second process costs more than it saves.
-
 
 def add_policy_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -38,7 +36,7 @@ def check_in_parallel(objects: Sequence[Manifest], config: Config) -> Report:
     """Returns the same report as `policies.check`, and uses a second core for a large input."""
     checker = Checker(config)
     resources = [checker.index.add(manifest) for manifest in objects]
-    found = parallel_map(checker.findings_on, resources, len(objects) >= _MANY_OBJECTS)
+    found = parallel_map(checker.findings_on, resources)
     # The other process sends copies, and a finding is located by the identity of its object.
     pairs = zip(objects, found, strict=True)
     return as_report([it._replace(object=obj) for obj, findings in pairs for it in findings])

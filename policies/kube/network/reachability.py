@@ -7,10 +7,11 @@ every NetworkPolicy. Policies of other kinds are not evaluated, but turn False i
 """
 
 from collections.abc import Hashable, Iterable, Mapping
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Literal, NamedTuple
 
 from .. import kinds
+from ..addresses import Address
 from ..fields import UNKNOWN, Field, Unreadable
 from ..index import Grouping, Index
 from ..labels import Labels, Selector, label_selector, pod_labels, read_labels
@@ -18,7 +19,6 @@ from ..overlays import is_superseded
 from ..pods.ports import declared_ports, number_or_name, protocol
 from ..resources import Resource, Workload, as_written, once_per_object
 
-Address = IPv4Address | IPv6Address
 Answer = bool | None
 Direction = Literal["ingress", "egress"]
 

@@ -28,20 +28,18 @@ class Backend(NamedTuple):
 @once_per_object
 def backends(route: Resource) -> list[Backend]:
     """Returns the route's backends, except those that are not known yet."""
-    return list(_backends(route))
-
-
-def _backends(route: Resource) -> Iterator[Backend]:
     if route.namespace is UNKNOWN:
-        return
+        return []
+    found = []
     with skip_unknown:
         for hosts, target, port in _READERS[route.qualified_kind](route["spec"]):
             with skip_unknown:
                 is_service = target["kind"].text("Service") == "Service"
-                if target["name"].text() and is_service and not target["group"].text():
+                if (name := target["name"].text()) and is_service and not target["group"].text():
                     exact = [host.lower() for host in hosts if host and "*" not in host]
                     namespace = target["namespace"].text(route.namespace)
-                    yield Backend(route, exact, namespace, target["name"].text(), port, target)
+                    found.append(Backend(route, exact, namespace, name, port, target))
+    return found
 
 
 def routes_to(service: Resource, index: Index) -> Iterator[Backend]:

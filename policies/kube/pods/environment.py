@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from .. import kinds
-from ..fields import UNKNOWN, Field, Unreadable
+from ..fields import UNKNOWN, Field, skip_unknown
 from ..index import Index
 from ..lazy import lazy_pattern, lazy_property
 from ..resources import Container, Workload
@@ -81,7 +81,7 @@ class Environment:
         self._index = index
 
     def __getitem__(self, name: str) -> Variable:
-        return self._stated.get(name) or self._fallback(name, self._has_unnamed)
+        return self._stated.get(name) or self._fallback(name)
 
     def inherited(self, name: str) -> Variable:
         """Returns the variable as `envFrom` alone would set it."""
@@ -126,29 +126,25 @@ class Environment:
         return [_Source(listed)] if listed.value is UNKNOWN else [*map(self._source, listed)]
 
     def _source(self, entry: Field) -> _Source:
-        try:
+        with skip_unknown:
             is_secret = bool(entry["secretRef"])
             reference = entry["secretRef" if is_secret else "configMapRef"]
             return self._resolve(entry, is_secret, reference, entry["prefix"].text())
-        except Unreadable as error:
-            if not error.unknown:
-                raise
-            return _Source(entry)
+        return _Source(entry)
 
     def _resolve(self, at: Field, is_secret: bool, reference: Field, prefix: str = "") -> _Source:
         kind, name = kinds.SECRET if is_secret else kinds.CONFIG_MAP, reference["name"].text()
         held = contents(kind, name, self._workload.namespace, self._index)
         return _Source(at, prefix, kind, name, held)
 
-    def _fallback(self, name: str, may_be_stated: bool) -> Variable:
+    def _fallback(self, name: str) -> Variable:
+        """Returns a variable that no `env` entry is known to set. An unnamed one may still."""
         found = self.inherited(name)
-        if not may_be_stated:
-            return found
-        return _as_replaceable(found)
+        return _as_replaceable(found) if self._has_unnamed else found
 
     def _evaluate(self, name: str, entry: Field, earlier: dict[str, Variable]) -> Variable | None:
         """Returns the variable that an `env` entry sets, or None for a missing optional key."""
-        try:
+        with skip_unknown:
             origin = entry["valueFrom"]
             if not origin:
                 return _variable(self._expand(_scalar(entry["value"]), earlier), entry)
@@ -160,14 +156,11 @@ class Environment:
             holds = source.contents.holds(key)
             if holds or not reference["optional"].flag():
                 return _read(source, key)
-        except Unreadable as error:
-            if not error.unknown:
-                raise
-            return _variable(None, entry)
-        if holds is False:
-            return None
-        was_set = (earlier.get(name) or self.inherited(name)).is_set
-        return Variable(State.HIDDEN if was_set else State.POSSIBLE, at=entry)
+            if holds is False:
+                return None
+            was_set = (earlier.get(name) or self.inherited(name)).is_set
+            return Variable(State.HIDDEN if was_set else State.POSSIBLE, at=entry)
+        return _variable(None, entry)
 
     def _expand(self, text: str, stated: dict[str, Variable]) -> str | None:
         if "$" not in text:
@@ -175,7 +168,7 @@ class Environment:
         values = {}
         length = len(text)
         for name in references(text):
-            variable = stated.get(name) or self._fallback(name, self._has_unnamed)
+            variable = stated.get(name) or self._fallback(name)
             length += len(variable.value or "")
             if variable.value is None or length > MAX_VALUE_LENGTH:
                 return None  # Even an unset name may be a variable that a Service adds.

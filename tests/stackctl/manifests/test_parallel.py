@@ -33,16 +33,15 @@ def work(item):
         os.kill(os.getpid(), 9)
     return item, is_child
 
-items, by_child = zip(*parallel_map(work, range(1000), True))
-print(items == tuple(range(1000)), any(by_child))
+items, by_child = zip(*parallel_map(work, range(3000)))
+print(items == tuple(range(3000)), any(by_child))
 """
 
 # The parent takes no batch, so everything that it reports has come through a pickle.
 CHILD_WORKS = """
 import os, sys
 from stackctl import cli
-from stackctl.manifests import parallel, yaml_documents
-from stackctl.project import checking
+from stackctl.manifests import parallel
 
 def fork(fork=os.fork):
     if child := fork():
@@ -56,7 +55,7 @@ def share(function, batches, share=parallel._share):
 
 if sys.argv[1] == "fork":
     os.fork, parallel._share = fork, share
-    yaml_documents._MANY_DOCUMENTS = checking._MANY_OBJECTS = 2
+    parallel._MANY_ITEMS = 2
 sys.exit(cli.main(["check", "--format", "json", "."]))
 """
 
@@ -88,11 +87,22 @@ def test_check_reports_the_same_with_a_second_process(tmp_path):
     assert "shared False" not in shared.stderr
 
 
+@needs_two_cores
+def test_a_process_that_inherits_an_ignored_sigchld_still_gets_its_results():
+    program = """
+import signal
+from stackctl.manifests.parallel import parallel_map
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+print(len(parallel_map(abs, range(3000))))
+"""
+    assert python(program, "").stdout == "3000\n"
+
+
 def test_a_process_with_threads_does_not_fork(monkeypatch):
     monkeypatch.setattr(os, "fork", lambda: pytest.fail("it forked"))
     finished = threading.Event()
     threading.Thread(target=finished.wait).start()
     try:
-        assert parallel_map(str, range(3), True) == ["0", "1", "2"]
+        assert parallel_map(abs, range(3000)) == list(range(3000))
     finally:
         finished.set()

@@ -1,4 +1,4 @@
-"""Each test needs a process that has not imported PyYAML yet."""
+"""The test needs a process that has not imported PyYAML yet."""
 
 import subprocess
 import sys
@@ -21,16 +21,3 @@ print(quick_yaml.read("a: [") is quick_yaml.DECLINED, "yaml" in sys.modules)
 """
     printed = python(program, cwd=tmp_path)
     assert printed.endswith("0 errors, 0 warnings.\nTrue False\n")
-
-
-def test_pyyaml_works_as_usual_after_its_cheap_import():
-    program = """
-import re
-from stackctl.manifests.parser_imports import import_pyyaml
-import_pyyaml()
-import yaml
-assert isinstance(re.compile("a"), re.Pattern)
-assert not isinstance(yaml.reader.Reader.NON_PRINTABLE, re.Pattern)
-print(yaml.safe_dump(yaml.safe_load("[1, 0.5, no, ~, 2024-01-02, '3', {<<: {a: b}}]")))
-"""
-    assert python(program) == "- 1\n- 0.5\n- false\n- null\n- 2024-01-02\n- '3'\n- a: b\n\n"
