@@ -21,19 +21,12 @@ from pulumi.runtime.proto import provider_pb2, resource_pb2
 
 from .resources import PulumiResource
 from .urns import STACK_TYPE, Urn, provider_urn
-from .values import UNKNOWN_TO_PULUMI, without_secret_marks
+from .values import ASSIGNED_ON_CREATE, UNKNOWN_TO_PULUMI, without_secret_marks
 
 _HELM_RELEASE = "kubernetes:helm.sh/v3:Release"
 # The fields that the API server fills in. Reading one must not give None.
-_METADATA = (
-    "name",
-    "uid",
-    "resourceVersion",
-    "generation",
-    "creationTimestamp",
-    "managedFields",
-)
-_SPEC_BY_KIND = {
+_SET_IN_METADATA = ("uid", "resourceVersion", "generation", "creationTimestamp")
+_SET_IN_SPEC = {
     "Service": ("clusterIP", "clusterIPs"),
     "PersistentVolumeClaim": ("volumeName", "storageClassName"),
 }
@@ -139,10 +132,11 @@ def _predicted_outputs(inputs: Any, resource: PulumiResource) -> Any:
     if not resource.is_kubernetes_object:
         return inputs
     outputs = copy.deepcopy(inputs)
-    in_spec = _SPEC_BY_KIND.get(resource.inputs["kind"], ())
-    for section, keys in ("metadata", _METADATA), ("spec", in_spec):
+    metadata = {"name": UNKNOWN_TO_PULUMI} | dict.fromkeys(_SET_IN_METADATA, ASSIGNED_ON_CREATE)
+    spec = dict.fromkeys(_SET_IN_SPEC.get(resource.inputs["kind"], ()), UNKNOWN_TO_PULUMI)
+    for section, assigned in ("metadata", metadata), ("spec", spec):
         if section in outputs and isinstance(given := outputs[section], struct_pb2.Struct):
-            given.update({key: UNKNOWN_TO_PULUMI for key in keys if key not in given})
+            given.update({key: value for key, value in assigned.items() if key not in given})
     return outputs
 
 
