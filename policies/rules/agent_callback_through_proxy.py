@@ -77,26 +77,29 @@ Agents that run outside the pod do need the route. Waive the rule for those.
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..kube.fields import skip_unknown
-from ..kube.index import Index
-from ..kube.network.servers import SERVERS, host_of, is_blank, paperclip_servers, public_url
-from ..kube.resources import Workload
+from ..kube.network.servers import (
+    SERVERS,
+    Server,
+    for_each_paperclip,
+    host_of,
+    is_blank,
+    public_url,
+)
 from ..rule import stack_rule
 
 
 @stack_rule(*SERVERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
-    for server in paperclip_servers(workload, index):
-        with skip_unknown:
-            callback = server.variables["PAPERCLIP_API_URL"]
-            if is_blank(callback):
-                callback = public_url(server)
-            host = host_of(callback.presumed)
-            if through := next((each for each in server.routes if host in each.hosts), None):
-                yield Problem(
-                    "warning",
-                    f"has its agents call back through {through.route.label}: if that asks for a "
-                    "login, every agent's API call will fail.",
-                    "Set PAPERCLIP_API_URL to its own port on loopback: http://127.0.0.1:3100.",
-                    callback.at,
-                )
+@for_each_paperclip
+def check(server: Server) -> Iterator[Problem]:
+    callback = server.variables["PAPERCLIP_API_URL"]
+    if is_blank(callback):
+        callback = public_url(server)
+    host = host_of(callback.presumed)
+    if through := next((each for each in server.routes if host in each.hosts), None):
+        yield Problem(
+            "warning",
+            f"has its agents call back through {through.route.label}: if that asks for a "
+            "login, every agent's API call will fail.",
+            "Set PAPERCLIP_API_URL to its own port on loopback: http://127.0.0.1:3100.",
+            callback.at,
+        )

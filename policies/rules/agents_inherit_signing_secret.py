@@ -45,20 +45,18 @@ This prevents accidents only, as agents share the server's uid. They see `DATABA
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..kube.index import Index
-from ..kube.network.servers import SERVERS, is_blank, paperclip_servers
-from ..kube.resources import Workload
+from ..kube.network.servers import SERVERS, Server, for_each_paperclip, is_blank
 from ..rule import stack_rule
 
 
 @stack_rule(*SERVERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
-    for server in paperclip_servers(workload, index):
-        secret = server.variables["BETTER_AUTH_SECRET"]
-        if secret.is_set and not is_blank(secret):
-            yield Problem(
-                "warning",
-                "sets BETTER_AUTH_SECRET, which every agent inherits: it can end up in a run log.",
-                "Supply the same value as PAPERCLIP_AGENT_JWT_SECRET instead.",
-                secret.at,
-            )
+@for_each_paperclip
+def check(server: Server) -> Iterator[Problem]:
+    secret = server.variables["BETTER_AUTH_SECRET"]
+    if secret.is_set and not is_blank(secret):
+        yield Problem(
+            "warning",
+            "sets BETTER_AUTH_SECRET, which every agent inherits: it can end up in a run log.",
+            "Supply the same value as PAPERCLIP_AGENT_JWT_SECRET instead.",
+            secret.at,
+        )

@@ -86,23 +86,22 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from ..findings import Problem
 from ..kube import kinds
-from ..kube.fields import skip_unknown
-from ..kube.index import Grouping, Index
+from ..kube.index import Grouping
 from ..kube.lazy import lazy_pattern
 from ..kube.network.load_balancers import requested_addresses
 from ..kube.network.servers import (
     LOOPBACK,
     SERVERS,
     Server,
+    for_each_paperclip,
     host_of,
     is_blank,
-    paperclip_servers,
     public_url,
     split_list,
 )
-from ..kube.pods.environment import State, Variable
+from ..kube.pods.environment import State
 from ..kube.pods.references import service_hosts
-from ..kube.resources import Resource, Workload
+from ..kube.resources import Resource
 from ..rule import error_if_whole, rule
 
 LIST = "PAPERCLIP_ALLOWED_HOSTNAMES"
@@ -112,19 +111,13 @@ _NEVER_MATCHES = lazy_pattern(r"[/*]|^[^:]*:\d*$|\]:")
 
 
 @rule(*SERVERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
-    for server in paperclip_servers(workload, index):
-        with skip_unknown:
-            exposure, listed = (server.variables[it] for it in (EXPOSURE, LIST))
-            if exposure.is_set and exposure.presumed in (None, "public"):
-                continue
-            if listed.presumed is not None or listed.is_unset:
-                yield from _problems(workload, server, listed, index)
-
-
-def _problems(
-    workload: Workload, server: Server, listed: Variable, index: Index
-) -> Iterator[Problem]:
+@for_each_paperclip
+def check(server: Server) -> Iterator[Problem]:
+    exposure, listed = (server.variables[it] for it in (EXPOSURE, LIST))
+    if exposure.is_set and exposure.presumed in (None, "public"):
+        return
+    if listed.presumed is None and not listed.is_unset:
+        return
     entries = {entry.lower().strip("[]") for entry in split_list(listed)}
     if any(map(_NEVER_MATCHES.search, entries)):
         message = f"has an entry in {LIST} with a port, a scheme or a wildcard: it matches nothing."
@@ -144,31 +137,28 @@ def _problems(
             from_absence=True,
         )
     allowed.add(own or "")
-    settled = (
-        listed.value
-        and url.state in (State.KNOWN, State.UNSET)
-        and server.variables[EXPOSURE].state in (State.KNOWN, State.UNSET)
-    )
-    for host, user, is_routed in _hosts(server, index):
+    settled = listed.value and {url.state, exposure.state} <= {State.KNOWN, State.UNSET}
+    for host, user, is_routed in _hosts(server):
         if host not in allowed:
             allowed.add(host)
+            is_certain = settled and is_routed
             yield Problem(
-                error_if_whole(index, workload, user) if settled and is_routed else "warning",
+                error_if_whole(server.index, server.workload, user) if is_certain else "warning",
                 f"does not list {host} in {LIST}, though {user.label} uses it: Paperclip "
                 f"{'will' if settled else 'may'} answer those requests with 403.",
                 f"Add {host} to {LIST}, and keep the names that are there.",
                 listed.at or server.container,
-                from_absence=not (settled and is_routed),
+                from_absence=not is_certain,
             )
 
 
-def _hosts(server: Server, index: Index) -> Iterator[tuple[str, Resource, bool]]:
+def _hosts(server: Server) -> Iterator[tuple[str, Resource, bool]]:
     """Yields each host name of the server, the object that uses it, and whether it is a route."""
     yield from ((host, each.route, True) for each in server.routes for host in each.hosts)
     for service in server.services:
         yield from ((str(address), service, False) for address in requested_addresses(service))
         key = service.namespace, service.name
-        for caller in (each for grouping in _CALLERS for each in index.lookup(grouping, key)):
+        for caller in (it for grouping in _CALLERS for it in server.index.lookup(grouping, key)):
             named = (it.host for it in service_hosts(caller) if (it.namespace, it.name) == key)
             yield from ((host, caller, False) for host in named)
 

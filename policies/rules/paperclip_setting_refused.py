@@ -52,19 +52,17 @@ This describes v2026.916.1. Values in Secrets are not read, so a master key ther
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..kube.index import Index
 from ..kube.lazy import lazy_pattern
 from ..kube.network.servers import (
     SERVERS,
     Server,
+    for_each_paperclip,
     is_blank,
-    paperclip_servers,
     public_url,
     split_list,
 )
 from ..kube.overlays import is_whole
 from ..kube.pods.environment import Environment, Variable
-from ..kube.resources import Workload
 from ..rule import error_if_whole, stack_rule
 
 _SWITCH_OR_HOPS = lazy_pattern(r"true|false|0|[1-9]\d*")
@@ -75,13 +73,14 @@ _EXITS = "Paperclip will exit at start."
 
 
 @stack_rule(*SERVERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
-    for server in paperclip_servers(workload, index):
-        for variable, message, fix in _invalid_settings(server.variables):
-            yield Problem(error_if_whole(index, workload), message, fix, variable.at)
-        for missing in _missing_settings(server) if is_whole(workload, index) else ():
-            message = f"does not set {missing}: unless a file on its volume does, {_EXITS}"
-            yield Problem("warning", message, f"Set {missing}.", server.container)
+@for_each_paperclip
+def check(server: Server) -> Iterator[Problem]:
+    workload, index = server.workload, server.index
+    for variable, message, fix in _invalid_settings(server.variables):
+        yield Problem(error_if_whole(index, workload), message, fix, variable.at)
+    for missing in _missing_settings(server) if is_whole(workload, index) else ():
+        message = f"does not set {missing}: unless a file on its volume does, {_EXITS}"
+        yield Problem("warning", message, f"Set {missing}.", server.container)
 
 
 def _invalid_settings(variables: Environment) -> Iterator[tuple[Variable, str, str]]:

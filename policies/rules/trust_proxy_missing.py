@@ -73,26 +73,22 @@ requests from loopback needs a waiver.
 from collections.abc import Iterator
 
 from ..findings import Problem
-from ..kube.fields import skip_unknown
-from ..kube.index import Index
-from ..kube.network.servers import SERVERS, paperclip_servers, split_list
-from ..kube.resources import Workload
+from ..kube.network.servers import SERVERS, Server, for_each_paperclip, split_list
 from ..rule import stack_rule
 
 _NO_OTHER_POD = {"false", "0", "loopback", "127.0.0.1", "::1"}
 
 
 @stack_rule(*SERVERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
-    for server in paperclip_servers(workload, index):
-        with skip_unknown:
-            trusted = server.variables["TRUST_PROXY"]
-            is_known = trusted.is_unset or trusted.value is not None
-            if is_known and _NO_OTHER_POD.issuperset(split_list(trusted)) and server.routes:
-                yield Problem(
-                    "warning",
-                    f"is behind {server.routes[0].route.label}, but TRUST_PROXY covers no other "
-                    "pod: clients will all appear as the proxy, and their writes may get 403.",
-                    "Add the cluster's pod network to TRUST_PROXY.",
-                    trusted.at or server.container,
-                )
+@for_each_paperclip
+def check(server: Server) -> Iterator[Problem]:
+    trusted = server.variables["TRUST_PROXY"]
+    is_known = trusted.is_unset or trusted.value is not None
+    if is_known and _NO_OTHER_POD.issuperset(split_list(trusted)) and server.routes:
+        yield Problem(
+            "warning",
+            f"is behind {server.routes[0].route.label}, but TRUST_PROXY covers no other "
+            "pod: clients will all appear as the proxy, and their writes may get 403.",
+            "Add the cluster's pod network to TRUST_PROXY.",
+            trusted.at or server.container,
+        )

@@ -45,27 +45,23 @@ from contextlib import suppress
 from ipaddress import ip_network
 
 from ..findings import Problem
-from ..kube.fields import skip_unknown
-from ..kube.index import Index
 from ..kube.network.load_balancers import is_load_balancer, requested_addresses
-from ..kube.network.servers import SERVERS, Server, paperclip_servers, split_list
-from ..kube.resources import Workload
+from ..kube.network.servers import SERVERS, Server, for_each_paperclip, split_list
 from ..rule import stack_rule
 
 
 @stack_rule(*SERVERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
-    for server in paperclip_servers(workload, index):
-        with skip_unknown:
-            trusted = server.variables["TRUST_PROXY"]
-            if any(_covers_clients(entry, server) for entry in split_list(trusted)):
-                yield Problem(
-                    "warning",
-                    "has a TRUST_PROXY that covers ordinary clients as well as its proxy: they "
-                    "can forge their address and host.",
-                    "List only loopback and the cluster's pod network.",
-                    trusted.at,
-                )
+@for_each_paperclip
+def check(server: Server) -> Iterator[Problem]:
+    trusted = server.variables["TRUST_PROXY"]
+    if any(_covers_clients(entry, server) for entry in split_list(trusted)):
+        yield Problem(
+            "warning",
+            "has a TRUST_PROXY that covers ordinary clients as well as its proxy: they "
+            "can forge their address and host.",
+            "List only loopback and the cluster's pod network.",
+            trusted.at,
+        )
 
 
 def _covers_clients(entry: str, server: Server) -> bool:

@@ -1,7 +1,9 @@
 """The containers that run Paperclip or Ruflo, and the Services and routes in front of them."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import wraps
 from posixpath import basename
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from .. import kinds
@@ -13,6 +15,8 @@ from ..pods.environment import Environment, State, Variable
 from ..resources import Container, Resource, Workload, once_per_object
 from .routes import Backend, routes_to
 from .selection import target_of
+
+T = TypeVar("T")
 
 SERVERS = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.ROLLOUT, kinds.POD)
 """The kinds that can run a server. A Job only borrows a server's image to run its CLI."""
@@ -35,15 +39,15 @@ class Server:
     ) -> None:
         self.container = container
         self.variables = Environment(workload, container, index)
-        self._workload = workload
-        self._index = index
+        self.workload = workload
+        self.index = index
         self._port = str(port)
 
     @lazy_property
     def services(self) -> dict[Resource, list[Field]]:
         """The Services that lead to the server's port, each with its `ports` entries that do."""
         found = {}
-        for service in _selecting(self._workload, self._index):
+        for service in _selecting(self.workload, self.index):
             try:
                 if ports := [port for port in service["spec"]["ports"] if self._serves(port)]:
                     found[service] = ports
@@ -56,7 +60,7 @@ class Server:
         return [
             backend
             for service, ports in self.services.items()
-            for backend in routes_to(service, self._index)
+            for backend in routes_to(service, self.index)
             if any(backend.port in (None, it["port"].value, it["name"].value) for it in ports)
         ]
 
@@ -98,6 +102,20 @@ def paperclip_servers(workload: Workload, index: Index) -> Iterator[Server]:
         if is_known or variables["PAPERCLIP_DEPLOYMENT_MODE"].is_set:
             port = variables["PORT"].presumed or PAPERCLIP_PORT
             yield Server(workload, container, index, port)
+
+
+def for_each_paperclip(
+    check: Callable[[Server], Iterable[T]],
+) -> Callable[[Workload, Index], Iterator[T]]:
+    """Runs `check(server)` on a workload's Paperclip servers. An unknown value ends only one."""
+
+    @wraps(check)
+    def check_workload(workload: Workload, index: Index) -> Iterator[T]:
+        for server in paperclip_servers(workload, index):
+            with skip_unknown:
+                yield from check(server)
+
+    return check_workload
 
 
 def _paperclip_images(workload: Workload, index: Index) -> list[tuple[Container, bool]]:

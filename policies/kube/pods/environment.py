@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from .. import kinds
-from ..fields import UNKNOWN, Field, skip_unknown
+from ..fields import UNKNOWN, Field, Unreadable, skip_unknown
 from ..index import Index
 from ..lazy import lazy_pattern, lazy_property
 from ..resources import Container, Workload
@@ -144,7 +144,7 @@ class Environment:
 
     def _evaluate(self, name: str, entry: Field, earlier: dict[str, Variable]) -> Variable | None:
         """Returns the variable that an `env` entry sets, or None for a missing optional key."""
-        with skip_unknown:
+        try:
             origin = entry["valueFrom"]
             if not origin:
                 return _variable(self._expand(_scalar(entry["value"]), earlier), entry)
@@ -156,11 +156,14 @@ class Environment:
             holds = source.contents.holds(key)
             if holds or not reference["optional"].flag():
                 return _read(source, key)
-            if holds is False:
-                return None
-            was_set = (earlier.get(name) or self.inherited(name)).is_set
-            return Variable(State.HIDDEN if was_set else State.POSSIBLE, at=entry)
-        return _variable(None, entry)
+        except Unreadable as error:
+            if not error.unknown:
+                raise
+            return _variable(None, entry)
+        if holds is False:
+            return None
+        was_set = (earlier.get(name) or self.inherited(name)).is_set
+        return Variable(State.HIDDEN if was_set else State.POSSIBLE, at=entry)
 
     def _expand(self, text: str, stated: dict[str, Variable]) -> str | None:
         if "$" not in text:
