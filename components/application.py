@@ -11,11 +11,7 @@ from .backup.folders import SavedFolders
 from .component import Component, DeclaredObject, holds_data, require_plain
 from .core.credentials import pasted_secrets
 from .core.manifests import Manifest, manifest
-from .core.outputs import (
-    TextInput,
-    TextResult,
-    check_when_known,
-)
+from .core.outputs import TextInput, TextResult, check_when_known
 from .core.problems import InvalidSetting, KeyPath, raise_if_any, refuse
 from .core.scalars import EnvName, Label, Text
 from .core.settings import OrOutput

@@ -2,11 +2,7 @@
 
 from typing import Annotated
 
-from .core.outputs import (
-    TextResult,
-    concat,
-    derive,
-)
+from .core.outputs import TextResult, concat, derive
 from .core.scalars import TextPattern, Url
 from .core.settings import OrOutput, Settings
 from .secret_references import IssuedSecret

@@ -8,9 +8,7 @@ from pydantic import Field, model_validator
 
 from .component import Component, holds_data
 from .core.manifests import SKIP_AWAIT, TIMEOUT, WAIT_FOR, Manifest, manifest, present
-from .core.outputs import (
-    TextInput,
-)
+from .core.outputs import TextInput
 from .core.problems import InvalidSetting, SettingsError
 from .core.scalars import DataKey, Duration, StoreKey
 from .core.settings import OrOutput, Settings

@@ -11,12 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from .component import Component, shared_by_cluster
 from .core.manifests import Manifest, manifest, present
 from .core.problems import InvalidSetting, SettingsError
-from .core.scalars import (
-    Address,
-    KubernetesName,
-    Labels,
-    Network,
-)
+from .core.scalars import Address, KubernetesName, Labels, Network
 from .core.settings import Settings
 from .site import Site, SitePool
 

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .core.manifests import Manifest
-from .core.outputs import (
-    TextInput,
-)
+from .core.outputs import TextInput
 from .core.problems import InvalidSetting, KeyPath
 
 _REFERENCE = re.compile(r"\$\((\w+)\)")

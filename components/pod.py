@@ -10,9 +10,7 @@ import pulumi
 
 from .component import DeclaredObject
 from .core.manifests import Manifest, checksum, manifest, present, target_of
-from .core.outputs import (
-    derive,
-)
+from .core.outputs import derive
 from .core.rollout import awaited, rollout_seconds
 from .patched_pod import PatchedPod
 from .pod_secrets import SecretEnvironment, SecretKey

@@ -7,9 +7,7 @@ import pulumi
 
 from .component import Component
 from .core.manifests import Manifest, present
-from .core.outputs import (
-    TextInput,
-)
+from .core.outputs import TextInput
 from .external_secret import ExternalSecret, ExternalSecretSettings
 from .secret_references import SecretSource, SecretVariables
 

@@ -9,12 +9,7 @@ from pydantic import Field, field_validator
 
 from .component import Component
 from .core.manifests import SKIP_AWAIT, Manifest, manifest, present
-from .core.outputs import (
-    TextInput,
-    TextResult,
-    concat,
-    if_plain,
-)
+from .core.outputs import TextInput, TextResult, concat, if_plain
 from .core.scalars import Hostname, KubernetesName
 from .core.settings import OrOutput, Settings
 from .site import Site

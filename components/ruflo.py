@@ -9,11 +9,7 @@ from pydantic import Field, model_validator
 
 from .application import APPLICATION_UID, Application, ApplicationSettings
 from .core.manifests import Manifest, config_map, present, probe, script, service_account, variables
-from .core.outputs import (
-    TextInput,
-    derive,
-    if_plain,
-)
+from .core.outputs import TextInput, derive, if_plain
 from .core.problems import KeyPath
 from .core.scalars import EnvName, Image, StoreKey
 from .core.settings import OrOutput, Settings

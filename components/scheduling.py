@@ -5,15 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from .core.manifests import Manifest, present
-from .core.scalars import (
-    Cpu,
-    LabelKey,
-    Labels,
-    LabelValue,
-    Size,
-    millicores,
-    size_in_bytes,
-)
+from .core.scalars import Cpu, LabelKey, Labels, LabelValue, Size, millicores, size_in_bytes
 from .core.settings import Settings
 
 

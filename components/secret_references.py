@@ -6,9 +6,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from .core.credentials import USE_A_REFERENCE
-from .core.outputs import (
-    TextInput,
-)
+from .core.outputs import TextInput
 from .core.scalars import DataKey, EnvName, KubernetesName, StoreKey
 from .core.settings import OrOutput, Settings
 

@@ -8,12 +8,7 @@ import pulumi
 
 from ..component import Component
 from ..core.manifests import Manifest, config_map, manifest, present, script, target_of, variables
-from ..core.outputs import (
-    TextInput,
-    concat,
-    derive,
-    if_plain,
-)
+from ..core.outputs import TextInput, concat, derive, if_plain
 from ..core.problems import InvalidSetting, SettingsError, raise_if_any
 from ..patched_pod import PatchedPod, containers_of, literal_variables
 from ..pod import Pod, unprivileged

@@ -8,9 +8,7 @@ import pulumi
 
 from ..component import Component, require_plain
 from ..core.manifests import Manifest, manifest, name_of, target_of
-from ..core.outputs import (
-    concat,
-)
+from ..core.outputs import concat
 from ..core.problems import InvalidSetting, SettingsError
 from ..external_secret import OPTIONAL
 from ..patched_pod import containers_of

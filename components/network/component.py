@@ -8,11 +8,7 @@ import pulumi
 from ..backup import Backup
 from ..component import Component, DeclaredObject, require_plain
 from ..core.manifests import Manifest
-from ..core.outputs import (
-    TextInput,
-    derive,
-    outputs_in,
-)
+from ..core.outputs import TextInput, derive, outputs_in
 from ..core.problems import InvalidSetting, raise_if_any
 from ..patched_pod import PatchedPod
 from ..pod import Pod

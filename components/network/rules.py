@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pulumi import Output
 
 from ..core.manifests import Manifest, manifest, present
-from ..core.outputs import (
-    derive,
-)
+from ..core.outputs import derive
 from ..site.network import Peer
 
 

@@ -9,11 +9,7 @@ import pulumi
 from ..application import APPLICATION_UID, Application
 from ..backup import Keys
 from ..core.manifests import Manifest, config_map, present, probe, script, variables
-from ..core.outputs import (
-    TextInput,
-    derive,
-    if_plain,
-)
+from ..core.outputs import TextInput, derive, if_plain
 from ..core.problems import SettingsError
 from ..memory_limit import MEMORY_LIMIT_FOR_ACP, limit_variable
 from ..network.component import Calls

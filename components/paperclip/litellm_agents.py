@@ -8,11 +8,7 @@ from pydantic import AfterValidator, Field
 
 from ..application import APPLICATION_UID
 from ..core.manifests import Manifest, script, variables
-from ..core.outputs import (
-    TextInput,
-    concat,
-    derive,
-)
+from ..core.outputs import TextInput, concat, derive
 from ..core.scalars import Image, TextPattern
 from ..core.settings import OrOutput, Settings
 from ..pod import unprivileged

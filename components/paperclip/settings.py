@@ -9,9 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from ..application import ApplicationSettings
 from ..core.image_names import ImageName
-from ..core.outputs import (
-    TextInput,
-)
+from ..core.outputs import TextInput
 from ..core.problems import InvalidSetting, KeyPath, refuse
 from ..core.scalars import Hostname, Image, Url, check_network
 from ..core.settings import OrOutput

@@ -2,9 +2,7 @@
 
 from ..bucket import Bucket
 from ..core.manifests import present
-from ..core.outputs import (
-    TextInput,
-)
+from ..core.outputs import TextInput
 
 
 class UploadStorage(Bucket):

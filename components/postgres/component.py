@@ -15,11 +15,7 @@ from ..core.manifests import (
     service_account,
     variables,
 )
-from ..core.outputs import (
-    TextResult,
-    check_when_known,
-    if_plain,
-)
+from ..core.outputs import TextResult, check_when_known, if_plain
 from ..core.problems import InvalidSetting, SettingsError
 from ..core.rollout import awaited
 from ..patched_pod import PatchedPod, literal_variables

@@ -6,9 +6,7 @@ from pydantic import field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
 from ..core.image_names import ImageName
-from ..core.outputs import (
-    TextInput,
-)
+from ..core.outputs import TextInput
 from ..core.problems import InvalidSetting, refuse
 from ..core.scalars import DataKey, Image, KubernetesName, TextPattern
 from ..core.settings import OrOutput

@@ -9,10 +9,7 @@ import yaml
 
 from ..component import Component, DeclaredObject
 from ..core.manifests import Manifest, config_map, present, probe, script, variables
-from ..core.outputs import (
-    TextInput,
-    derive,
-)
+from ..core.outputs import TextInput, derive
 from ..pod import Pod, unprivileged
 from ..pod_secrets import SecretKey, declare_secret
 from ..secret_references import SecretSource

@@ -6,12 +6,7 @@ from pydantic import Field, field_validator
 
 from ..bucket import Bucket
 from ..core.image_names import ImageName
-from ..core.outputs import (
-    TextInput,
-    TextResult,
-    concat,
-    derive,
-)
+from ..core.outputs import TextInput, TextResult, concat, derive
 from ..core.scalars import Image, TextPattern
 from ..core.settings import OrOutput, Settings
 from ..scheduling import Resources

@@ -11,9 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..backup.component import CANNOT_SHARE, NEEDS_A_CLIENT
 from ..core.image_names import ImageName
-from ..core.outputs import (
-    if_plain,
-)
+from ..core.outputs import if_plain
 from ..core.problems import InvalidSetting, KeyPath
 from ..core.scalars import Address
 from ..external_secret import NEEDS_A_STORE

@@ -7,11 +7,7 @@ from dataclasses import replace
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..core.outputs import (
-    TextInput,
-    TextResult,
-    derive,
-)
+from ..core.outputs import TextInput, TextResult, derive
 from ..core.patches import Patches
 from ..ip_pool import IpPool
 from ..paperclip import Paperclip

@@ -9,9 +9,7 @@ from pathlib import Path
 
 import pulumi
 
-from ..core.outputs import (
-    derive,
-)
+from ..core.outputs import derive
 from ..core.problems import InvalidSetting, KeyPath, raise_if_any
 from ..ip_pool import IpPoolSettings
 from .files import stack_files, written_settings

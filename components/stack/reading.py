@@ -10,9 +10,7 @@ import pulumi
 from pydantic import ValidationError
 
 from ..core.credentials import REFERENCES_ONLY, pasted_secrets
-from ..core.outputs import (
-    check_when_known,
-)
+from ..core.outputs import check_when_known
 from ..core.problems import InvalidSetting, SettingsError, problems_of
 from ..core.settings import FROM_A_FILE
 from .consistency import inconsistencies

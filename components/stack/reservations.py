@@ -6,9 +6,7 @@ They follow from the settings alone, so that comparing stacks never means runnin
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..core.outputs import (
-    if_plain,
-)
+from ..core.outputs import if_plain
 from ..core.problems import InvalidSetting, KeyPath
 from ..paperclip import PaperclipSettings
 from ..route import RouteSettings
