@@ -1,18 +1,18 @@
 """What Paperclip and Ruflo have in common: a namespace, one pod, secrets and a route."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import ClassVar, Generic, Literal, TypeVar
 
 import pulumi
 from pydantic import Field, field_validator
 
-from .backup import Backup, BackupSettings, Keys
+from .backup import Backup, BackupSettings
 from .backup.folders import SavedFolders
-from .component import Component, DeclaredObject, holds_data, require_plain
+from .component import DeclaredObject, NamespacedComponent, holds_data, require_plain
 from .core.credentials import pasted_secrets
 from .core.manifests import Manifest, manifest
-from .core.outputs import TextInput, TextResult, check_when_known
-from .core.problems import InvalidSetting, KeyPath, raise_if_any, refuse
+from .core.outputs import TextInput, TextResult, without_problems
+from .core.problems import InvalidSetting, KeyPath, refuse
 from .core.scalars import EnvName, Label, Text
 from .core.settings import OrOutput
 from .memory_limit import MEMORY_LIMIT, limit_variable, without_false_limits
@@ -28,7 +28,6 @@ from .secret_references import SecretLocation, SecretVariables
 from .service import ServiceSettings, declare_service, service_port
 from .shell import Shell, ShellSettings
 from .site import Site
-from .volume import Volume, VolumeSettings
 
 APPLICATION_UID = 1000
 NEEDS_POLICIES = "has no effect without networkPolicies, which is not set"
@@ -92,14 +91,11 @@ class ApplicationSettings(Placement):
 SettingsT = TypeVar("SettingsT", bound=ApplicationSettings)
 
 
-class Application(Component, Generic[SettingsT]):
+class Application(NamespacedComponent, Generic[SettingsT]):
     """The base class of Paperclip and Ruflo. It creates the namespace, and declares the parts that
     both have."""
 
     service: DeclaredObject
-    route: Route | None
-    shell: Shell | None
-    backup: Backup | None
     deployment: DeclaredObject
     url: TextResult
     """The URL that browsers use."""
@@ -109,16 +105,22 @@ class Application(Component, Generic[SettingsT]):
         kind: str,
         name: str,
         settings: SettingsT,
-        site: Site | None,
+        site: Site,
         opts: pulumi.ResourceOptions | None,
     ) -> None:
         require_plain(kind, name=name)
-        self.settings = settings = _checked(name, settings, site or Site())
-        super().__init__(kind, name, site, opts)
-        self.name = name
-        self.namespace = settings.namespace or f"{name}-system"
+        self.settings, _ = without_problems(
+            (settings.with_checked_outputs(name), site.backup),
+            lambda both: _conflicts(name, *both, has_policies=bool(site.network_policies)),
+        )
+        super().__init__(kind, name, settings.namespace or f"{name}-system", site, opts)
         self.labels = {"app.kubernetes.io/name": name, "app.kubernetes.io/component": "server"}
         self.suspended = settings.suspend
+        self.route: Route | None = None
+        self.shell: Shell | None = None
+        self.backup: Backup | None = None
+        self.network_policies: NetworkPolicies | None = None
+        self.monitoring: Monitoring | None = None
         if settings.create_namespace:
             levels = {
                 f"pod-security.kubernetes.io/{mode}": settings.pod_security
@@ -139,85 +141,26 @@ class Application(Component, Generic[SettingsT]):
 
     def _declare_feature_secrets(self, pod: Pod) -> list[Manifest]:
         return [
-            pod.secret_variables(
-                declare_variables(self, f"{self.name}-{feature}", source, namespace=self.namespace)
-            )
+            pod.secret_variables(declare_variables(self, f"{self.name}-{feature}", source))
             for feature, source in self.settings.secrets.items()
         ]
 
-    def _declare_volume(self, suffix: str, settings: VolumeSettings) -> Volume:
-        return Volume(
-            f"{self.name}-{suffix}",
-            settings,
-            namespace=self.namespace,
-            site=self.site,
-            opts=self.child_options(),
-        )
-
-    def _declare_service(self, suffix: str, settings: ServiceSettings, port: int) -> DeclaredObject:
-        return declare_service(
-            self,
-            f"{self.name}-{suffix}",
-            settings.unawaited() if self.suspended else settings,
-            namespace=self.namespace,
-            selector=self.labels,
-            ports=[service_port("http", port)],
-        )
-
-    def _declare_route(self, service: str, port: int) -> Route | None:
-        if not self.settings.route:
-            return None
-        return Route(
-            self.name,
-            self.settings.route,
-            backend=Backend(service, self.namespace, port),
-            site=self.site,
-            opts=self.child_options(),
-        )
-
-    def _declare_backup(
-        self,
-        pod: Pod,
-        database: Postgres | None = None,
-        keys: Keys | None = None,
-        exclude: Sequence[str] = (),
-        json_file: TextInput | None = None,
-        state: Sequence[str] = (),
-    ) -> Backup | None:
-        """Declares the backups. They follow the pod as patched, so call this after the
-        Deployment."""
-        if not self.site.backup:
-            return None
-        return Backup(
-            f"{self.name}-backup",
-            self.site.backup,
-            namespace=self.namespace,
-            pod=pod,
-            database=database,
-            keys=keys,
-            exclude=exclude,
-            json_file=json_file,
-            state=state,
-            site=self.site,
-            opts=self.child_options(),
-        )
+    def _expose(self, suffix: str, settings: ServiceSettings, port: int) -> None:
+        """Declares the web UI's Service, and the route to it if the settings ask for one."""
+        name, http = f"{self.name}-{suffix}", service_port("http", port)
+        settings = settings.unawaited() if self.suspended else settings
+        self.service = declare_service(self, name, self.labels, http, settings=settings)
+        if route := self.settings.route:
+            backend, opts = Backend(name, self.namespace, port), self.child_options()
+            self.route = Route(self.name, route, backend=backend, site=self.site, opts=opts)
 
     def _declare_shell(
-        self, settings: ShellSettings | None, variant: Literal["ruflo", "paperclip"]
-    ) -> Shell | None:
-        if not settings:
-            return None
+        self, settings: ShellSettings, variant: Literal["ruflo", "paperclip"]
+    ) -> Shell:
         if self.suspended:
             settings = settings.model_copy(update={"service": settings.service.unawaited()})
-        return Shell(
-            f"{self.name}-shell",
-            settings,
-            namespace=self.namespace,
-            selector=self.labels,
-            variant=variant,
-            site=self.site,
-            opts=self.child_options(),
-        )
+        name = f"{self.name}-shell"
+        return Shell(name, settings, selector=self.labels, variant=variant, **self.as_parent())
 
     def _declare_deployment(self, pod: Pod) -> DeclaredObject:
         for container in pod.containers:
@@ -240,57 +183,27 @@ class Application(Component, Generic[SettingsT]):
 
     def _finish(self, pod: Pod, calls: Calls, database: Postgres | None = None) -> None:
         """Declares what is derived from all the other objects, and registers the outputs."""
-        self.network_policies = self._declare_network_policies(pod, calls, database)
-        self.monitoring = self._declare_monitoring()
+        if self.site.network_policies:
+            self.network_policies = NetworkPolicies(
+                self.name,
+                self.site.network_policies,
+                pod=pod,
+                services=[self.service, *([self.shell.service] if self.shell else [])],
+                access=self.settings.network,
+                calls=calls,
+                route=self.route,
+                database=database,
+                backup=self.backup,
+                owns_namespace=self.settings.create_namespace,
+                **self.as_parent(),
+            )
+        if alerts := self.site.monitoring:
+            self.monitoring = Monitoring(
+                self.name, alerts, objects=self.objects, quiet=self.suspended, **self.as_parent()
+            )
         self.url_output = self.once_deployed(self.url)
         self.service_name_output = self.service.resource.urn.apply(lambda _: self.service.name)
         self.register_outputs({"url": self.url, "namespace": self.namespace})
-
-    def _declare_network_policies(
-        self, pod: Pod, calls: Calls, database: Postgres | None = None
-    ) -> NetworkPolicies | None:
-        if not self.site.network_policies:
-            return None
-        return NetworkPolicies(
-            self.name,
-            self.site.network_policies,
-            namespace=self.namespace,
-            pod=pod,
-            services=[self.service, *([self.shell.service] if self.shell else [])],
-            access=self.settings.network,
-            calls=calls,
-            route=self.route,
-            database=database,
-            backup=self.backup,
-            owns_namespace=self.settings.create_namespace,
-            site=self.site,
-            opts=self.child_options(),
-        )
-
-    def _declare_monitoring(self) -> Monitoring | None:
-        if not self.site.monitoring:
-            return None
-        return Monitoring(
-            self.name,
-            self.site.monitoring,
-            namespace=self.namespace,
-            objects=self.objects,
-            quiet=self.suspended,
-            site=self.site,
-            opts=self.child_options(),
-        )
-
-
-def _checked(name: str, settings: SettingsT, site: Site) -> SettingsT:
-    """Returns the settings once they fit the site. An Output is checked when it is known."""
-
-    def check(
-        both: tuple[SettingsT, BackupSettings | None],
-    ) -> tuple[SettingsT, BackupSettings | None]:
-        raise_if_any(_conflicts(name, *both, has_policies=bool(site.network_policies)))
-        return both
-
-    return check_when_known(check((settings.with_checked_outputs(name), site.backup)), check)[0]
 
 
 def _conflicts(

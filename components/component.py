@@ -1,15 +1,15 @@
 """The base class of every component, which turns plain manifests into Pulumi resources."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypedDict
 from weakref import WeakKeyDictionary, WeakSet
 
 import pulumi
 import pulumi_kubernetes as k8s
 from pydantic.alias_generators import to_snake
 
-from .core.manifests import Manifest, name_of, target_of
+from .core.manifests import Manifest, manifest, name_of, target_of
 from .core.outputs import MUST_BE_PLAIN, TextInput, stringified_outputs
 from .core.problems import InvalidSetting, SettingsError, raise_if_any
 from .core.rollout import follow_patch
@@ -138,6 +138,38 @@ class Component(pulumi.ComponentResource):
         earlier = [each.urn for each in declarers]
         declarers.add(self)
         return earlier
+
+
+class ChildArguments(TypedDict):
+    """The keyword arguments that make one component the child of another."""
+
+    namespace: str
+    site: Site
+    opts: pulumi.ResourceOptions
+
+
+class NamespacedComponent(Component):
+    """A component that keeps its objects, and its child components', in one namespace."""
+
+    def __init__(
+        self,
+        kind: str,
+        name: str,
+        namespace: str,
+        site: Site | None,
+        opts: pulumi.ResourceOptions | None,
+    ) -> None:
+        super().__init__(kind, name, site, opts)
+        require_plain(name, namespace=namespace)
+        self.name, self.namespace = name, namespace
+
+    def as_parent(self) -> ChildArguments:
+        """Returns the keyword arguments for a child component in this namespace."""
+        return {"namespace": self.namespace, "site": self.site, "opts": self.child_options()}
+
+    def declare_config(self, name: str, data: Mapping[str, TextInput]) -> DeclaredObject:
+        """Declares a ConfigMap with this data."""
+        return self.declare(manifest("v1", "ConfigMap", name, self.namespace, data=dict(data)))
 
 
 def _alias(scoped_name: str, parent_urn: str, *earlier_parent_urns: str) -> pulumi.Alias:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pulumi
 
-from .component import Component
+from .component import NamespacedComponent
 from .core.manifests import Manifest, present
 from .core.outputs import TextInput
 from .external_secret import ExternalSecret, ExternalSecretSettings
@@ -27,11 +27,10 @@ class SecretKey:
 
 
 def declare_secret(
-    owner: Component,
+    owner: NamespacedComponent,
     name: str,
     sources: Mapping[str, SecretSource],
     *,
-    namespace: str,
     required: bool = True,
     write_once: bool = False,
 ) -> dict[str, SecretKey]:
@@ -46,13 +45,20 @@ def declare_secret(
         settings = ExternalSecretSettings(
             data=data, generate=generate, required=required, write_once=write_once
         )
-        needs = (declare_external_secret(owner, name, settings, namespace),)
+        needs = (ExternalSecret(name, settings, **owner.as_parent()),)
     return {
         key: SecretKey(source.existing, source.key or key)
         if source.existing
         else SecretKey(name, key, needs)
         for key, source in sources.items()
     }
+
+
+def declare_key(
+    owner: NamespacedComponent, name: str, key: str, source: SecretSource, **options: bool
+) -> SecretKey:
+    """Calls `declare_secret` for a Secret with one key, and returns where that key is found."""
+    return declare_secret(owner, name, {key: source}, **options)[key]
 
 
 @dataclass(frozen=True)
@@ -65,20 +71,11 @@ class SecretEnvironment:
 
 
 def declare_variables(
-    owner: Component, name: str, source: SecretVariables, *, namespace: str
+    owner: NamespacedComponent, name: str, source: SecretVariables
 ) -> SecretEnvironment:
     """Declares the ExternalSecret for a group of variables, unless their Secret exists already."""
     if source.existing:
         return SecretEnvironment(source.existing, source.required)
     settings = ExternalSecretSettings(data=source.store, required=source.required)
-    secret = declare_external_secret(owner, name, settings, namespace)
+    secret = ExternalSecret(name, settings, **owner.as_parent())
     return SecretEnvironment(name, source.required, (secret,))
-
-
-def declare_external_secret(
-    owner: Component, name: str, settings: ExternalSecretSettings, namespace: str
-) -> ExternalSecret:
-    """Declares an ExternalSecret as a child of `owner`."""
-    return ExternalSecret(
-        name, settings, namespace=namespace, site=owner.site, opts=owner.child_options()
-    )

@@ -8,22 +8,22 @@ import pulumi
 from pydantic import Field, model_validator
 
 from .application import APPLICATION_UID, Application, ApplicationSettings
-from .core.manifests import Manifest, config_map, present, probe, script, service_account, variables
+from .backup import Backup
+from .core.manifests import Manifest, present, probe, script, service_account, variables
 from .core.outputs import TextInput, derive, if_plain
 from .core.problems import KeyPath
 from .core.scalars import EnvName, Image, StoreKey
 from .core.settings import OrOutput, Settings
-from .external_secret import ExternalSecretSettings
 from .patched_pod import PatchedPod, literal_variables
 from .pod import Pod
-from .pod_secrets import SecretEnvironment, SecretKey, declare_external_secret
+from .pod_secrets import declare_key, declare_variables
 from .scheduling import Resources
-from .secret_references import IssuedSecret, SecretLocation
+from .secret_references import IssuedSecret, SecretLocation, SecretVariables
 from .service import ServiceSettings, url_host
 from .shell import ShellSettings
 from .shell.component import AGENT_IMAGES_TAG
 from .site import Site, litellm_url
-from .volume import VolumeSettings
+from .volume import Volume, VolumeSettings
 
 PORT = 3000
 SERVICE_PORT = 80
@@ -117,10 +117,9 @@ class Ruflo(Application[RufloSettings]):
         super().__init__("Ruflo", name, settings, site, opts)
         settings = self.settings
 
-        self.volume = self._declare_volume("data", settings.volume)
-        self.workspace = self._declare_volume("workspace", settings.workspace)
-        self.service = self._declare_service("web", settings.service, SERVICE_PORT)
-        self.route = self._declare_route(self.service.name, SERVICE_PORT)
+        self.volume = Volume(f"{name}-data", settings.volume, **self.as_parent())
+        self.workspace = Volume(f"{name}-workspace", settings.workspace, **self.as_parent())
+        self._expose("web", settings.service, SERVICE_PORT)
         address = settings.service.address
         direct_url = f"http://{url_host(address)}" if address else f"http://localhost:{PORT}"
         self.url = self.route.url if self.route else direct_url
@@ -135,15 +134,21 @@ class Ruflo(Application[RufloSettings]):
         workspace = pod.mount_volume("workspace", self.workspace, "/workspace")
         llm_env, llm_env_from = self._declare_llm(pod)
         pod.containers.append(self._server(pod, workspace, llm_env, llm_env_from))
-        self.shell = self._declare_shell(settings.shell, "ruflo")
-        if self.shell:
+        if settings.shell:
+            self.shell = self._declare_shell(settings.shell, "ruflo")
             self.shell.join(pod, mounts=[workspace], env=llm_env, env_from=llm_env_from)
         # Two servers would overwrite each other's state file.
         self.deployment = self._declare_deployment(pod)
-        state_file = _state_file(pod.patched) if site.backup else None
-        self.backup = self._declare_backup(
-            pod, exclude=[f"{_STATE_FILE}.draft"], json_file=state_file
-        )
+        if site.backup:
+            # A backup follows the pod as patched, so it comes after the Deployment.
+            self.backup = Backup(
+                f"{name}-backup",
+                site.backup,
+                pod=pod,
+                exclude=[f"{_STATE_FILE}.draft"],
+                json_file=_state_file(pod.patched),
+                **self.as_parent(),
+            )
         self._finish(pod, {"litellm": self._litellm_url})
 
     def _complete(self, pod: Pod, deployment: Manifest) -> Manifest:
@@ -166,20 +171,14 @@ class Ruflo(Application[RufloSettings]):
 
     def _declare_llm(self, pod: Pod) -> tuple[list[Manifest], list[Manifest]]:
         """Returns the `env` and `envFrom` entries that point an OpenAI client at LiteLLM."""
-        llm = self.settings.llm
+        llm, name = self.settings.llm, f"{self.name}-llm"
         # The URL is in the pod template and not in the Secret, so that a change restarts the pod.
         env = variables({"OPENAI_BASE_URL": self._litellm_url})
         if llm.key.existing:
-            key = SecretKey(llm.key.existing, llm.key.key or "OPENAI_API_KEY")
+            key = declare_key(self, name, "OPENAI_API_KEY", llm.key)
             return [*env, key.variable("OPENAI_API_KEY", optional=not llm.required)], []
         data = {"OPENAI_API_KEY": llm.key.store or "", **llm.extra_keys}
-        secret = declare_external_secret(
-            self,
-            f"{self.name}-llm",
-            ExternalSecretSettings(data=data, required=llm.required),
-            self.namespace,
-        )
-        source = SecretEnvironment(secret.secret_name, llm.required, (secret,))
+        source = declare_variables(self, name, SecretVariables(store=data, required=llm.required))
         return env, [pod.secret_variables(source)]
 
     def _server(
@@ -196,7 +195,7 @@ class Ruflo(Application[RufloSettings]):
             **settings.env,
         }
         files = {file: script(f"ruflo/{file}") for file in _SCRIPTS}
-        scripts = self.declare(config_map(f"{self.name}-scripts", self.namespace, files))
+        scripts = self.declare_config(f"{self.name}-scripts", files)
         # The pages need LiteLLM's model list, and this path does not.
         serving = {"httpGet": {"path": "/api/v2/feature-flags", "port": "http"}}
         return present(

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from .component import Component, DeclaredObject
+from .component import DeclaredObject, NamespacedComponent
 from .core.manifests import SKIP_AWAIT, WAIT_FOR, Manifest, manifest, present
 from .core.problems import InvalidSetting, refuse
 from .core.scalars import Address, Annotations, Network
@@ -63,6 +63,9 @@ class ServiceSettings(Settings):
         return self.model_copy(update={"annotations": SKIP_AWAIT | self.annotations})
 
 
+_CLUSTER_IP = ServiceSettings()
+
+
 def service_port(name: str, port: int, protocol: str = "TCP") -> Manifest:
     """Returns a Service's port that targets the container port of the same name."""
     return {"name": name, "port": port, "targetPort": name, "protocol": protocol}
@@ -77,13 +80,11 @@ def main_port(service: Manifest, name: str) -> Manifest:
 
 
 def declare_service(
-    owner: Component,
+    owner: NamespacedComponent,
     name: str,
-    settings: ServiceSettings,
-    *,
-    namespace: str,
     selector: Mapping[str, str],
-    ports: list[Manifest],
+    *ports: Manifest,
+    settings: ServiceSettings = _CLUSTER_IP,
     labels: Mapping[str, str] | None = None,
     **extra_spec: Any,
 ) -> DeclaredObject:
@@ -102,16 +103,14 @@ def declare_service(
         externalTrafficPolicy=settings.external_traffic_policy,
         loadBalancerSourceRanges=list(settings.source_ranges),
         selector=dict(selector),
-        ports=ports,
+        ports=list(ports),
         **extra_spec,
     )
     annotations |= settings.annotations
-    return owner.declare(
-        manifest(
-            "v1", "Service", name, namespace, labels=labels, annotations=annotations, spec=spec
-        ),
-        needs=[pool] if pool else [],
+    service = manifest(
+        "v1", "Service", name, owner.namespace, labels=labels, annotations=annotations, spec=spec
     )
+    return owner.declare(service, needs=[pool] if pool else [])
 
 
 def url_host(address: str) -> str:

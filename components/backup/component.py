@@ -6,8 +6,8 @@ from typing import Any
 
 import pulumi
 
-from ..component import Component
-from ..core.manifests import Manifest, config_map, manifest, present, script, target_of, variables
+from ..component import NamespacedComponent
+from ..core.manifests import Manifest, manifest, present, script, target_of, variables
 from ..core.outputs import TextInput, concat, derive, if_plain
 from ..core.problems import InvalidSetting, SettingsError, raise_if_any
 from ..patched_pod import PatchedPod, containers_of, literal_variables
@@ -41,7 +41,7 @@ class Keys:
     it one."""
 
 
-class Backup(Component):
+class Backup(NamespacedComponent):
     """Backs up every claim that `pod` writes, and its database, with restic.
 
     It declares a CronJob, and the PodTemplates `<name>-list`, `-verify` and `-restore`, from which
@@ -81,9 +81,8 @@ class Backup(Component):
     ) -> None:
         self._folders = SavedFolders(pod, [*state, *filter(None, [if_plain(json_file)])])
         _refuse_what_cannot_work(name, settings, pod, self._folders, database)
-        super().__init__("Backup", name, site, opts)
-        settings = settings.with_checked_outputs(name)
-        self.name, self.namespace, self.settings = name, namespace, settings
+        super().__init__("Backup", name, namespace, site, opts)
+        self.settings = settings = settings.with_checked_outputs(name)
         self.application = name.removesuffix("-backup")
         self.labels = {**pod.labels, "app.kubernetes.io/component": "backup"}
         self._covered, self._database, self._keys = pod, database, keys or Keys()
@@ -93,14 +92,12 @@ class Backup(Component):
         (self._repository,) = variables({"RESTIC_REPOSITORY": repository})
         self._exclude = [*_CACHES, *exclude, *settings.exclude]
         sources = {"RESTIC_PASSWORD": settings.password, **settings.credentials}
-        self._credentials = declare_secret(self, name, sources, namespace=namespace)
+        self._credentials = declare_secret(self, name, sources)
         files = {file: script(f"backup/{file}") for file in _SCRIPTS}
-        self._scripts = self.declare(config_map(name, namespace, files))
+        self._scripts = self.declare_config(name, files)
 
         self._declare_schedule()
-        self._declare_list()
-        self._declare_verify()
-        self._declare_restore()
+        self._declare_templates()
         self.repository_output = self.once_deployed(repository)
         self.register_outputs({"repository": repository})
 
@@ -135,15 +132,14 @@ class Backup(Component):
         return patched
 
     def _declare_schedule(self) -> None:
-        pod, keep = self._new_pod(), self.settings.keep
+        pod, keep = self._covered.companion(self.labels), self.settings.keep
         volumes = self._mount_volumes(pod, read_only=True)
-        reason = {"REASON": "scheduled"}
         kept = {"KEEP_DAYS": keep.days, "KEEP_WEEKS": keep.weeks, "KEEP_MONTHS": keep.months}
-        env = reason | {name: str(count) for name, count in kept.items()}
+        env = {name: str(count) for name, count in kept.items()}
         # The dump comes first, so every upload that it names is on the volume by then.
         template = pod.steps(
-            *self._database_step(pod, "dump", reason),
-            self._restic_step(pod, "save", ["save.sh"], volumes, env),
+            *self._database_step(pod, "dump", REASON="scheduled"),
+            self._restic_step(pod, "save", mounts=volumes, REASON="scheduled", **env),
         )
         job = {"backoffLimit": 2, "activeDeadlineSeconds": self.settings.timeout_minutes * 60}
         spec = {
@@ -152,46 +148,31 @@ class Backup(Component):
             "concurrencyPolicy": "Forbid",
             "jobTemplate": {"spec": {**job, "template": template}},
         }
-        self.declare(
-            manifest(
-                "batch/v1", "CronJob", self.name, self.namespace, labels=self.labels, spec=spec
-            ),
-            needs=pod.needs,
-            after_patches=self._keep_labels,
-        )
+        self._declare("batch/v1", "CronJob", self.name, pod, spec=spec)
 
-    def _declare_list(self) -> None:
-        pod = self._new_pod()
-        self._declare_template("list", pod, self._restic_step(pod, "list", ["list.sh"]))
+    def _declare_templates(self) -> None:
+        """Declares the PodTemplates that list, verify and restore the backups."""
+        pod = self._covered.companion(self.labels)
+        template = pod.steps(self._restic_step(pod, "list"))
+        self._declare("v1", "PodTemplate", f"{self.name}-list", pod, template=template)
 
-    def _declare_verify(self) -> None:
-        pod = self._new_pod()
-        fetch = self._restic_step(pod, "fetch", ["fetch.sh", "verify"])
-        self._declare_template("verify", pod, fetch, *self._database_step(pod, "verify"))
+        pod = self._covered.companion(self.labels)
+        fetch = self._restic_step(pod, "fetch", "verify")
+        template = pod.steps(fetch, *self._database_step(pod, "verify"))
+        self._declare("v1", "PodTemplate", f"{self.name}-verify", pod, template=template)
 
-    def _declare_restore(self) -> None:
-        pod = self._new_pod()
+        pod = self._covered.companion(self.labels)
         volumes = self._mount_volumes(pod, read_only=False)
-        self._declare_template(
-            "restore",
-            pod,
-            self._restic_step(pod, "fetch", ["fetch.sh", "begin"], volumes),
+        template = pod.steps(
+            self._restic_step(pod, "fetch", "begin", mounts=volumes),
             *self._database_step(pod, "load"),
-            self._restic_step(pod, "put-back", ["put-back.sh"], volumes),
+            self._restic_step(pod, "put-back", mounts=volumes),
         )
+        self._declare("v1", "PodTemplate", f"{self.name}-restore", pod, template=template)
 
-    def _declare_template(self, task: str, pod: Pod, *steps: Manifest) -> None:
-        name, template = f"{self.name}-{task}", pod.steps(*steps)
-        self.declare(
-            manifest(
-                "v1", "PodTemplate", name, self.namespace, labels=self.labels, template=template
-            ),
-            needs=pod.needs,
-            after_patches=self._keep_labels,
-        )
-
-    def _new_pod(self) -> Pod:
-        return self._covered.companion(self.labels)
+    def _declare(self, api_version: str, kind: str, name: str, pod: Pod, **body: Any) -> None:
+        obj = manifest(api_version, kind, name, self.namespace, labels=self.labels, **body)
+        self.declare(obj, needs=pod.needs, after_patches=self._keep_labels)
 
     def _mount_volumes(self, pod: Pod, *, read_only: bool) -> list[Manifest]:
         folders, covered = self._folders, self._covered
@@ -211,13 +192,9 @@ class Backup(Component):
         ]
 
     def _restic_step(
-        self,
-        pod: Pod,
-        name: str,
-        command: Sequence[str],
-        volumes: Sequence[Manifest] = (),
-        env: Mapping[str, str] | None = None,
+        self, pod: Pod, name: str, *arguments: str, mounts: Sequence[Manifest] = (), **env: str
     ) -> Manifest:
+        """Returns the container that runs the script `<name>.sh` in restic's image."""
         settings, keys = self.settings, self._keys
         plain = present(
             AWS_DEFAULT_REGION=settings.region,
@@ -234,48 +211,43 @@ class Backup(Component):
             KEYS=" ".join(keys.secrets) or None,
             MASTER_KEY_FILE=keys.master_key_file and self._folders.locate(keys.master_key_file),
             JSON_FILE=self._json_file or None,
-            **(env or {}),
+            **env,
         )
         secrets = [
             pod.secret_variable(*each) for each in {**self._credentials, **keys.secrets}.items()
         ]
-        step = self._step(pod, name, settings.image, ["sh", *command], volumes)
-        return step | {"env": [*step["env"], dict(self._repository), *variables(plain), *secrets]}
+        command = ["sh", f"/scripts/{name}.sh", *arguments]
+        step = self._step(pod, name, settings.image, command, *mounts)
+        step["env"] += [dict(self._repository), *variables(plain), *secrets]
+        return step
 
-    def _database_step(
-        self, pod: Pod, action: str, env: Mapping[str, str] | None = None
-    ) -> list[Manifest]:
+    def _database_step(self, pod: Pod, action: str, **env: str) -> list[Manifest]:
         """Returns the container that dumps, verifies or loads the database, if there is one."""
         if not self._database:
             return []
         image = self.settings.postgres_image or self._database.image
-        step = self._step(pod, f"{action}-database", image, ["bash", "database.sh", action])
-        connection = []
+        command = ["bash", "/scripts/database.sh", action]
+        step = self._step(pod, f"{action}-database", image, command)
+        step["env"] += variables(env)
         if action != "verify":
             usual = self._database.connect(pod)
-            connection = self._connection or usual
-        return [step | {"env": [*step["env"], *variables(env or {}), *connection]}]
+            step["env"] += self._connection or usual
+        return [step]
 
     def _step(
-        self,
-        pod: Pod,
-        name: str,
-        image: TextInput,
-        command: Sequence[str],
-        volumes: Sequence[Manifest] = (),
+        self, pod: Pod, name: str, image: TextInput, command: list[str], *mounts: Manifest
     ) -> Manifest:
-        shell, file, *arguments = command
         return {
             "name": name,
             "image": image,
-            "command": [shell, f"/scripts/{file}", *arguments],
+            "command": command,
             "workingDir": _FOLDER,
             "env": variables({"HOME": "/tmp", "TMPDIR": "/tmp", "CONNECT_SECONDS": "30"}),
             "volumeMounts": [
                 pod.mount_config("scripts", self._scripts, "/scripts", restart_on_change=False),
                 pod.mount("tmp", {"emptyDir": {}}, "/tmp"),
                 pod.mount("point", {"emptyDir": {}}, f"{_FOLDER}/point"),
-                *volumes,
+                *mounts,
             ],
             "resources": self.settings.resources.manifest(),
             "securityContext": unprivileged(*self._user()) | {"readOnlyRootFilesystem": True},

@@ -46,11 +46,6 @@ def target_of(obj: Manifest) -> str:
     return f"{obj['kind']}/{name_of(obj)}"
 
 
-def config_map(name: str, namespace: str, data: Mapping[str, TextInput]) -> Manifest:
-    """Returns a ConfigMap with this data."""
-    return manifest("v1", "ConfigMap", name, namespace, data=dict(data))
-
-
 def service_account(name: str, namespace: str) -> Manifest:
     """Returns a ServiceAccount whose token is not mounted."""
     return manifest("v1", "ServiceAccount", name, namespace, automountServiceAccountToken=False)

@@ -5,7 +5,7 @@ Settings and manifests stay ordinary Python data, with an Output only at the lea
 it is given none, so a program with plain settings stays synchronous.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -13,7 +13,7 @@ from pulumi import Output
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
-from .problems import InvalidSetting, KeyPath
+from .problems import InvalidSetting, KeyPath, raise_if_any
 
 T = TypeVar("T")
 
@@ -71,6 +71,16 @@ def check_when_known(value: T, check: Callable[[T], T]) -> T:
 
     checked = {path: it.apply(partial(arrive, path)) for path, it in outputs_in(value).items()}
     return replaced(value, checked) if checked else value
+
+
+def without_problems(value: T, problems_in: Callable[[T], Iterable[InvalidSetting]]) -> T:
+    """Returns the value. Raises its problems now, and again as each Output in it becomes known."""
+
+    def check(known: T) -> T:
+        raise_if_any(problems_in(known))
+        return known
+
+    return check_when_known(check(value), check)
 
 
 def if_plain(text: TextInput | None) -> str:

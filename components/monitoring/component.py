@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import pulumi
 
-from ..component import Component, require_plain
+from ..component import NamespacedComponent, require_plain
 from ..core.manifests import Manifest, manifest, name_of, target_of
 from ..core.outputs import concat
 from ..core.problems import InvalidSetting, SettingsError
@@ -23,7 +23,7 @@ from .schedule import hours_between_runs
 _API = "monitoring.coreos.com/v1"
 
 
-class Monitoring(Component):
+class Monitoring(NamespacedComponent):
     """Alerts and ServiceMonitors for the Prometheus Operator, derived from a list of manifests.
 
     It watches the pods named `<name>-...`. Among `objects` it watches the ExternalSecrets, the
@@ -48,10 +48,9 @@ class Monitoring(Component):
         site: Site | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        super().__init__("Monitoring", name, site, opts)
-        settings = settings.with_checked_outputs(name)
-        self.name, self.namespace, self.settings = name, namespace, settings
-        require_plain(name, namespace=namespace, quiet=quiet)
+        super().__init__("Monitoring", name, namespace, site, opts)
+        self.settings = settings.with_checked_outputs(name)
+        require_plain(name, quiet=quiet)
         self._by_kind: defaultdict[str, list[Manifest]] = defaultdict(list)
         for each in objects:
             self._by_kind[each["kind"]].append(each)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import pulumi
 
 from ..backup import Backup
-from ..component import Component, DeclaredObject, require_plain
+from ..component import DeclaredObject, NamespacedComponent, require_plain
 from ..core.manifests import Manifest
 from ..core.outputs import TextInput, derive, outputs_in
 from ..core.problems import InvalidSetting, raise_if_any
@@ -39,7 +39,7 @@ Calls = Mapping[str, TextInput]
 _SAY_WHERE = "say where it is, as {namespace: NAME, labels: {...}} or {network: CIDR}"
 
 
-class NetworkPolicies(Component):
+class NetworkPolicies(NamespacedComponent):
     """Default-deny policies for an application's pod, its database and its backup pods.
 
     The first of `services` is the web UI's. `calls` holds the URLs that `pod` calls, each under the
@@ -76,9 +76,9 @@ class NetworkPolicies(Component):
         site: Site | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        super().__init__("NetworkPolicies", name, site, opts)
-        require_plain(name, namespace=namespace, owns_namespace=owns_namespace)
-        self._application, self.settings, self.namespace = name, settings, namespace
+        super().__init__("NetworkPolicies", name, namespace, site, opts)
+        require_plain(name, owns_namespace=owns_namespace)
+        self.settings = settings
         self._problems: list[InvalidSetting] = []
         self._pod, self._access = self._on_pod_network(pod.patched), access or Access()
         labels = self._pod.selector(pod.labels)
@@ -240,7 +240,7 @@ class NetworkPolicies(Component):
         if peer := locate(url, self.namespace):
             yield rule_for(peer)
         elif (reason := self._why_blocked(url)) and not self._access.destinations:
-            place = (self._application, "network", "destinations")
+            place = (self.name, "network", "destinations")
             problem = InvalidSetting(place, f"a patch's address {reason}: {_SAY_WHERE}")
             # The setting's peer may happen to cover this host too.
             if getattr(self.settings, setting):

@@ -1,24 +1,24 @@
 """The Paperclip component: its Deployment, configuration and keys."""
 
-from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 import pulumi
 
 from ..application import APPLICATION_UID, Application
-from ..backup import Keys
-from ..core.manifests import Manifest, config_map, present, probe, script, variables
+from ..backup import Backup, Keys
+from ..core.manifests import Manifest, present, probe, script, variables
 from ..core.outputs import TextInput, derive, if_plain
 from ..core.problems import SettingsError
 from ..memory_limit import MEMORY_LIMIT_FOR_ACP, limit_variable
 from ..network.component import Calls
 from ..patched_pod import PatchedPod, literal_variables
 from ..pod import Pod, unprivileged
-from ..pod_secrets import SecretKey, declare_secret
+from ..pod_secrets import SecretKey, declare_key, declare_secret
 from ..postgres import Postgres
 from ..service import url_host
 from ..site import Site, litellm_url
+from ..volume import Volume
 from .litellm_agents import HERMES_FOLDER, HOME, INSTALLED, KEY, OPENCODE_FOLDER, LitellmAgents
 from .settings import PaperclipSettings, unfit_database
 
@@ -57,21 +57,14 @@ class Paperclip(Application[PaperclipSettings]):
         self._litellm_url = (
             litellm_url(site, name, "litellmAgents") if settings.litellm_agents else ""
         )
-        super().__init__("Paperclip", name, settings, site, opts)
+        super().__init__("Paperclip", name, settings, site or Site(), opts)
         settings, agents = self.settings, self.settings.litellm_agents
 
-        self.volume = self._declare_volume("data", settings.volume)
-        self.database = Postgres(
-            f"{name}-db",
-            settings.database,
-            namespace=self.namespace,
-            site=self.site,
-            opts=self.child_options(),
-        )
+        self.volume = Volume(f"{name}-data", settings.volume, **self.as_parent())
+        self.database = Postgres(f"{name}-db", settings.database, **self.as_parent())
         if not settings.database.external:
             derive(self._check_patched_database, self.database.image)
-        self.service = self._declare_service("lb", settings.service, PORT)
-        self.route = self._declare_route(self.service.name, PORT)
+        self._expose("lb", settings.service, PORT)
         address = settings.service.address
         direct_url = f"http://{url_host(address or 'localhost')}:{PORT}"
         self.url = settings.public_url or (self.route.url if self.route else direct_url)
@@ -89,18 +82,23 @@ class Paperclip(Application[PaperclipSettings]):
         pod.containers.append(server)
         if agents:
             self._add_litellm_agents(agents, pod, server, data)
-        self.shell = self._declare_shell(settings.shell, "paperclip")
-        if self.shell:
+        if settings.shell:
+            self.shell = self._declare_shell(settings.shell, "paperclip")
             self.shell.join(pod, mounts=[data])
         # Only one pod may run: locks and events live in one process, and migrations take no lock.
         self.deployment = self._declare_deployment(pod)
-        self.backup = self._declare_backup(
-            pod,
-            self.database,
-            _saved_keys(pod.patched, keys) if self.site.backup else None,
-            exclude=[f"{_INSTANCE}/data/backups", *(INSTALLED if agents else ())],
-            state=[f"{HOME}/{_INSTANCE}/{it}" for it in self._state()],
-        )
+        if self.site.backup:
+            # A backup follows the pod as patched, so it comes after the Deployment.
+            self.backup = Backup(
+                f"{name}-backup",
+                self.site.backup,
+                pod=pod,
+                database=self.database,
+                keys=_saved_keys(pod.patched, keys),
+                exclude=[f"{_INSTANCE}/data/backups", *(INSTALLED if agents else ())],
+                state=[f"{HOME}/{_INSTANCE}/{it}" for it in self._state()],
+                **self.as_parent(),
+            )
         self._finish(pod, self._calls(pod.patched), self.database)
 
     def _check_patched_database(self, image: str) -> None:
@@ -184,24 +182,17 @@ class Paperclip(Application[PaperclipSettings]):
         }
 
     def _declare_keys(self) -> dict[str, SecretKey]:
-        sources = {"BETTER_AUTH_SECRET": self.settings.auth_secret}
-        found = declare_secret(self, f"{self.name}-auth", sources, namespace=self.namespace)
-        keys = {"AUTH_SECRET": found["BETTER_AUTH_SECRET"]}
-        if self.settings.master_key:
-            keys["MASTER_KEY"] = declare_secret(
-                self,
-                f"{self.name}-master-key",
-                {"master-key": self.settings.master_key},
-                namespace=self.namespace,
-                write_once=True,
-            )["master-key"]
+        name, auth, master = self.name, self.settings.auth_secret, self.settings.master_key
+        keys = {"AUTH_SECRET": declare_key(self, f"{name}-auth", "BETTER_AUTH_SECRET", auth)}
+        if master:
+            keys["MASTER_KEY"] = declare_key(
+                self, f"{name}-master-key", "master-key", master, write_once=True
+            )
         return keys
 
     def _declare_upload_keys(self, pod: Pod) -> list[Manifest]:
-        if not (uploads := self.settings.uploads):
-            return []
-        name = f"{self.name}-uploads"
-        keys = declare_secret(self, name, uploads.credentials, namespace=self.namespace)
+        sources = self.settings.uploads.credentials if self.settings.uploads else {}
+        keys = declare_secret(self, f"{self.name}-uploads", sources)
         return [pod.secret_variable(*each) for each in keys.items()]
 
     def _add_database_wait(self, pod: Pod) -> None:
@@ -225,29 +216,20 @@ class Paperclip(Application[PaperclipSettings]):
     def _add_litellm_agents(
         self, agents: LitellmAgents, pod: Pod, server: Manifest, data: Manifest
     ) -> None:
-        def mount(name: str, files: Mapping[str, TextInput], folder: str) -> Manifest:
-            config = self.declare(config_map(f"{self.name}-{name}", self.namespace, files))
-            return pod.mount_config(name, config, folder)
-
-        key = declare_secret(
-            self,
-            f"{self.name}-llm-key",
-            {KEY: agents.key},
-            namespace=self.namespace,
-            required=False,
-        )[KEY]
+        key = declare_key(self, f"{self.name}-llm-key", KEY, agents.key, required=False)
         for name in (KEY, "OLLAMA_API_KEY"):
             server["env"].append(pod.secret_variable(name, key, optional=True))
-        opencode = agents.opencode_files(self._litellm_url)
-        server["volumeMounts"].append(mount("opencode", opencode, OPENCODE_FOLDER))
-        hermes = mount("hermes", agents.hermes_files(), HERMES_FOLDER)
-        pod.init_containers.append(agents.init_container(data, hermes))
+        opencode = self.declare_config(
+            f"{self.name}-opencode", agents.opencode_files(self._litellm_url)
+        )
+        server["volumeMounts"].append(pod.mount_config("opencode", opencode, OPENCODE_FOLDER))
+        hermes = self.declare_config(f"{self.name}-hermes", agents.hermes_files())
+        template = pod.mount_config("hermes", hermes, HERMES_FOLDER)
+        pod.init_containers.append(agents.init_container(data, template))
         pod.init_seconds += agents.install_seconds
 
     def _server(self, pod: Pod, data: Manifest, keys: dict[str, SecretKey]) -> Manifest:
-        self._config = config = self.declare(
-            config_map(f"{self.name}-config", self.namespace, self._configuration())
-        )
+        self._config = self.declare_config(f"{self.name}-config", self._configuration())
         key_variables = [pod.secret_variable(_KEY_VARIABLES[name], keys[name]) for name in keys]
         # The kubelet would send the pod's address as Host, which the hostname guard refuses.
         host = [{"name": "Host", "value": "localhost"}]
@@ -256,7 +238,7 @@ class Paperclip(Application[PaperclipSettings]):
             name="paperclip",
             image=self.settings.image,
             ports=[{"name": "http", "containerPort": PORT}],
-            envFrom=[pod.config_variables(config), *self._declare_feature_secrets(pod)],
+            envFrom=[pod.config_variables(self._config), *self._declare_feature_secrets(pod)],
             env=[
                 *self.database.connect(pod),
                 *key_variables,

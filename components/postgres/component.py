@@ -1,21 +1,20 @@
 """The Postgres component: its StatefulSet, Services and passwords."""
 
 import re
-from typing import Any
+from collections.abc import Iterator
 
 import pulumi
 
-from ..component import Component, DeclaredObject, require_plain
+from ..component import DeclaredObject, NamespacedComponent
 from ..core.manifests import (
     Manifest,
-    config_map,
     manifest,
     probe,
     script,
     service_account,
     variables,
 )
-from ..core.outputs import TextResult, check_when_known, if_plain
+from ..core.outputs import TextResult, if_plain, without_problems
 from ..core.problems import InvalidSetting, SettingsError
 from ..core.rollout import awaited
 from ..patched_pod import PatchedPod, literal_variables
@@ -34,7 +33,7 @@ URL_VARIABLE = "DATABASE_URL"
 _ADDRESS = re.compile(r"[a-z]+://(?:.*@)?(\[[0-9a-f:]+\]|[-\w.]+)(?::(\d+))?(?:[/?].*)?")
 
 
-class Postgres(Component):
+class Postgres(NamespacedComponent):
     """One PostgreSQL server with a metrics exporter, or a reference to a database elsewhere.
 
     Its objects are named `<name>-postgresql`, as Bitnami's chart names them. `host` and
@@ -55,10 +54,8 @@ class Postgres(Component):
         site: Site | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        super().__init__("Postgres", name, site, opts)
-        require_plain(name, namespace=namespace)
+        super().__init__("Postgres", name, namespace, site, opts)
         self.settings = settings = settings.with_checked_outputs(name)
-        self.namespace = namespace
         self.name = f"{name}-postgresql"
         self.flavour = FLAVOURS[settings.flavour]
         self.image: TextResult = settings.image or self.flavour.image
@@ -85,24 +82,17 @@ class Postgres(Component):
         # Kubernetes expands only the variables that come earlier in the list.
         return [self.password.variable("PG_PASSWORD"), {"name": URL_VARIABLE, "value": url}]
 
-    def _declare_server(self) -> None:
-        def secret_is_free(settings: PostgresSettings) -> PostgresSettings:
-            if refusal := settings.refusal(self.name):
-                raise SettingsError([InvalidSetting((self.name, "adminPassword"), refusal)])
-            return settings
+    def _conflicts(self, settings: PostgresSettings) -> Iterator[InvalidSetting]:
+        if refusal := settings.refusal(self.name):
+            yield InvalidSetting((self.name, "adminPassword"), refusal)
 
-        sources = check_when_known(secret_is_free(self.settings), secret_is_free).passwords
-        keys = declare_secret(self, self.name, sources, namespace=self.namespace, write_once=True)
+    def _declare_server(self) -> None:
+        sources = without_problems(self.settings, self._conflicts).passwords
+        keys = declare_secret(self, self.name, sources, write_once=True)
         self.password = keys["password"]
 
         # The StatefulSet finds this claim by name. Declared apart, it is protected and can grow.
-        self.volume = Volume(
-            f"data-{self.name}-0",
-            self.settings.volume,
-            namespace=self.namespace,
-            site=self.site,
-            opts=self.child_options(),
-        )
+        self.volume = Volume(f"data-{self.name}-0", self.settings.volume, **self.as_parent())
         self.pod = pod = Pod(
             self.labels,
             fs_group=self.flavour.uid,
@@ -128,32 +118,21 @@ class Postgres(Component):
         self.image = pod.patched.server["image"]
 
     def _declare_services(self) -> DeclaredObject:
-        def declare(
-            suffix: str, port: Manifest, settings: ServiceSettings, **more: Any
-        ) -> DeclaredObject:
-            return declare_service(
-                self,
-                self.name + suffix,
-                settings,
-                namespace=self.namespace,
-                selector=self.labels,
-                ports=[port],
-                **more,
-            )
-
+        """Declares the Services for SQL and for metrics, and the headless one, which it returns."""
+        name, selector, sql = self.name, self.labels, service_port(SQL_PORT_NAME, PORT)
+        self.service = declare_service(self, name, selector, sql)
         scraped = {"prometheus.io/scrape": "true", "prometheus.io/port": str(METRICS_PORT)}
-        metrics, sql = (
+        self.metrics_service = declare_service(
+            self,
+            f"{name}-metrics",
+            selector,
             service_port(METRICS_PORT_NAME, METRICS_PORT),
-            service_port(SQL_PORT_NAME, PORT),
+            settings=ServiceSettings(annotations=scraped),
+            # A ServiceMonitor finds a Service by its labels.
+            labels=self.labels | METRICS if self.site.monitoring else None,
         )
-        self.service = declare("", sql, ServiceSettings())
-        # A ServiceMonitor finds a Service by its labels.
-        labels = self.labels | METRICS if self.site.monitoring else None
-        self.metrics_service = declare(
-            "-metrics", metrics, ServiceSettings(annotations=scraped), labels=labels
-        )
-        return declare(
-            "-hl", sql, ServiceSettings(), clusterIP="None", publishNotReadyAddresses=True
+        return declare_service(
+            self, f"{name}-hl", selector, sql, clusterIP="None", publishNotReadyAddresses=True
         )
 
     def _server(self, pod: Pod, admin_password: SecretKey) -> Manifest:
@@ -164,7 +143,7 @@ class Postgres(Component):
         ]
         if flavour.init_script:
             files = {flavour.init_script: script(flavour.init_script)}
-            init = self.declare(config_map(f"{self.name}-init", self.namespace, files))
+            init = self.declare_config(f"{self.name}-init", files)
             # The script runs on an empty volume only, so a restart would gain nothing.
             mounts.append(
                 pod.mount_config(

@@ -7,11 +7,11 @@ from typing import Literal
 import pulumi
 import yaml
 
-from ..component import Component, DeclaredObject
-from ..core.manifests import Manifest, config_map, present, probe, script, variables
-from ..core.outputs import TextInput, derive
+from ..component import DeclaredObject, NamespacedComponent
+from ..core.manifests import Manifest, present, probe, script, variables
+from ..core.outputs import derive
 from ..pod import Pod, unprivileged
-from ..pod_secrets import SecretKey, declare_secret
+from ..pod_secrets import SecretKey, declare_key, declare_secret
 from ..secret_references import SecretSource
 from ..service import declare_service, service_port
 from ..site import Site, litellm_url
@@ -31,7 +31,7 @@ _SCRIPTS = {
 }
 
 
-class Shell(Component):
+class Shell(NamespacedComponent):
     """An SSH and mosh sidecar, with a home volume and a list of tools to install.
 
     It declares what the sidecar needs, and `join(pod)` then adds the container. `variant` chooses
@@ -56,45 +56,34 @@ class Shell(Component):
         site: Site | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        if settings.claude_local:
-            litellm_url(site, name, "claudeLocal")
-        super().__init__("Shell", name, site, opts)
-        settings = settings.with_checked_outputs(name)
-        self.name, self.namespace, self.settings = name, namespace, settings
+        litellm = litellm_url(site, name, "claudeLocal") if settings.claude_local else None
+        super().__init__("Shell", name, namespace, site, opts)
+        self.settings = settings = settings.with_checked_outputs(name)
         # The image's paths and commands carry this name, whatever the objects are called.
         self.container_name = f"{variant}-shell"
-        self.home = Volume(
-            f"{name}-home",
-            settings.home,
-            namespace=namespace,
-            site=self.site,
-            opts=self.child_options(),
-        )
+        self.home = Volume(f"{name}-home", settings.home, **self.as_parent())
         tools = settings.inventory
-        inventory = {**tools.sections(), "removed": tools.removed.sections()}
-        self._inventory = self._declare_file(
-            "inventory", "inventory.yaml", yaml.safe_dump(inventory, sort_keys=False)
-        )
+        sections = {**tools.sections(), "removed": tools.removed.sections()}
+        inventory = yaml.safe_dump(sections, sort_keys=False)
+        self._inventory = self.declare_config(f"{name}-inventory", {"inventory.yaml": inventory})
         self._profile_file = f"61-{variant}-claude-local.sh"
-        self._profile = settings.claude_local and self._declare_file(
-            "claude-local",
-            self._profile_file,
-            derive(claude_local, settings.claude_local, self.site.litellm_url),
+        self._profile = settings.claude_local and self.declare_config(
+            f"{name}-claude-local",
+            {self._profile_file: derive(claude_local, settings.claude_local, litellm)},
         )
         files = {file: script(source) for (_, file), source in _SCRIPTS.items()}
         # The ConfigMap holds more than the memory tools, but a new name would replace it.
-        self._scripts = self.declare(config_map(f"{name}-memory", namespace, files))
+        self._scripts = self.declare_config(f"{name}-memory", files)
         self._keys = self._declare_keys()
         self._alerts = self._declare_alerts()
         self._mosh = {f"mosh-{number}": number for number in settings.mosh.numbers}
         self.service = declare_service(
             self,
             name,
-            settings.service,
-            namespace=namespace,
-            selector=selector,
-            ports=[service_port("ssh", 22)]
-            + [service_port(port, number, "UDP") for port, number in self._mosh.items()],
+            selector,
+            service_port("ssh", 22),
+            *(service_port(port, number, "UDP") for port, number in self._mosh.items()),
+            settings=settings.service,
             # The pod is unready whenever the application is, which is when a shell is needed most.
             publishNotReadyAddresses=True,
         )
@@ -175,19 +164,15 @@ class Shell(Component):
             )
         return mounts
 
-    def _declare_file(self, suffix: str, file: str, text: TextInput) -> DeclaredObject:
-        return self.declare(config_map(f"{self.name}-{suffix}", self.namespace, {file: text}))
-
     def _declare_keys(self) -> DeclaredObject | SecretKey | None:
-        keys = self.settings.ssh_keys
+        keys, name = self.settings.ssh_keys, f"{self.name}-ssh-keys"
         if not keys:
             return None
         if keys.authorized:
-            return self._declare_file("ssh-keys", _KEYS_FILE, "\n".join(keys.authorized) + "\n")
-        source = {_KEYS_FILE: SecretSource(store=keys.store, existing=keys.existing)}
+            return self.declare_config(name, {_KEYS_FILE: "\n".join(keys.authorized) + "\n"})
+        source = SecretSource(store=keys.store, existing=keys.existing)
         # The Secret is required: a pod that starts first would have no keys, and never look again.
-        found = declare_secret(self, f"{self.name}-ssh-keys", source, namespace=self.namespace)
-        return found[_KEYS_FILE]
+        return declare_key(self, name, _KEYS_FILE, source)
 
     def _declare_alerts(self) -> dict[str, SecretKey]:
         alerts = self.settings.alerts
@@ -198,9 +183,7 @@ class Shell(Component):
             "FRANK_C2_TELEGRAM_BOT_TOKEN": alerts.telegram_token,
             "FRANK_C2_TELEGRAM_CHAT_ID": alerts.telegram_chat,
         }
-        return declare_secret(
-            self, f"{self.name}-alerts", sources, namespace=self.namespace, required=False
-        )
+        return declare_secret(self, f"{self.name}-alerts", sources, required=False)
 
     def _login_commands(self) -> tuple[str, str | None]:
         service, ports = self.settings.service, self.settings.mosh.numbers
