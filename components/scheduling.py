@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from .core.manifests import Manifest, present
-from .core.scalars import Cpu, LabelKey, Labels, LabelValue, Size, millicores, size_in_bytes
+from .core.scalars import Cpu, LabelKey, Labels, LabelValue, Size, amount
 from .core.settings import Settings
 
 
@@ -31,9 +31,9 @@ class Resources(Settings):
 
     @model_validator(mode="after")
     def _requests_fit_limits(self) -> Self:
-        for name, measure in (("cpu", millicores), ("memory", size_in_bytes)):
+        for name in ("cpu", "memory"):
             request, limit = getattr(self.requests, name), getattr(self.limits, name)
-            if request and limit and measure(request) > measure(limit):
+            if request and limit and amount(request) > amount(limit):
                 raise ValueError(f"the {name} request {request} is above the limit {limit}")
         return self
 

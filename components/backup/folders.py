@@ -66,8 +66,8 @@ class SavedFolders:
         """Returns where a file, given as `volume/path` in the unpatched pod, is in a restore
         point."""
         volume, _, path = file.partition("/")
-        root = self._mount_path(volume)
-        if root and (mount := _covering(self._pod.server, root / path)):
+        container, root = self._mount_point(volume)
+        if mount := _covering(container, root / path):
             place = self._folder(mount, root / path)
         else:
             moved = self._places.get(volume)
@@ -85,21 +85,27 @@ class SavedFolders:
                 return f"{name}/{place.path.relative_to(folder.path)}"
         return None
 
-    def _mount_path(self, volume: str) -> PurePosixPath | None:
-        mounts = self._pod.unpatched.server.get("volumeMounts", ())
-        return next((PurePosixPath(it["mountPath"]) for it in mounts if it["name"] == volume), None)
+    def _mount_point(self, volume: str) -> tuple[Manifest, PurePosixPath]:
+        """Returns the container, as patched, that mounted the volume before the patches, and where.
+
+        The container is empty if there is none, or if a patch has removed it.
+        """
+        now = {each["name"]: each for each in self._pod.containers}
+        now[self._pod.unpatched.server["name"]] = self._pod.server
+        for container in self._pod.unpatched.containers:
+            for mount in container.get("volumeMounts", ()):
+                if mount["name"] == volume and container["name"] in now:
+                    return now[container["name"]], PurePosixPath(mount["mountPath"])
+        return {}, PurePosixPath()
 
     def _place_of(self, volume: str) -> Folder | None:
         """Returns the folder that the patched pod mounts where this Volume was mounted."""
-        if path := self._mount_path(volume):
-            mount = _covering(self._pod.server, path)
-        else:
-            mount, path = self._sidecar_mount(volume)
-        if not mount:
-            # The patch has moved the mount, or removed it together with its container.
-            mount = next((it for it in self._mounts() if it["name"] == volume), None)
-            path = PurePosixPath(mount["mountPath"]) if mount else None
-        if not (mount and path) or mount["name"] in self._left_out:
+        container, path = self._mount_point(volume)
+        mount = _covering(container, path)
+        # The patch may have moved the mount, or removed it together with its container.
+        if not mount and (mount := next((m for m in self._mounts() if m["name"] == volume), None)):
+            path = PurePosixPath(mount["mountPath"])
+        if not mount or mount["name"] in self._left_out:
             return None
         if not (folder := self._folder(mount, path)) and not mount.get("subPathExpr"):
             self._causes.append(_not_a_claim(path, mount))
@@ -112,15 +118,6 @@ class SavedFolders:
         # What the server cannot write, such as a key from a Secret, is kept elsewhere.
         if not (mount.get("readOnly") or self._volumes[mount["name"]].keys() & _READ_ONLY_SOURCES):
             self._causes.append(_not_a_claim(PurePosixPath(mount["mountPath"]), mount))
-
-    def _sidecar_mount(self, volume: str) -> tuple[Manifest | None, PurePosixPath | None]:
-        now = {each["name"]: each for each in self._pod.containers}
-        for container in self._pod.unpatched.containers:
-            for mount in container.get("volumeMounts", ()):
-                if mount["name"] == volume and container["name"] in now:
-                    path = PurePosixPath(mount["mountPath"])
-                    return _covering(now[container["name"]], path), path
-        return None, None
 
     def _mounts(self) -> Iterator[Manifest]:
         for container in self._pod.containers:

@@ -4,16 +4,16 @@ These are the checks that a patch is likely to fail, not all of them.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from decimal import Decimal
+from functools import partial
 from ipaddress import ip_network
 from typing import Any
 from zoneinfo import available_timezones
 
 from .manifests import Manifest
-from .outputs import outputs_in
-from .problems import InvalidSetting
+from .outputs import entries_of, outputs_in
+from .problems import KeyPath
 from .scalars import (
     ANNOTATION_KEY,
     DATA_KEY,
@@ -22,20 +22,21 @@ from .scalars import (
     LABEL_KEY,
     LABEL_VALUE,
     TextPattern,
+    amount,
     check_annotation_size,
 )
 
 FieldCheck = Callable[[Any], object]
-"""Checks one field's value, and raises `ValueError` with the cause if it is invalid."""
-CrossFieldCheck = Callable[[Manifest], Iterator[InvalidSetting]]
+"""Checks one field's value. If it is invalid, the check raises `ValueError(cause)`, or
+`ValueError(cause, key)` for one entry of a list or a mapping."""
+Violations = Iterator[tuple[KeyPath, str]]
+"""What is wrong with a value: each path within it, with the cause."""
+CrossFieldCheck = Callable[[Manifest], Violations]
 """Checks how an object's fields fit together, and yields what is wrong."""
 
 QUANTITIES = frozenset({"limits", "requests", "overhead", "sizeLimit", "divisor"})
 """The fields that the SDK declares as text, and that take a number too."""
 
-_QUANTITY = re.compile(
-    r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|([eE][-+]?[0-9]{1,3}))?"
-)
 _PORT_NAME = re.compile(r"(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(?:-[a-z0-9]+)*")
 # No cross-field check reads the text in these fields, so an Output there does not hinder one.
 _NEVER_COMPARED = {
@@ -45,48 +46,39 @@ _NEVER_COMPARED = {
 _SECURITY_LEVELS = ("privileged", "baseline", "restricted")
 
 
-def violations(type_name: str, value: Manifest) -> Iterator[InvalidSetting]:
+def violations(type_name: str, value: Manifest) -> Violations:
     """Yields what the API server would refuse in a value that has the type's structure.
 
     Each path is relative to the value. A field that holds an Output is not checked.
     """
-    problems = []
+    problems: list[tuple[KeyPath, str]] = []
     for field, check in _FIELDS.get(type_name, {}).items():
         # To the API server, an empty text is a field that is not set.
         if value.get(field, "") != "" and not outputs_in(value[field]):
             try:
                 check(value[field])
-            except _InEntry as error:
-                problems.append(InvalidSetting((field, error.key), str(error)))
             except ValueError as error:
-                problems.append(InvalidSetting((field,), str(error)))
+                cause, *key = error.args
+                problems.append(((field, *key), cause))
     for field in _NEEDED.get(type_name, ()):
         if not value.get(field):
-            problems.append(InvalidSetting((field,), "required, but not set"))
+            problems.append(((field,), "required, but not set"))
     yield from problems
     check_fields = None if problems else _BETWEEN_FIELDS.get(type_name)
     if check_fields and all(_NEVER_COMPARED & set(path[-2:]) for path in outputs_in(value)):
         yield from check_fields(value)
 
 
-class _InEntry(ValueError):
-    """An error in one entry of a list or a mapping."""
-
-    def __init__(self, key: str | int, cause: ValueError) -> None:
-        super().__init__(*cause.args)
-        self.key = key
-
-
 def _each(values: FieldCheck, keys: FieldCheck = str) -> FieldCheck:
     """Returns a check of every value, and optionally every key, in a list or a mapping."""
 
     def check(entries: Any) -> None:
-        for key, value in entries.items() if isinstance(entries, Mapping) else enumerate(entries):
+        for key, value in (entries_of(entries) or {}).items():
             try:
                 keys(key)
                 values(value)
             except ValueError as error:
-                raise _InEntry(key, error) from None
+                raise ValueError(str(error), key) from None
 
     return check
 
@@ -136,15 +128,6 @@ def _time_zone(name: str) -> None:
         raise ValueError("expected a time zone, such as Europe/Berlin")
 
 
-def _amount(quantity: Any) -> Decimal:
-    if not (found := _QUANTITY.fullmatch(str(quantity).strip())):
-        raise ValueError("expected a quantity, such as 500m, 2 or 512Mi")
-    number, unit = Decimal(found[1] + (found[3] or "")), found[2] or " "
-    if unit.endswith("i"):
-        return number * Decimal(1024) ** " KMGTPE".index(unit[0])
-    return number * Decimal(1000) ** ("num kMGTPE".index(unit) - 3)
-
-
 def _annotations(annotations: dict[str, str]) -> None:
     _each(str, ANNOTATION_KEY.check)(check_annotation_size(annotations))
 
@@ -161,7 +144,7 @@ _protocol = _one_of("TCP", "UDP", "SCTP")
 _named: dict[str, FieldCheck] = {"name": KUBERNETES_NAME.check}
 _ids: dict[str, FieldCheck] = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), _not_negative)
 _schedule = TextPattern(r"@.+|\s*(?:\S+\s+){4}\S+\s*", "five cron fields, such as '17 3 * * *'")
-_amounts = {"limits": _each(_amount), "requests": _each(_amount)}
+_amounts = {"limits": _each(amount), "requests": _each(amount)}
 _PROBE_NUMBERS = ("initialDelaySeconds", "periodSeconds", "timeoutSeconds", "failureThreshold")
 
 _FIELDS: dict[str, dict[str, FieldCheck]] = {
@@ -188,7 +171,7 @@ _FIELDS: dict[str, dict[str, FieldCheck]] = {
         ("replicas", "minReadySeconds", "progressDeadlineSeconds"), _not_negative
     ),
     "DeploymentStrategy": {"type": _one_of("Recreate", "RollingUpdate")},
-    "EmptyDirVolumeSource": {"sizeLimit": _amount},
+    "EmptyDirVolumeSource": {"sizeLimit": amount},
     "HTTPGetAction": {"port": _port, "scheme": _one_of("HTTP", "HTTPS")},
     "HTTPIngressPath": {"pathType": _one_of("Exact", "Prefix", "ImplementationSpecific")},
     "IngressRule": {"host": _host},
@@ -233,7 +216,7 @@ _FIELDS: dict[str, dict[str, FieldCheck]] = {
         "subdomain": LABEL.check,
     },
     "Probe": dict.fromkeys(_PROBE_NUMBERS, _not_negative),
-    "ResourceFieldSelector": {"divisor": _amount},
+    "ResourceFieldSelector": {"divisor": amount},
     "ResourceRequirements": _amounts,
     "SeccompProfile": {"type": _one_of("RuntimeDefault", "Localhost", "Unconfined")},
     "SecretEnvSource": _named,
@@ -284,147 +267,133 @@ _NEEDED = {
 }
 
 
-def _at_most_one(value: Manifest, keys: list[str]) -> Iterator[InvalidSetting]:
+def _at_most_one(value: Manifest, keys: list[str]) -> Violations:
     if len(given := [key for key in keys if value.get(key, "") != ""]) > 1:
         cause = f"has both {given[0]} and {given[1]}; a patch merges, so set the old one to null"
-        yield InvalidSetting((), cause)
+        yield (), cause
 
 
-def _variable(variable: Manifest) -> Iterator[InvalidSetting]:
-    yield from _at_most_one(variable, ["value", "valueFrom"])
-
-
-def _volume(volume: Manifest) -> Iterator[InvalidSetting]:
+def _volume(volume: Manifest) -> Violations:
     yield from _at_most_one(volume, [key for key in volume if key != "name"])
 
 
 def _exactly_one(*keys: str) -> CrossFieldCheck:
-    def rule(value: Manifest) -> Iterator[InvalidSetting]:
+    def check(value: Manifest) -> Violations:
         yield from _at_most_one(value, list(keys))
         if not value.keys() & keys:
-            yield InvalidSetting((), f"needs one of {', '.join(keys)}")
+            yield (), f"needs one of {', '.join(keys)}"
 
-    return rule
+    return check
 
 
 def _at_least_one(*keys: str) -> CrossFieldCheck:
-    def rule(value: Manifest) -> Iterator[InvalidSetting]:
+    def check(value: Manifest) -> Violations:
         if all(value.get(key, []) == [] for key in keys):
-            yield InvalidSetting((), f"needs one of {', '.join(keys)}")
+            yield (), f"needs one of {', '.join(keys)}"
 
-    return rule
-
-
-def _container(container: Manifest) -> Iterator[InvalidSetting]:
-    yield from _repeated_ports(container.get("ports", []), "containerPort")
+    return check
 
 
-def _repeated_ports(ports: list[Manifest], key: str) -> Iterator[InvalidSetting]:
-    numbers = [(port[key], port.get("protocol") or "TCP") for port in ports]
+def _repeated_ports(owner: Manifest, key: str) -> Violations:
+    numbers = [(port[key], port.get("protocol") or "TCP") for port in owner.get("ports", ())]
     for index, number in enumerate(numbers):
         if number in numbers[:index]:
-            yield InvalidSetting(("ports", index, key), "another port in the list has this number")
+            yield ("ports", index, key), "another port in the list has this number"
 
 
-def _namespace(namespace: Manifest) -> Iterator[InvalidSetting]:
+def _namespace(namespace: Manifest) -> Violations:
     for mode in ("enforce", "audit", "warn"):
         label = f"pod-security.kubernetes.io/{mode}"
         if namespace["metadata"].get("labels", {}).get(label, "baseline") not in _SECURITY_LEVELS:
             cause = f"expected one of {', '.join(_SECURITY_LEVELS)}"
-            yield InvalidSetting(("metadata", "labels", label), cause)
+            yield ("metadata", "labels", label), cause
 
 
-def _resources(resources: Manifest) -> Iterator[InvalidSetting]:
+def _resources(resources: Manifest) -> Violations:
     for name, limit in resources.get("limits", {}).items():
-        if _amount(resources.get("requests", {}).get(name, 0)) > _amount(limit):
-            yield InvalidSetting((), f"the {name} request is above the limit")
+        if amount(resources.get("requests", {}).get(name, 0)) > amount(limit):
+            yield (), f"the {name} request is above the limit"
 
 
-def _claim(spec: Manifest) -> Iterator[InvalidSetting]:
-    if not _amount(spec["resources"].get("requests", {}).get("storage", 0)):
-        yield InvalidSetting(("resources", "requests", "storage"), "a size must be more than zero")
+def _claim(spec: Manifest) -> Violations:
+    if not amount(spec["resources"].get("requests", {}).get("storage", 0)):
+        yield ("resources", "requests", "storage"), "a size must be more than zero"
 
 
-def _requirement(requirement: Manifest) -> Iterator[InvalidSetting]:
+def _requirement(requirement: Manifest) -> Violations:
     operator = requirement["operator"]
     if (takes_none := "Exist" in operator) == bool(requirement.get("values")):
-        yield InvalidSetting(
-            (), f"the operator {operator} {'takes no' if takes_none else 'needs'} values"
-        )
+        yield (), f"the operator {operator} {'takes no' if takes_none else 'needs'} values"
 
 
-def _toleration(toleration: Manifest) -> Iterator[InvalidSetting]:
+def _toleration(toleration: Manifest) -> Violations:
     if toleration.get("operator") == "Exists":
         if toleration.get("value"):
-            yield InvalidSetting((), "the operator Exists takes no value")
+            yield (), "the operator Exists takes no value"
     elif not toleration.get("key"):
-        yield InvalidSetting((), "needs a key, or the operator Exists")
+        yield (), "needs a key, or the operator Exists"
 
 
-def _service(spec: Manifest) -> Iterator[InvalidSetting]:
+def _service(spec: Manifest) -> Violations:
     ports, kind = spec.get("ports", []), spec.get("type") or "ClusterIP"
     if not ports and kind != "ExternalName" and spec.get("clusterIP") != "None":
-        yield InvalidSetting(("ports",), "needs at least one item")
-    yield from _repeated_ports(ports, "port")
+        yield ("ports",), "needs at least one item"
+    yield from _repeated_ports(spec, "port")
     for index, port in enumerate(ports):
         if port.get("nodePort") and kind == "ClusterIP":
-            yield InvalidSetting(
-                ("ports", index, "nodePort"), "needs type NodePort or LoadBalancer"
-            )
+            yield ("ports", index, "nodePort"), "needs type NodePort or LoadBalancer"
     if spec.get("loadBalancerSourceRanges") and kind != "LoadBalancer":
-        yield InvalidSetting(("loadBalancerSourceRanges",), "needs type LoadBalancer")
+        yield ("loadBalancerSourceRanges",), "needs type LoadBalancer"
     if spec.get("externalTrafficPolicy") and kind == "ClusterIP" and not spec.get("externalIPs"):
-        yield InvalidSetting(("externalTrafficPolicy",), "needs type NodePort or LoadBalancer")
+        yield ("externalTrafficPolicy",), "needs type NodePort or LoadBalancer"
 
 
-def _pod(spec: Manifest, claim_templates: list[Manifest]) -> Iterator[InvalidSetting]:
+def _pod(spec: Manifest, claim_templates: list[Manifest]) -> Violations:
     volumes = {volume["name"] for volume in spec.get("volumes", ())}
     volumes |= {claim.get("metadata", {}).get("name") for claim in claim_templates}
     names = set()
     for group in ("containers", "initContainers"):
         for index, container in enumerate(spec.get(group, ())):
             if container["name"] in names:
-                yield InvalidSetting(
-                    (group, index, "name"), "another container of the pod has this name"
-                )
+                yield (group, index, "name"), "another container of the pod has this name"
             names.add(container["name"])
             for mount in container.get("volumeMounts", ()):
                 if mount["name"] not in volumes:
                     cause = f"{container['name']} mounts {mount['name']}, which is not a volume"
-                    yield InvalidSetting(("volumes",), cause)
+                    yield ("volumes",), cause
 
 
 def _with_template(*restart_policies: str) -> CrossFieldCheck:
     """Returns a check of an object's pod template, which must have one of these restart
     policies."""
 
-    def rule(owner: Manifest) -> Iterator[InvalidSetting]:
+    def check(owner: Manifest) -> Violations:
         pod = owner["template"]["spec"]
         for path, cause in _pod(pod, owner.get("volumeClaimTemplates", [])):
-            yield InvalidSetting(("template", "spec", *path), cause)
+            yield ("template", "spec", *path), cause
         if (pod.get("restartPolicy") or "Always") not in restart_policies:
             cause = f"expected {' or '.join(restart_policies)}"
-            yield InvalidSetting(("template", "spec", "restartPolicy"), cause)
+            yield ("template", "spec", "restartPolicy"), cause
 
-    return rule
+    return check
 
 
-def _workload(spec: Manifest) -> Iterator[InvalidSetting]:
+def _workload(spec: Manifest) -> Violations:
     yield from _with_template("Always")(spec)
     if not any(spec["selector"].values()):
-        yield InvalidSetting(("selector",), "must select the pod by at least one label")
+        yield ("selector",), "must select the pod by at least one label"
     labels = spec["template"].get("metadata", {}).get("labels", {})
     for key, value in spec["selector"].get("matchLabels", {}).items():
         if labels.get(key) != value:
             cause = f"the selector asks for {key}: {value}, and the pod's labels do not have it"
-            yield InvalidSetting((), cause)
+            yield (), cause
 
 
 _BETWEEN_FIELDS: dict[str, CrossFieldCheck] = {
-    "Container": _container,
+    "Container": partial(_repeated_ports, key="containerPort"),
     "DeploymentSpec": _workload,
     "EnvFromSource": _exactly_one("configMapRef", "secretRef"),
-    "EnvVar": _variable,
+    "EnvVar": partial(_at_most_one, keys=["value", "valueFrom"]),
     "EnvVarSource": _exactly_one(
         "configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"
     ),

@@ -1,34 +1,27 @@
-"""Reads the docstrings of a model's fields into its JSON Schema.
+"""Reads the docstrings of a model's fields.
 
-Pydantic's `use_attribute_docstrings` would parse every model's source at import, in every run.
+Pydantic's `use_attribute_docstrings` parses the source, which doubles the time to import the
+models. A test holds these patterns to the same result.
 """
 
-import ast
 import inspect
-import textwrap
-from contextlib import suppress
-from itertools import pairwise
-from typing import Any
+import re
 
-from pydantic import BaseModel
-
-
-def describe_fields(schema: dict[str, Any], model: type[BaseModel]) -> None:
-    """Gives each property in the model's schema the docstring of its field as `description`."""
-    docstrings: dict[str, str] = {}
-    for base in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
-        with suppress(OSError, TypeError):  # A class that was typed in has no source.
-            docstrings |= _docstrings_in(textwrap.dedent(inspect.getsource(base)))
-    for name, field in model.model_fields.items():
-        if name in docstrings:
-            properties = schema["properties"]
-            (properties.get(field.alias) or properties[name])["description"] = docstrings[name]
+_DOCUMENTED_FIELD = re.compile(
+    r'''
+    ^\ {4}(\w+):\ .*\n
+    (?: \ {4}[\ )\]].*\n )*  # The rest of a declaration that takes several lines.
+    \ {4}"""((?s:.*?))"""
+    ''',
+    re.MULTILINE | re.VERBOSE,
+)
 
 
-def _docstrings_in(class_source: str) -> dict[str, str]:
-    found = {}
-    for pair in pairwise(ast.iter_child_nodes(ast.parse(class_source).body[0])):
-        match pair:
-            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                found[name] = inspect.cleandoc(text)
-    return found
+def field_docstrings(model: type) -> dict[str, str]:
+    """Returns the docstrings in the body of a top-level class, by the names of their fields."""
+    try:
+        source = inspect.getsource(inspect.getmodule(model) or model)
+    except (OSError, TypeError):  # Code that was typed in has no source.
+        return {}
+    body = re.split(r"\n\S", source.partition(f"\nclass {model.__name__}(")[2], maxsplit=1)[0]
+    return {name: inspect.cleandoc(text) for name, text in _DOCUMENTED_FIELD.findall(body)}

@@ -66,7 +66,7 @@ def check_when_known(value: T, check: Callable[[T], T]) -> T:
         known[path] = result
         found: Any = check(replaced(value, known))
         for key in path:
-            found = (_parts(found) or {})[key]
+            found = (entries_of(found) or {})[key]
         return found
 
     checked = {path: it.apply(partial(arrive, path)) for path, it in outputs_in(value).items()}
@@ -103,9 +103,9 @@ def stringified_outputs(value: Any, path: KeyPath = ()) -> Iterator[InvalidSetti
 
 def replaced(value: T, leaves: Mapping[KeyPath, Any], path: KeyPath = ()) -> T:
     """Returns a deep copy with other values at these paths. `deepcopy` fails on an Output."""
-    if (parts := _parts(value)) is None:
+    if (entries := entries_of(value)) is None:
         return cast(T, leaves.get(path, value))
-    copy = {key: replaced(inner, leaves, (*path, key)) for key, inner in parts.items()}
+    copy = {key: replaced(inner, leaves, (*path, key)) for key, inner in entries.items()}
     if isinstance(value, BaseModel):
         return value.model_copy(update={it: copy[_key_of(it)] for it in value.model_fields_set})
     return cast(T, copy if isinstance(value, Mapping) else cast(Any, type(value))(copy.values()))
@@ -113,14 +113,14 @@ def replaced(value: T, leaves: Mapping[KeyPath, Any], path: KeyPath = ()) -> T:
 
 def leaves_of(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     """Yields each single value in nested settings, mappings and lists, with its path."""
-    if (parts := _parts(value)) is None:
+    if (entries := entries_of(value)) is None:
         yield path, value
     else:
-        for key, inner in parts.items():
+        for key, inner in entries.items():
             yield from leaves_of(inner, (*path, key))
 
 
-def _parts(value: Any) -> Mapping[Any, Any] | None:
+def entries_of(value: Any) -> Mapping[Any, Any] | None:
     """Returns what a model, a mapping or a list holds, by key, and None for a single value."""
     if isinstance(value, BaseModel):
         return {_key_of(name): inner for name, inner in value if name in value.model_fields_set}

@@ -10,14 +10,13 @@ from .manifests import Manifest, target_of
 from .outputs import derive
 from .problems import InvalidSetting, KeyPath, SettingsError, raise_if_any, suggest
 from .scalars import TextPattern
-from .validation import malformed_fields
+from .validation import SINGLE, malformed_fields, shape_of
 
 PatchTarget = Annotated[
     str, TextPattern(r"[A-Za-z0-9]+/[-a-z0-9.]+", "Kind/name, such as Deployment/paperclip")
 ]
 
 _DIRECTIVE = "$patch"
-_SINGLE = "a single value"
 # One container can mount one volume twice, so mounts merge by path and not by name.
 _LIST_KEYS = ("mountPath", "name")
 
@@ -61,13 +60,13 @@ class Patches:
         """Wraps the code that declares components, so that `check()` also reports its
         `SettingsError`.
 
-        After such an error, a patch is not reported as unused: its object may have been still to
+        After any error, a patch is not reported as unused: its object may have been still to
         come.
         """
         try:
             yield
-        except SettingsError as error:
-            self._problems += error.problems
+        except Exception as error:
+            self._problems += error.problems if isinstance(error, SettingsError) else ()
             self._is_cut_short = True
             raise
 
@@ -91,9 +90,9 @@ def merge(original: Any, patch: Any, path: KeyPath = ()) -> Any:
     removes a key, and `$patch: delete` removes a list's item.
     """
     if isinstance(original, Output):
-        return derive(merge, original, patch, path) if _shape(patch) != _SINGLE else patch
-    if original is not None and _shape(original) != _shape(patch):
-        raise SettingsError([InvalidSetting(path, f"expected {_shape(original)}")])
+        return derive(merge, original, patch, path) if shape_of(patch) != SINGLE else patch
+    if original is not None and shape_of(original) != shape_of(patch):
+        raise SettingsError([InvalidSetting(path, f"expected {shape_of(original)}")])
     if isinstance(patch, Mapping):
         if _DIRECTIVE in patch:
             cause = "only `$patch: delete` is supported, on a list item that exists"
@@ -111,16 +110,17 @@ def merge(original: Any, patch: Any, path: KeyPath = ()) -> Any:
 
 
 def _merge_list(original: list[Any], patch: list[Any], path: KeyPath) -> list[Any]:
-    key = next((key for key in _LIST_KEYS if _all_have(key, original + patch)), None)
+    key = _merge_key(original + patch)
     if key is None or not patch:
-        if patch and (needed := next((k for k in _LIST_KEYS if _all_have(k, original)), None)):
+        if patch and (needed := _merge_key(original)):
             raise SettingsError([InvalidSetting(path, f"each item needs a {needed} to merge by")])
         return [merge(None, item, (*path, index)) for index, item in enumerate(patch)]
     merged = {item[key]: item for item in original}
+    are_containers = original and path[-1:] in (("containers",), ("initContainers",))
     for index, item in enumerate(patch):
         if item.get(_DIRECTIVE) == "delete" and item[key] in merged:
             del merged[item[key]]
-        elif original and _is_container(path) and item[key] not in merged and "image" not in item:
+        elif are_containers and item[key] not in merged and "image" not in item:
             nearest = suggest(item[key], merged, listing="the pod has")
             cause = f"no such container, and a new one needs an image; {nearest}"
             raise SettingsError([InvalidSetting((*path, index, key), cause)])
@@ -138,27 +138,19 @@ def _as_in_patch(path: KeyPath, patched: Any, patch: Any) -> KeyPath:
     if isinstance(patch, Mapping) and isinstance(patched, Mapping) and step in patch:
         return (step, *_as_in_patch(rest, patched.get(step), patch[step]))
     if isinstance(patch, list) and isinstance(step, int):
-        key = next((key for key in _LIST_KEYS if _all_have(key, patched + patch)), None)
+        key = _merge_key(patched + patch)
         for index, item in enumerate(patch):
             if item[key] == patched[step][key] if key else index == step:
                 return (index, *_as_in_patch(rest, patched[step], item))
     return path
 
 
-def _is_container(path: KeyPath) -> bool:
-    return path[-1:] in (("containers",), ("initContainers",))
-
-
-def _all_have(key: str, items: list[Any]) -> bool:
-    return bool(items) and all(
-        isinstance(item, Mapping) and isinstance(item.get(key), str) for item in items
-    )
-
-
-def _shape(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "a mapping"
-    return "a list" if isinstance(value, list | tuple) else _SINGLE
+def _merge_key(items: list[Any]) -> str | None:
+    """Returns the field that identifies each of a list's items, or None if they have none."""
+    for key in _LIST_KEYS if items else ():
+        if all(isinstance(item, Mapping) and isinstance(item.get(key), str) for item in items):
+            return key
+    return None
 
 
 def _check_identity(original: Manifest, patched: Manifest, path: KeyPath) -> None:
@@ -169,9 +161,8 @@ def _check_identity(original: Manifest, patched: Manifest, path: KeyPath) -> Non
         return body.get("apiVersion"), body.get("kind"), *map(metadata.get, ("name", "namespace"))
 
     if identity(original) != identity(patched):
-        raise SettingsError(
-            [InvalidSetting(path, "cannot change apiVersion, kind, name or namespace")]
-        )
+        cause = "cannot change apiVersion, kind, name or namespace"
+        raise SettingsError([InvalidSetting(path, cause)])
     if removed := [key for key in ("spec", "data") if key in original and key not in patched]:
         raise SettingsError([InvalidSetting(path, f"cannot remove {removed[0]}")])
     allowed = [*original, *(["imagePullSecrets"] if original["kind"] == "ServiceAccount" else [])]

@@ -21,10 +21,6 @@ class InvalidSetting(NamedTuple):
     path: KeyPath
     cause: str
 
-    def under(self, *parents: str | int) -> "InvalidSetting":
-        """Returns the same problem, with these keys put before its path."""
-        return InvalidSetting((*parents, *self.path), self.cause)
-
     def __str__(self) -> str:
         steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path)
         place = "".join(steps).removeprefix(".") or "settings"
@@ -72,13 +68,15 @@ def suggest(word: str, choices: Iterable[str], *, listing: str) -> str:
     return f"{listing}: {', '.join(by_folded.values()) or 'none'}"
 
 
-def problems_of(error: ValidationError, model: type[BaseModel]) -> Iterator[InvalidSetting]:
-    """Yields pydantic's errors in plain words, with the paths that a stack file has."""
+def problems_of(
+    error: ValidationError, model: type[BaseModel], *top: str
+) -> Iterator[InvalidSetting]:
+    """Yields pydantic's errors in plain words, at their paths in a stack file below `top`."""
     for detail in error.errors():
         if detail["type"] == "too_short" and detail["input"]:
             continue  # Only an echo of its items' own errors.
-        path = tuple(key for key in detail["loc"] if key != "[key]")
-        yield InvalidSetting(path, _cause(detail, model))
+        path = [key for key in detail["loc"] if key != "[key]"]
+        yield InvalidSetting((*top, *path), _cause(detail, model))
 
 
 def _cause(detail: ErrorDetails, model: type[BaseModel]) -> str:
@@ -126,14 +124,12 @@ def _keys(model: type[BaseModel] | None) -> list[str]:
 def _model_at(model: type[BaseModel], path: KeyPath) -> type[BaseModel]:
     """Returns the model at this path. List indices and mapping keys name no field, and are
     skipped."""
-    skip = False
-    for key in path:
-        field = next((f for f in model.model_fields.values() if f.alias == key), None)
-        if field and not skip:
+    keys = iter(path)
+    for key in keys:
+        if field := next((f for f in model.model_fields.values() if f.alias == key), None):
             model = nested_model(field.annotation) or model
-            skip = typing.get_origin(field.annotation) is dict
-        else:
-            skip = False
+            if typing.get_origin(field.annotation) is dict:
+                next(keys, None)
     return model
 
 

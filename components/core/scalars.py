@@ -45,9 +45,11 @@ class TextPattern:
         return text
 
 
-_UNITS = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "M": 10**6, "G": 10**9, "T": 10**12}
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,6})?"
-_SIZE = re.compile(rf"({_NUMBER})({'|'.join(_UNITS)})")
+_SIZE = re.compile(rf"({_NUMBER})(Ki|Mi|Gi|Ti|M|G|T)")
+_QUANTITY = re.compile(
+    r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)(?:([KMGTPE]i|[numkMGTPE])|([eE][-+]?[0-9]{1,3}))?"
+)
 _LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"{_LABEL}(?:\.{_LABEL})*"
 _IMAGE_PART = r"[a-z0-9][-a-z0-9._]*"
@@ -77,28 +79,26 @@ ANNOTATION_KEY = TextPattern(
 )
 
 
-def size_in_bytes(size: str) -> int:
-    """Converts a size such as `512Mi` to bytes."""
-    match = _SIZE.fullmatch(size)
-    if not match:
-        raise ValueError("expected a size with a unit, such as 512Mi or 10Gi")
-    return int(Decimal(match[1]) * _UNITS[match[2]])
-
-
-def millicores(cpu: str) -> Decimal:
-    """Converts an amount of CPU such as `2` or `250m` to thousandths of a core."""
-    return Decimal(cpu[:-1]) if cpu.endswith("m") else Decimal(cpu) * 1000
+def amount(quantity: Any) -> Decimal:
+    """Converts a Kubernetes quantity, such as `250m` or `512Mi`, to a number."""
+    if not (found := _QUANTITY.fullmatch(str(quantity).strip())):
+        raise ValueError("expected a quantity, such as 500m, 2 or 512Mi")
+    number, unit = Decimal(found[1] + (found[3] or "")), found[2] or " "
+    if unit.endswith("i"):
+        return number * Decimal(1024) ** " KMGTPE".index(unit[0])
+    return number * Decimal(1000) ** ("num kMGTPE".index(unit) - 3)
 
 
 def _check_size(value: Any) -> str:
     text = str(value)
-    near_miss = re.fullmatch(rf"({_NUMBER}) ?([kmgt])i?b?", text, re.IGNORECASE)
-    if near_miss and not _SIZE.fullmatch(text):
+    if _SIZE.fullmatch(text):
+        if amount(text) < 1:
+            raise ValueError("a size must be more than zero")
+        return text
+    if near_miss := re.fullmatch(rf"({_NUMBER}) ?([kmgt])i?b?", text, re.IGNORECASE):
         meant = f"{near_miss[1]}{near_miss[2].upper()}i"
         raise ValueError(f"{text} is not a Kubernetes size; did you mean {meant}?")
-    if size_in_bytes(text) == 0:
-        raise ValueError("a size must be more than zero")
-    return text
+    raise ValueError("expected a size with a unit, such as 512Mi or 10Gi")
 
 
 def _without_zone(address: str) -> str:

@@ -11,12 +11,11 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
     field_validator,
-    model_validator,
 )
 from pydantic.alias_generators import to_camel
 from pydantic_core import core_schema
 
-from .field_docs import describe_fields
+from .field_docs import field_docstrings
 from .outputs import MUST_BE_PLAIN, check_when_known, leaves_of, outputs_in, stringified_outputs
 from .problems import (
     EMPTY_SECTION,
@@ -58,7 +57,6 @@ class Settings(BaseModel):
         extra="forbid",
         alias_generator=to_camel,
         validate_by_name=True,
-        json_schema_extra=describe_fields,
         # A rejected value may be a secret that was pasted in the wrong place.
         hide_input_in_errors=True,
         defer_build=True,
@@ -68,21 +66,16 @@ class Settings(BaseModel):
     """Whether a partial value is merged over the field's default, so that raising a memory limit
     keeps the default requests."""
 
-    @model_validator(mode="before")
     @classmethod
-    def _merge_over_defaults(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            return given
-        values = dict(given)
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        docstrings = field_docstrings(cls)
         for name, field in cls.model_fields.items():
-            if isinstance(field.default, Settings) and field.default.extends_default:
-                for key in {name, to_camel(name)} & values.keys():
-                    values[key] = _overlay(field.default, values[key])
-        return values
+            field.description = docstrings.get(name, field.description)
 
     @field_validator("*", mode="before")
     @classmethod
-    def _refuse_common_mistakes(cls, value: Any, info: ValidationInfo) -> Any:
+    def _prepare(cls, value: Any, info: ValidationInfo) -> Any:
+        """Refuses common mistakes in a field's value, and applies `extends_default`."""
         field = cls.model_fields[str(info.field_name)]
         refuse(_misplaced_outputs(value, field.annotation))
         if isinstance(value, bool) and field.annotation is int:
@@ -91,7 +84,8 @@ class Settings(BaseModel):
         is_optional_section = field.default is None and nested_model(field.annotation)
         if value is None and is_optional_section and info.context == FROM_A_FILE:
             raise ValueError(EMPTY_SECTION)
-        return value
+        is_partial = isinstance(field.default, Settings) and field.default.extends_default
+        return _overlay(field.default, value) if is_partial else value
 
     def with_checked_outputs(self, *path: str) -> Self:
         """Returns these settings with each Output validated, once known, as a plain value is.
@@ -104,8 +98,7 @@ class Settings(BaseModel):
             try:
                 valid = self.model_validate(settings.as_given())
             except ValidationError as error:
-                problems = problems_of(error, type(self))
-                raise SettingsError(it.under(*path) for it in problems) from None
+                raise SettingsError(problems_of(error, type(self), *path)) from None
             # None would be valid for an optional setting, but resources were declared for a value.
             cause = "is an Output whose value is None; to leave the setting out, pass no Output"
             empty = (place for place, leaf in leaves_of(valid) if leaf is None and place in outputs)
@@ -146,7 +139,11 @@ def _mentions_output(annotation: Any) -> bool:
 
 
 def _overlay(default: Any, given: Any) -> Any:
-    """Merges mappings by key. Unlike a patch, it leaves nulls and wrong types for the model."""
+    """Merges mappings by key.
+
+    A patch's `merge` would drop a null, so the default would return when the result is validated
+    again. Here nulls and wrong types are left for the model.
+    """
     default, given = (it.as_given() if isinstance(it, Settings) else it for it in (default, given))
     if not (isinstance(default, Mapping) and isinstance(given, Mapping)):
         return given

@@ -11,10 +11,12 @@ from typing import Any
 
 from .constraints import QUANTITIES, violations
 from .manifests import Manifest
+from .outputs import entries_of
 from .problems import QUOTE_IT, InvalidSetting, KeyPath
 from .sdk import Structure, built_in_kind, item_type, meta_type, structure_of
 
 _EXPECTED = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+_SHAPES: dict[Any, str] = {Mapping: "a mapping", Sequence: "a list"}
 # The schema calls these fields required, but the API server takes them as empty.
 _NOT_ENFORCED = {
     "HTTPHeader.value",
@@ -35,8 +37,16 @@ _REQUIRED_BY_CRD = {
     "PrometheusRule": ("spec.groups.name", "spec.groups.rules.expr"),
     "ServiceMonitor": ("spec.endpoints", "spec.selector"),
 }
+SINGLE = "a single value"
 _PLAIN = (Mapping, list, tuple, str, int, float, type(None))
 _NUMBER_OR_TEXT = ("port", "targetPort", "expr")
+
+
+def shape_of(value: Any) -> str:
+    """Returns "a mapping", "a list" or `SINGLE`, for comparisons and for messages."""
+    if isinstance(value, Mapping):
+        return "a mapping"
+    return "a list" if isinstance(value, list | tuple) else SINGLE
 
 
 def malformed_fields(obj: Manifest, original: Manifest) -> Iterator[InvalidSetting]:
@@ -57,10 +67,9 @@ def _compare_with_example(
     """Yields where a custom object's value has another type than it had before the patch."""
     if any(it is None or not isinstance(it, _PLAIN) for it in (value, example)):
         return
-    if isinstance(example, Mapping):
-        if not isinstance(value, Mapping):
-            yield InvalidSetting(path, "expected a mapping")
-            return
+    if shape_of(example) not in (SINGLE, shape_of(value)):
+        yield InvalidSetting(path, f"expected {shape_of(example)}")
+    elif isinstance(example, Mapping):
         place = ".".join(key for key in path if isinstance(key, str))
         for parent, _, key in (each.rpartition(".") for each in required):
             if parent == place and value.get(key) is None:
@@ -71,17 +80,13 @@ def _compare_with_example(
             else:
                 yield from _compare_with_example(inner, example.get(key), (*path, key), required)
     elif isinstance(example, list | tuple):
-        if not isinstance(value, list | tuple):
-            yield InvalidSetting(path, "expected a list")
-            return
         for index, inner in enumerate(value if example else ()):
             if inner is None:
                 yield InvalidSetting((*path, index), "is empty")
             yield from _compare_with_example(inner, example[0], (*path, index), required)
     else:
         kinds = (int, str) if path[-1] in _NUMBER_OR_TEXT else (type(example),)
-        if cause := _wrong_scalar(value, kinds, path):
-            yield InvalidSetting(path, cause)
+        yield from _compare_scalar(value, kinds, path)
 
 
 def _compare(value: Any, kind: Any, path: KeyPath) -> Iterator[InvalidSetting]:
@@ -89,30 +94,21 @@ def _compare(value: Any, kind: Any, path: KeyPath) -> Iterator[InvalidSetting]:
     if not isinstance(value, _PLAIN):
         return  # An Output, which is not known yet.
     container, parts = typing.get_origin(kind), typing.get_args(kind)
-    if structure := structure_of(kind):
+    structure = structure_of(kind)
+    shape = "a mapping" if structure else _SHAPES.get(container)
+    if shape and shape != shape_of(value):
+        yield InvalidSetting(path, f"expected {shape}")
+    elif structure:
         yield from _compare_structure(value, structure, path)
+    elif shape:
+        for key, inner in (entries_of(value) or {}).items():
+            yield from _compare(inner, item_type(parts[-1]), (*path, key))
     elif container is typing.Union or kind in _EXPECTED:
         scalars = tuple(each for each in parts or (kind,) if each in _EXPECTED)
-        if cause := _wrong_scalar(value, scalars, path):
-            yield InvalidSetting(path, cause)
-    elif container is Mapping:
-        if not isinstance(value, Mapping):
-            yield InvalidSetting(path, "expected a mapping")
-            return
-        for key, inner in value.items():
-            yield from _compare(inner, item_type(parts[1]), (*path, key))
-    elif container is Sequence:
-        if not isinstance(value, list | tuple):
-            yield InvalidSetting(path, "expected a list")
-            return
-        for index, inner in enumerate(value):
-            yield from _compare(inner, item_type(parts[0]), (*path, index))
+        yield from _compare_scalar(value, scalars, path)
 
 
 def _compare_structure(value: Any, structure: Structure, path: KeyPath) -> Iterator[InvalidSetting]:
-    if not isinstance(value, Mapping):
-        yield InvalidSetting(path, "expected a mapping")
-        return
     problems = [
         InvalidSetting((*path, key), "required, but not set")
         for key in structure.required
@@ -123,24 +119,24 @@ def _compare_structure(value: Any, structure: Structure, path: KeyPath) -> Itera
             # Any other unknown field may belong to a Kubernetes that is newer than the SDK.
             names = {name.lower(): name for name in structure.fields}
             for near in difflib.get_close_matches(key.lower(), names, 1, cutoff=0.85):
-                problems.append(
-                    InvalidSetting((*path, key), f"unknown key; did you mean {names[near]}?")
-                )
+                cause = f"unknown key; did you mean {names[near]}?"
+                problems.append(InvalidSetting((*path, key), cause))
         else:
             problems += _compare(inner, structure.fields[key], (*path, key))
     # The constraints rely on every value below having the right type.
-    yield from problems or (it.under(*path) for it in violations(structure.name, dict(value)))
+    refused = violations(structure.name, dict(value))
+    yield from problems or (InvalidSetting((*path, *place), cause) for place, cause in refused)
 
 
-def _wrong_scalar(value: Any, kinds: tuple[Any, ...], path: KeyPath) -> str | None:
+def _compare_scalar(value: Any, kinds: tuple[Any, ...], path: KeyPath) -> Iterator[InvalidSetting]:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if is_number and (float in kinds or QUANTITIES & set(path[-2:])):
-        return None
+        return
     if type(value) in kinds or (is_number and int in kinds and float(value).is_integer()):
-        return None
-    if kinds == (str,) and isinstance(value, int | float):
-        return QUOTE_IT
-    return f"expected {' or '.join(_EXPECTED[kind] for kind in kinds)}"
+        return
+    needs_quotes = kinds == (str,) and isinstance(value, int | float)
+    expected = " or ".join(_EXPECTED[kind] for kind in kinds)
+    yield InvalidSetting(path, QUOTE_IT if needs_quotes else f"expected {expected}")
 
 
 def _as_sent(value: Any, kind: Any) -> Any:

@@ -84,8 +84,9 @@ class NetworkPolicies(NamespacedComponent):
         labels = self._pod.selector(pod.labels)
 
         shared = [*self._to_dns(), *self._to_database(database)]
+        clients = [*self._routers(route), *self._access.clients]
         ingress = [
-            *self._from_clients(services[0], route),
+            *(_through(services[0], self._pod, client) for client in clients),
             *self._from_load_balancers(services),
             *self._from_host_ports(),
         ]
@@ -100,8 +101,8 @@ class NetworkPolicies(NamespacedComponent):
             )
             policies.append(network_policy(backup.name, namespace, backup.labels, egress=egress))
         if database and not database.settings.external:
-            clients = [labels, *([backup.labels] if backup else [])]
-            policies.append(self._into_database(database, clients))
+            users = [labels, backup.labels] if backup else [labels]
+            policies.append(self._into_database(database, users))
         raise_if_any(self._problems)
 
         allowances = [self.declare(policy).resource for policy in policies]
@@ -126,10 +127,6 @@ class NetworkPolicies(NamespacedComponent):
             return found
 
         return derive(rules, *urls)
-
-    def _from_clients(self, web: DeclaredObject, route: Route | None) -> Iterator[TrafficRule]:
-        for client in (*self._routers(route), *self._access.clients):
-            yield rule_for(client.on(*_numbers(self._pod, web)))
 
     def _routers(self, route: Route | None) -> Iterator[Peer]:
         if not route:
@@ -165,10 +162,8 @@ class NetworkPolicies(NamespacedComponent):
     def _into_database(self, database: Postgres, clients: Sequence[Mapping[str, str]]) -> Manifest:
         pod = self._on_pod_network(database.pod.patched)
         peers = [Peer(namespace=self.namespace, labels=dict(each)) for each in clients]
-        ingress = [rule_for(peer.on(*_numbers(pod, database.service))) for peer in peers]
-        ingress.append(
-            rule_for(self.settings.prometheus.on(*_numbers(pod, database.metrics_service)))
-        )
+        ingress = [_through(database.service, pod, peer) for peer in peers]
+        ingress.append(_through(database.metrics_service, pod, self.settings.prometheus))
         return network_policy(database.name, self.namespace, pod.selector(database.labels), ingress)
 
     def _on_pod_network(self, pod: PatchedPod) -> PatchedPod:
@@ -189,7 +184,7 @@ class NetworkPolicies(NamespacedComponent):
         if not database.settings.external:
             pod = database.pod.patched
             peer = Peer(namespace=self.namespace, labels=pod.selector(database.labels))
-            yield rule_for(peer.on(*_numbers(pod, database.service)))
+            yield _through(database.service, pod, peer)
             before = self._pod.unpatched.variable(URL_VARIABLE)
             is_unpatched = self._pod.variable(URL_VARIABLE) == before
             if is_unpatched or (url and names_service(url, database.name, self.namespace)):
@@ -302,6 +297,6 @@ def _with_replacements(url: str, changes: list[tuple[str, str]]) -> list[str]:
     return list(dict.fromkeys([url, *new]))
 
 
-def _numbers(pod: PatchedPod, service: DeclaredObject) -> list[int]:
-    """Returns the numbers of the pod's ports that the Service sends to."""
-    return [each["port"] for each in pod.ports_behind(service.manifest)]
+def _through(service: DeclaredObject, pod: PatchedPod, peer: Peer) -> TrafficRule:
+    """Returns the rule for a peer, by default on the pod's ports that the Service sends to."""
+    return rule_for(peer.on(*(each["port"] for each in pod.ports_behind(service.manifest))))

@@ -13,9 +13,11 @@ from ..core.outputs import derive
 from ..core.problems import InvalidSetting, KeyPath, raise_if_any
 from ..ip_pool import IpPoolSettings
 from .files import stack_files, written_settings
-from .repositories import repository_clashes, repository_warnings
+from .repositories import password_mismatch
 from .reservations import reservations_of
 from .settings import Cluster, StackSettings
+
+_PASSWORD = ("backup", "password")
 
 
 def check_neighbours(settings: StackSettings, project_folder: Path) -> None:
@@ -41,8 +43,8 @@ def _check_neighbours(settings: StackSettings, project_folder: Path) -> None:
         for path, cause in clashes(settings, other)
     )
     for both, other in others.items():
-        for path, cause in repository_warnings(settings, other, _share_a_cluster(settings, other)):
-            pulumi.log.warn(str(InvalidSetting(path, f"{both} {cause}")))
+        if mismatch := password_mismatch(settings, other, _share_a_cluster(settings, other)):
+            pulumi.log.warn(str(InvalidSetting(_PASSWORD, f"{both} {mismatch.cause}")))
 
 
 def clashes(ours: StackSettings, theirs: StackSettings) -> Iterator[InvalidSetting]:
@@ -51,7 +53,8 @@ def clashes(ours: StackSettings, theirs: StackSettings) -> Iterator[InvalidSetti
     Each cause completes a sentence that starts with the names of the two stack files.
     """
     same_cluster = _share_a_cluster(ours, theirs)
-    yield from repository_clashes(ours, theirs, same_cluster)
+    if (mismatch := password_mismatch(ours, theirs, same_cluster)) and mismatch.is_certain:
+        yield InvalidSetting(_PASSWORD, mismatch.cause)
     if not same_cluster:
         return
     taken = {each.what: each.path for each in reservations_of(theirs)}

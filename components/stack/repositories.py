@@ -1,11 +1,9 @@
 """Checks that stacks which share a backup repository, even across clusters, share its password."""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ..backup import BackupSettings
-from ..core.problems import InvalidSetting
 from ..secret_store import SecretStoreSettings
 from .consistency import APPLICATIONS
 from .settings import StackSettings
@@ -13,47 +11,18 @@ from .settings import StackSettings
 _PASSWORD = "RESTIC_PASSWORD"
 
 
-def repository_clashes(
+class PasswordMismatch(NamedTuple):
+    """Two stacks back up to one repository, and may not have the same password for it."""
+
+    cause: str
+    is_certain: bool
+    """Whether the references differ, which is an error. Otherwise it is worth a warning."""
+
+
+def password_mismatch(
     ours: StackSettings, theirs: StackSettings, same_cluster: bool
-) -> Iterator[InvalidSetting]:
-    """Yields an error if the stacks share a repository and refer to different passwords.
-
-    No password can be read here, so only the references are compared.
-    """
-    repository = _shared_repository(ours, theirs, same_cluster)
-    if not (repository and ours.backup and theirs.backup):
-        return
-    first, second = ours.backup.password, theirs.backup.password
-    # A new cluster may have no store yet, and be given the old password in a Secret.
-    is_handed_over = not same_cluster and bool(first.store) != bool(second.store)
-    if first.origin(_PASSWORD) != second.origin(_PASSWORD) and not is_handed_over:
-        yield InvalidSetting(
-            ("backup", "password"),
-            f"both back up to {repository}, with passwords from different places, and a repository "
-            "opens with only one; give one another backup.prefix, or, to restore the other's data, "
-            "write the same backup.password in both",
-        )
-
-
-def repository_warnings(
-    ours: StackSettings, theirs: StackSettings, same_cluster: bool
-) -> Iterator[InvalidSetting]:
-    """Yields a warning if the stacks share a repository, and their secret stores may differ."""
-    repository = _shared_repository(ours, theirs, same_cluster)
-    if not (repository and ours.backup and theirs.backup):
-        return
-    in_store = [bool(each.password.store) for each in (ours.backup, theirs.backup)]
-    if _differ(ours.secret_store, theirs.secret_store) if all(in_store) else any(in_store):
-        yield InvalidSetting(
-            ("backup", "password"),
-            f"both back up to {repository}, with passwords that cannot be compared here; unless "
-            "they are the same, give one another backup.prefix",
-        )
-
-
-def _shared_repository(
-    ours: StackSettings, theirs: StackSettings, same_cluster: bool
-) -> str | None:
+) -> PasswordMismatch | None:
+    """Compares the references to the stacks' backup passwords, since no password can be read."""
     shared = [name for name in APPLICATIONS if getattr(ours, name) and getattr(theirs, name)]
     if not (shared and ours.backup and theirs.backup):
         return None
@@ -61,7 +30,24 @@ def _shared_repository(
         return None
     if not same_cluster and _is_in_cluster(ours.backup):
         return None
-    return str(ours.backup.repository(shared[0]))
+    both = f"both back up to {ours.backup.repository(shared[0])}, with passwords"
+    first, second = ours.backup.password, theirs.backup.password
+    # A new cluster may have no store yet, and be given the old password in a Secret.
+    is_handed_over = not same_cluster and bool(first.store) != bool(second.store)
+    if first.origin(_PASSWORD) != second.origin(_PASSWORD) and not is_handed_over:
+        return PasswordMismatch(
+            f"{both} from different places, and a repository opens with only one; give one another "
+            "backup.prefix, or, to restore the other's data, write the same backup.password in "
+            "both",
+            is_certain=True,
+        )
+    if is_handed_over or (first.store and _differ(ours.secret_store, theirs.secret_store)):
+        return PasswordMismatch(
+            f"{both} that cannot be compared here; unless they are the same, give one another "
+            "backup.prefix",
+            is_certain=False,
+        )
+    return None
 
 
 def _folder(backup: BackupSettings) -> tuple[Any, ...]:

@@ -80,6 +80,13 @@ def test_another_error_is_not_hidden_by_a_patch_whose_object_was_still_to_come()
     assert [problem.path for problem in error.value.problems] == [("networkPolicies", "router")]
 
 
+def test_an_error_in_the_code_is_not_hidden_by_a_patch_whose_object_was_still_to_come():
+    patches = Patches({SERVER: {}})
+    with pytest.raises(TypeError), patches.declaring():
+        raise TypeError
+    patches.check()
+
+
 def pod(text):
     return SERVER, f"spec: {{template: {{spec: {{{text}}}}}}}"
 

@@ -6,7 +6,9 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic._internal._docs_extraction import extract_docstrings_from_cls
 
+from agent_stack import components
 from agent_stack.components import (
     Amounts,
     PaperclipSettings,
@@ -15,6 +17,7 @@ from agent_stack.components import (
     parse_settings,
     read_settings,
 )
+from agent_stack.components.core.settings import Settings
 from agent_stack.components.stack import reference
 from stackctl.project.rendering import run_offline
 from tests.support.stacks import ROOT, settings_of
@@ -247,6 +250,23 @@ def test_any_value_anywhere_is_accepted_or_explained(path, value):
     except SettingsError as error:
         assert error.problems
         assert all(str(problem).isprintable() for problem in error.problems)
+
+
+def test_each_field_has_the_description_that_pydantic_would_read_from_its_docstring():
+    exports = [getattr(components, name) for name in components.__all__]
+    for model in (it for it in exports if hasattr(it, "model_fields")):
+        expected = {}
+        for base in reversed(model.__mro__[: model.__mro__.index(Settings)]):
+            expected |= extract_docstrings_from_cls(base, use_inspect=True)
+        assert {name: field.description for name, field in model.model_fields.items()} == {
+            name: expected[name] for name in model.model_fields
+        }
+
+
+def test_a_null_that_removes_a_default_stays_when_the_settings_are_validated_again():
+    settings = components.PaperclipSettings(resources={"limits": {"memory": None}})
+    again = components.PaperclipSettings(**settings.as_given())
+    assert again.resources.manifest() == {"requests": {"cpu": "250m", "memory": "512Mi"}}
 
 
 def test_the_published_schema_and_reference_are_current():
