@@ -96,6 +96,11 @@ class Application(NamespacedComponent, Generic[SettingsT]):
     both have."""
 
     service: DeclaredObject
+    route: Route | None
+    shell: Shell | None
+    backup: Backup | None
+    network_policies: NetworkPolicies | None = None
+    monitoring: Monitoring | None = None
     deployment: DeclaredObject
     url: TextResult
     """The URL that browsers use."""
@@ -116,11 +121,7 @@ class Application(NamespacedComponent, Generic[SettingsT]):
         super().__init__(kind, name, settings.namespace or f"{name}-system", site, opts)
         self.labels = {"app.kubernetes.io/name": name, "app.kubernetes.io/component": "server"}
         self.suspended = settings.suspend
-        self.route: Route | None = None
-        self.shell: Shell | None = None
-        self.backup: Backup | None = None
-        self.network_policies: NetworkPolicies | None = None
-        self.monitoring: Monitoring | None = None
+        self.route = self.shell = self.backup = None
         if settings.create_namespace:
             levels = {
                 f"pod-security.kubernetes.io/{mode}": settings.pod_security

@@ -206,20 +206,15 @@ class Pod:
         is for programs that break when two copies overlap.
         """
         recreate = run_alone or self.holds_exclusive_volume
-        deployment = manifest(
-            "apps/v1",
-            "Deployment",
-            name,
-            namespace,
-            labels=self.labels,
-            spec={
-                "replicas": 0 if suspend else 1,
-                "strategy": {"type": "Recreate" if recreate else "RollingUpdate"},
-                "selector": {"matchLabels": self.labels},
-                "template": self.template(),
-            },
-        )
-        return awaited(deployment, self.init_seconds)
+        strategy = {"type": "Recreate" if recreate else "RollingUpdate"}
+        replicas = 0 if suspend else 1
+        return self.workload("Deployment", name, namespace, replicas=replicas, strategy=strategy)
+
+    def workload(self, kind: str, name: str, namespace: str, **spec: object) -> Manifest:
+        """Returns a Deployment or a StatefulSet of this pod, whose rollout Pulumi waits for."""
+        spec |= {"selector": {"matchLabels": self.labels}, "template": self.template()}
+        workload = manifest("apps/v1", kind, name, namespace, labels=self.labels, spec=spec)
+        return awaited(workload, self.init_seconds)
 
     def rollout_seconds(self) -> int:
         """Returns how long Pulumi waits for this pod, unless a patch changes that."""

@@ -348,38 +348,27 @@ def _service(spec: Manifest) -> Violations:
         yield ("externalTrafficPolicy",), "needs type NodePort or LoadBalancer"
 
 
-def _pod(spec: Manifest, claim_templates: list[Manifest]) -> Violations:
-    volumes = {volume["name"] for volume in spec.get("volumes", ())}
-    volumes |= {claim.get("metadata", {}).get("name") for claim in claim_templates}
+def _pod_template(owner: Manifest, restart_policies: tuple[str, ...]) -> Violations:
+    """Checks an object's pod template, which must have one of these restart policies."""
+    pod, here = owner["template"]["spec"], ("template", "spec")
+    volumes = {volume["name"] for volume in pod.get("volumes", ())}
+    volumes |= {it.get("metadata", {}).get("name") for it in owner.get("volumeClaimTemplates", ())}
     names = set()
     for group in ("containers", "initContainers"):
-        for index, container in enumerate(spec.get(group, ())):
+        for index, container in enumerate(pod.get(group, ())):
             if container["name"] in names:
-                yield (group, index, "name"), "another container of the pod has this name"
+                yield (*here, group, index, "name"), "another container of the pod has this name"
             names.add(container["name"])
             for mount in container.get("volumeMounts", ()):
                 if mount["name"] not in volumes:
                     cause = f"{container['name']} mounts {mount['name']}, which is not a volume"
-                    yield ("volumes",), cause
-
-
-def _with_template(*restart_policies: str) -> CrossFieldCheck:
-    """Returns a check of an object's pod template, which must have one of these restart
-    policies."""
-
-    def check(owner: Manifest) -> Violations:
-        pod = owner["template"]["spec"]
-        for path, cause in _pod(pod, owner.get("volumeClaimTemplates", [])):
-            yield ("template", "spec", *path), cause
-        if (pod.get("restartPolicy") or "Always") not in restart_policies:
-            cause = f"expected {' or '.join(restart_policies)}"
-            yield ("template", "spec", "restartPolicy"), cause
-
-    return check
+                    yield (*here, "volumes"), cause
+    if (pod.get("restartPolicy") or "Always") not in restart_policies:
+        yield (*here, "restartPolicy"), f"expected {' or '.join(restart_policies)}"
 
 
 def _workload(spec: Manifest) -> Violations:
-    yield from _with_template("Always")(spec)
+    yield from _pod_template(spec, restart_policies=("Always",))
     if not any(spec["selector"].values()):
         yield ("selector",), "must select the pod by at least one label"
     labels = spec["template"].get("metadata", {}).get("labels", {})
@@ -399,13 +388,13 @@ _BETWEEN_FIELDS: dict[str, CrossFieldCheck] = {
     ),
     "IngressBackend": _exactly_one("service", "resource"),
     "IngressSpec": _at_least_one("rules", "defaultBackend"),
-    "JobSpec": _with_template("Never", "OnFailure"),
+    "JobSpec": partial(_pod_template, restart_policies=("Never", "OnFailure")),
     "LabelSelectorRequirement": _requirement,
     "Namespace": _namespace,
     "NetworkPolicyPeer": _at_least_one("podSelector", "namespaceSelector", "ipBlock"),
     "NodeSelectorRequirement": _requirement,
     "PersistentVolumeClaimSpec": _claim,
-    "PodTemplate": _with_template("Always", "Never", "OnFailure"),
+    "PodTemplate": partial(_pod_template, restart_policies=("Always", "Never", "OnFailure")),
     "Probe": _exactly_one("exec", "httpGet", "tcpSocket", "grpc"),
     "ResourceRequirements": _resources,
     "ServiceBackendPort": _exactly_one("name", "number"),

@@ -1,9 +1,10 @@
 """Spots a secret value in settings, before it can reach state, a render or a log."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
+from .outputs import entries_of
 from .problems import InvalidSetting, KeyPath
 
 REFERENCES_ONLY = (
@@ -40,18 +41,15 @@ def pasted_secrets(value: Any, path: KeyPath = ()) -> Iterator[InvalidSetting]:
         is_login = _PROVIDER_LOGIN.fullmatch(".".join(map(str, path)))
         if is_login or _CREDENTIAL.search(value) or _is_secret_variable(path, value):
             yield InvalidSetting(path, USE_A_REFERENCE)
-    elif isinstance(value, Mapping):
-        if _is_secret_variable(("env", value.get("name", "")), value.get("value")):
+    elif entries := entries_of(value):
+        if _is_secret_variable(("env", entries.get("name", "")), entries.get("value")):
             yield InvalidSetting((*path, "value"), USE_A_REFERENCE)
             return
-        for key, inner in value.items():
+        for key, inner in entries.items():
             if _CREDENTIAL.search(str(key)):
                 yield InvalidSetting(path, USE_A_REFERENCE)
             else:
                 yield from pasted_secrets(inner, (*path, key))
-    elif isinstance(value, list | tuple):
-        for index, inner in enumerate(value):
-            yield from pasted_secrets(inner, (*path, index))
 
 
 def _is_secret_variable(path: KeyPath, value: Any) -> bool:

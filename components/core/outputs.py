@@ -124,6 +124,6 @@ def entries_of(value: Any) -> Mapping[Any, Any] | None:
     """Returns what a model, a mapping or a list holds, by key, and None for a single value."""
     if isinstance(value, BaseModel):
         return {_key_of(name): inner for name, inner in value if name in value.model_fields_set}
-    if type(value) in (list, tuple):
+    if isinstance(value, list) or type(value) is tuple:  # A NamedTuple is a single value.
         return dict(enumerate(value))
     return value if isinstance(value, Mapping) else None

@@ -56,9 +56,8 @@ class Monitoring(NamespacedComponent):
             self._by_kind[each["kind"]].append(each)
         self._workloads = self._by_kind["Deployment"] + self._by_kind["StatefulSet"]
 
-        for service in self._exporters():
-            if self._is_served(service):
-                self._declare("ServiceMonitor", name_of(service), _scrape(service))
+        for service in filter(self._is_served, self._exporters()):
+            self._declare("ServiceMonitor", name_of(service), _scrape(service))
         rules = [self._rule(alert) for alert in self._alerts()]
         if not quiet:
             self._declare("PrometheusRule", name, {"groups": [{"name": name, "rules": rules}]})
@@ -94,11 +93,9 @@ class Monitoring(NamespacedComponent):
         if claims := self._claims():
             yield alerts.volume_filling(namespace, claims)
         for optional in (False, True):
-            secrets = [it for it in self._by_kind["ExternalSecret"] if _is_optional(it) == optional]
-            if secrets:
-                yield alerts.secret_not_syncing(
-                    namespace, [*map(name_of, secrets)], optional=optional
-                )
+            secrets = (it for it in self._by_kind["ExternalSecret"] if _is_optional(it) == optional)
+            if names := [*map(name_of, secrets)]:
+                yield alerts.secret_not_syncing(namespace, names, optional=optional)
         for service in self._exporters():
             if self._is_served(service):
                 yield alerts.database_down(namespace, name_of(service))

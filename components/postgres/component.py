@@ -16,7 +16,6 @@ from ..core.manifests import (
 )
 from ..core.outputs import TextResult, if_plain, without_problems
 from ..core.problems import InvalidSetting, SettingsError
-from ..core.rollout import awaited
 from ..patched_pod import PatchedPod, literal_variables
 from ..pod import Pod, unprivileged
 from ..pod_secrets import SecretKey, declare_secret
@@ -102,8 +101,11 @@ class Postgres(NamespacedComponent):
         )
         pod.containers += [self._server(pod, keys["postgres-password"]), self._exporter(pod)]
         headless = self._declare_services()
+        claim_spec = self.volume.claim.manifest["spec"]
+        claim = manifest("v1", "PersistentVolumeClaim", "data", spec=claim_spec)
+        spec = {"replicas": 1, "serviceName": headless.name, "volumeClaimTemplates": [claim]}
         stateful_set = self.declare(
-            awaited(self._stateful_set(pod, headless)),
+            pod.workload("StatefulSet", self.name, self.namespace, **spec),
             needs=[*pod.needs, self.volume, headless.resource],
             # Claim templates are immutable, and go unused while the claim exists.
             opts=pulumi.ResourceOptions(ignore_changes=["spec.volumeClaimTemplates"]),
@@ -193,25 +195,6 @@ class Postgres(NamespacedComponent):
             "readinessProbe": probe(serving, delay=5, period=10, failures=6),
             "livenessProbe": probe(serving, delay=5, period=10, failures=6),
         }
-
-    def _stateful_set(self, pod: Pod, headless: DeclaredObject) -> Manifest:
-        claim_spec = self.volume.claim.manifest["spec"]
-        return manifest(
-            "apps/v1",
-            "StatefulSet",
-            self.name,
-            self.namespace,
-            labels=self.labels,
-            spec={
-                "replicas": 1,
-                "serviceName": headless.name,
-                "selector": {"matchLabels": self.labels},
-                "template": pod.template(),
-                "volumeClaimTemplates": [
-                    manifest("v1", "PersistentVolumeClaim", "data", spec=claim_spec)
-                ],
-            },
-        )
 
 
 def url_in(pod: PatchedPod) -> str:

@@ -175,8 +175,7 @@ class Shell(NamespacedComponent):
         return declare_key(self, name, _KEYS_FILE, source)
 
     def _declare_alerts(self) -> dict[str, SecretKey]:
-        alerts = self.settings.alerts
-        if not alerts:
+        if not (alerts := self.settings.alerts):
             return {}
         # The image has these names built in, wherever it runs.
         sources = {

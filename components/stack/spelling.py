@@ -1,9 +1,10 @@
 """Finds unquoted values that YAML changes on their way to the program, such as `0022` to `18`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
+from ..core.outputs import entries_of
 from ..core.problems import InvalidSetting, KeyPath
 from .files import Unquoted
 
@@ -32,18 +33,14 @@ def misread(
     They are as `written` in the file, as `received` from Pulumi, and as `parsed` by the models.
     `parsed` shows which settings are text, and is None when the settings are not valid.
     """
-    if isinstance(written, Mapping) and isinstance(received, Mapping):
-        for key, inner in written.items():
+    if (entries := entries_of(written)) and (arrived := entries_of(received)) is not None:
+        for key, inner in entries.items():
             if key is None or (isinstance(key, Unquoted) and _is_changed(key)):
                 place = path if key is None else (*path, str(key))
                 yield InvalidSetting(place, f"YAML does not read this key as text: {_QUOTE}")
-            elif key in received:
-                within = parsed.get(key) if isinstance(parsed, Mapping) else None
-                yield from misread(inner, received[key], within, (*path, str(key)))
-    elif isinstance(written, list) and isinstance(received, list):
-        for index, (inner, value) in enumerate(zip(written, received, strict=False)):
-            within = parsed[index] if isinstance(parsed, list) else None
-            yield from misread(inner, value, within, (*path, index))
+            elif key in arrived:
+                within = (entries_of(parsed) or {}).get(key)
+                yield from misread(inner, arrived[key], within, (*path, key))
     elif isinstance(written, Unquoted) and (cause := _cause(written, received, parsed, path[-1])):
         yield InvalidSetting(path, cause)
 
