@@ -34,11 +34,11 @@ class LocalPod:
     def __init__(
         self, node: Node, manifest: Object, folder: Path, images: Mapping[str, "Image"]
     ) -> None:
-        self.node, self.manifest, self.folder = node, manifest, folder
+        self.node, self.manifest, self.folder, self.images = node, manifest, folder, images
         self.spec: Object = manifest["spec"]
         self.volumes = Volumes(node, manifest, folder)
         specs = [*self.spec.get("initContainers", []), *self.spec["containers"]]
-        self.containers = [LocalContainer(self, spec, images) for spec in specs]
+        self.containers = [LocalContainer(self, spec) for spec in specs]
         declared = [port for spec in specs for port in spec.get("ports", [])]
         self._ports: dict[int | str, int] = {
             port[field]: node.local_port(manifest, int(port["containerPort"]))
@@ -57,10 +57,10 @@ class LocalPod:
 class LocalContainer:
     """One container of a pod. A command that is run in it gets the variables of its last start."""
 
-    def __init__(self, pod: LocalPod, spec: Object, images: Mapping[str, "Image"]) -> None:
+    def __init__(self, pod: LocalPod, spec: Object) -> None:
         self.pod, self.spec = pod, spec
         self.name: str = spec["name"]
-        self.image = images.get(image_name(spec["image"]), Image())
+        self.image = pod.images.get(image_name(spec["image"]), Image())
         self.layer = pod.folder / "layers" / self.name
         """The folder for what the container writes outside its volumes. A restart discards it."""
         self.folder = pod.volumes.working_folder(spec)
