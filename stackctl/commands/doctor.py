@@ -28,9 +28,8 @@ def run(args: argparse.Namespace) -> int:
         from ..project.rendering import render
 
         # A child renders while this process imports the clients. It must fork before any thread.
-        with ProcessPoolExecutor(
-            1, multiprocessing.get_context("fork"), _exit_with_parent
-        ) as child:
+        fork = multiprocessing.get_context("fork")
+        with ProcessPoolExecutor(1, fork, initializer=_exit_with_parent) as child:
             rendering = child.submit(render, stack_file)
             with ThreadPoolExecutor(1) as meanwhile:
                 state = meanwhile.submit(read_state, stack_file)

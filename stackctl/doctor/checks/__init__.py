@@ -1,4 +1,4 @@
-"""The doctor's checks, one subject in each module. Each is a pure function of the snapshot."""
+"""The doctor's checks, one topic in each module. Each is a pure function of the snapshot."""
 
 from typing import Any
 

@@ -47,8 +47,8 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         asked = claim["spec"]["resources"]["requests"]["storage"]
         has = status["capacity"]["storage"]
         if size(asked) > size(has):
-            fix = steps(note("Longhorn refuses silently when its disks are committed."), show)
-            yield warning(f"It asks for {asked} and still has {has}. {said}.", fix)
+            why = note("Longhorn refuses silently when its disks are committed.")
+            yield warning(f"It asks for {asked} and still has {has}. {said}.", why, show)
 
 
 def _awaits_its_pod(claim: Manifest, snapshot: Snapshot) -> bool:
