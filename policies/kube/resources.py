@@ -18,6 +18,9 @@ S = TypeVar("S")
 class Resource(Field):
     """One Kubernetes object, read as a `Field`. Building it never fails, whatever it holds."""
 
+    is_fragment = False
+    """Whether it is listed under `existing`, or is a patch to an object from elsewhere."""
+
     def __init__(self, manifest: Manifest, default_namespace: str) -> None:
         self.value, self._parent, self._key = manifest, None, ((), manifest)
         top = manifest if isinstance(manifest, dict) else {}
@@ -35,7 +38,6 @@ class Resource(Field):
         elif stated is UNKNOWN or namespace is UNKNOWN:
             self.namespace = UNKNOWN
         self.is_fragment = isinstance(manifest, Fragment)
-        """Whether it is listed under `existing`, or is a patch to an object from elsewhere."""
         self.rank = (not self.is_fragment, self.stated_namespace or "", self.name, self)
         """The sort key within a kind: existing objects first, then by namespace and name."""
 
