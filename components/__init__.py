@@ -1,5 +1,6 @@
 """Pulumi components for Paperclip, Ruflo and the services that they need. Each works alone too."""
 
+from . import former_paths  # noqa: F401
 from .backup import Backup, BackupSettings, Keys, Retention
 from .component import Component
 from .core.patches import Patches

@@ -19,6 +19,8 @@ from pathlib import Path
 PACKAGES = ("components", "policies", "stackctl.changes")
 # What the manual names, and what its examples of a rule and of a check need.
 NAMED = {
+    "components.core.component": "Declared holds_data shared_by_cluster",
+    "components.stack.claims": "Claim claims_of",
     "policies.config": "load_config",
     "policies.fields": "skip_unknown",
     "policies.findings": "Problem",
