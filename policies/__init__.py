@@ -3,6 +3,6 @@
 from . import former_paths  # noqa: F401 - Before the rules, which may import by those paths.
 from .checker import check
 from .findings import Finding, Report
-from .kube.fields import UNKNOWN
+from .kube import UNKNOWN
 
 __all__ = ["UNKNOWN", "Finding", "Report", "check"]

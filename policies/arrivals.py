@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from .checker import Checker
 from .config import Config
 from .findings import Finding
-from .kube.fields import UNKNOWN, FieldPath, Fragment, Manifest, as_fragment
+from .kube import UNKNOWN, FieldPath, Manifest, Resource
+from .kube.fields import Fragment, as_fragment
 from .kube.index import Query
-from .kube.resources import Resource
 
 
 class SourcedFinding(NamedTuple):

@@ -5,9 +5,7 @@ from typing import cast
 
 from .config import Config
 from .findings import Finding, Level, Problem, Report
-from .kube.fields import Manifest
-from .kube.index import Index
-from .kube.resources import Resource
+from .kube import Index, Manifest, Resource
 from .rule import Outcome, Rule
 from .rules import RULES
 from .waivers import waivers

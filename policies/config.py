@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .kube.fields import Field, Manifest, Unreadable
+from .kube import Field, Manifest, Unreadable
 from .kube.image_facts import ImageCatalogue, ImageEntry, read_image_entry
 from .kube.strict import choice, only_keys, required_text
 

@@ -2,8 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from .kube.fields import Field, FieldPath, Manifest
-from .kube.objects import ObjectName
+from .kube import Field, FieldPath, Manifest, ObjectName
 
 Level = Literal["error", "warning"]
 Status = Literal["new", "fixed", "waived"]

@@ -5,13 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
-from .findings import Level, Problem
-from .kube.fields import Unreadable
-from .kube.index import Index
+from .findings import Level as Level
+from .findings import Problem as Problem
+from .kube import Index, Resource, Unreadable, Workload, is_whole
 from .kube.kinds import WORKLOADS
-from .kube.overlays import is_whole
 from .kube.pods.process import Process, processes
-from .kube.resources import Resource, Workload
 
 R = TypeVar("R", bound=Resource)
 

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from pulumi_policy import Policy
 from pulumi_policy.proxy import UnknownValueError
 
-from .kube.fields import UNKNOWN
+from .kube import UNKNOWN
 
 T = TypeVar("T")
 

@@ -1,7 +1,6 @@
 """A waiver is an annotation on the object: `waiver.agent-stack/<rule-id>: <reason>`."""
 
-from .kube.fields import UNKNOWN
-from .kube.resources import Resource
+from .kube import UNKNOWN, Resource
 
 WAIVER_PREFIX = "waiver.agent-stack/"
 

@@ -76,7 +76,6 @@ Agents that run outside the pod do need the route. Waive the rule for those.
 
 from collections.abc import Iterator
 
-from ..findings import Problem
 from ..kube.network.servers import (
     SERVERS,
     Server,
@@ -85,7 +84,7 @@ from ..kube.network.servers import (
     is_blank,
     public_url,
 )
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 
 @stack_rule(*SERVERS)

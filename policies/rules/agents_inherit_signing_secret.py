@@ -44,9 +44,8 @@ This prevents accidents only, as agents share the server's uid. They see `DATABA
 
 from collections.abc import Iterator
 
-from ..findings import Problem
 from ..kube.network.servers import SERVERS, Server, for_each_paperclip, is_blank
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 
 @stack_rule(*SERVERS)

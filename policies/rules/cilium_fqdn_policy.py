@@ -42,11 +42,8 @@ such policies work on your cluster, turn the rule `off` in the config.
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.index import Index
-from ..kube.resources import Resource
-from ..rule import rule
+from ..kube import Index, Resource, kinds
+from ..rule import Problem, rule
 
 
 @rule(kinds.CILIUM_POLICY, kinds.CILIUM_CLUSTER_POLICY)

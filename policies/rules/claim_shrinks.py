@@ -47,14 +47,9 @@ a StatefulSet's claim templates, which cannot be changed at all.
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import Field
-from ..kube.index import Index
-from ..kube.overlays import live_versions
+from ..kube import Field, Index, Resource, as_written, kinds, live_versions
 from ..kube.quantity import quantity
-from ..kube.resources import Resource, as_written
-from ..rule import error_if_whole, rule
+from ..rule import Problem, error_if_whole, rule
 
 _ROUNDING = 2**30  # many drivers round a request up to a whole Gi
 _FIX = "Ask for the live size or more. To shrink, copy the data to a new claim."

@@ -49,10 +49,9 @@ spec:
 from collections.abc import Iterator
 from posixpath import basename
 
-from ..findings import Problem
 from ..kube.pods.launch import INIT, REAPERS, Launch, launch
 from ..kube.pods.process import Process
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 _FIX = "Move it to args, and leave command unset."
 

@@ -61,14 +61,9 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 from typing import cast
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN, skip_unknown
-from ..kube.index import Grouping, Index
-from ..kube.lazy import lazy_pattern
+from ..kube import UNKNOWN, Grouping, Index, Resource, Workload, kinds, lazy_pattern, skip_unknown
 from ..kube.pods.references import Reference, pod_references
-from ..kube.resources import Resource, Workload
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 _ROLLING = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.ROLLOUT)
 _CHECKSUM = lazy_pattern(r"checksum|hash|sha\d*(?![a-z])|md5|digest|rollme|config.?(rev|ver)", re.I)

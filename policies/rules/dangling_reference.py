@@ -60,16 +60,12 @@ spec:
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import accumulate
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN, Field
-from ..kube.index import Grouping, Index
+from ..kube import UNKNOWN, Field, Grouping, Index, Resource, Workload, kinds
 from ..kube.network.routes import ROUTES, backends
 from ..kube.pods.claims import claim_templates
 from ..kube.pods.contents import contents, target_name
 from ..kube.pods.references import pod_references, service_hosts
-from ..kube.resources import Resource, Workload
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 _RESULTS = {
     kinds.SERVICE_ACCOUNT: "no pod will be created",

@@ -42,12 +42,10 @@ The image is known by its name, `ruflo-server` or `ruvocal`. Whether `/app/db` i
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube.index import Index
+from ..kube import Index, Workload
 from ..kube.network.servers import SERVERS, containers_named
 from ..kube.pods.environment import Environment
-from ..kube.resources import Workload
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 
 @stack_rule(*SERVERS)

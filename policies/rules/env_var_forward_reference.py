@@ -45,15 +45,9 @@ set further down. A name that is set nowhere is not quoted, as it may be part of
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import skip_unknown
-from ..kube.index import Index
-from ..kube.lazy import lazy_pattern
-from ..kube.overlays import is_whole
+from ..kube import Container, Index, Workload, is_whole, kinds, lazy_pattern, skip_unknown
 from ..kube.pods.environment import Environment, references
-from ..kube.resources import Container, Workload
-from ..rule import error_if_whole, rule
+from ..rule import Problem, error_if_whole, rule
 
 _CAPITALS = lazy_pattern(r"[A-Z_][A-Z0-9_]*")
 _FROM_A_SERVICE = lazy_pattern(r"_SERVICE_HOST$|_SERVICE_PORT|_PORT$|_PORT_\d+_")

@@ -35,13 +35,8 @@ One that is defined twice, or has no store and neither list, may be a patch and 
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN
-from ..kube.index import Index
-from ..kube.overlays import is_whole
-from ..kube.resources import Resource
-from ..rule import rule
+from ..kube import UNKNOWN, Index, Resource, is_whole, kinds
+from ..rule import Problem, rule
 
 
 @rule(kinds.EXTERNAL_SECRET, "ClusterExternalSecret.external-secrets.io")

@@ -41,14 +41,10 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ..findings import Problem
-from ..kube import kinds
+from ..kube import Index, Workload, kinds, lazy_pattern
 from ..kube.image_reference import parse_image
-from ..kube.index import Index
-from ..kube.lazy import lazy_pattern
 from ..kube.pods.process import processes
-from ..kube.resources import Workload
-from ..rule import rule
+from ..rule import Problem, rule
 
 _CHANNEL = lazy_pattern(
     "latest|stable|unstable|main|master|trunk|head|mainline|edge|nightly|daily|dev|devel|develop|"

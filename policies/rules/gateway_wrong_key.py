@@ -57,16 +57,11 @@ the name misleads, or if the gateway checks no keys.
 import re
 from collections.abc import Hashable, Iterable, Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import Field, skip_unknown
-from ..kube.index import Grouping, Index
-from ..kube.lazy import lazy_pattern
+from ..kube import Field, Grouping, Index, Resource, Workload, kinds, lazy_pattern, skip_unknown
 from ..kube.network.servers import host_of
 from ..kube.pods.contents import contents, external_secrets
 from ..kube.pods.environment import Environment, Variable
-from ..kube.resources import Resource, Workload
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 _PROVIDER = lazy_pattern(
     r"(?<![a-z])(open.?router|anthropic|groq|mistral|deepseek|gemini|together.?ai|xai)(?![a-z])",

@@ -64,13 +64,9 @@ The generator must be at hand, and must name another namespace. List a hand-made
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN, skip_unknown
-from ..kube.index import Grouping, Index
+from ..kube import UNKNOWN, Grouping, Index, Resource, kinds, skip_unknown
 from ..kube.pods.contents import contents
-from ..kube.resources import Resource
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 _GROUP = "generators.external-secrets.io"
 _CLUSTER_WIDE = Grouping(f"ClusterGenerator.{_GROUP}", lambda generator: [generator.name])

@@ -84,10 +84,7 @@ a proxy in its own pod, are not judged.
 
 from collections.abc import Hashable, Iterable, Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.index import Grouping
-from ..kube.lazy import lazy_pattern
+from ..kube import Grouping, Resource, kinds, lazy_pattern
 from ..kube.network.load_balancers import requested_addresses
 from ..kube.network.servers import (
     LOOPBACK,
@@ -101,8 +98,7 @@ from ..kube.network.servers import (
 )
 from ..kube.pods.environment import State
 from ..kube.pods.references import service_hosts
-from ..kube.resources import Resource
-from ..rule import error_if_whole, rule
+from ..rule import Problem, error_if_whole, rule
 
 LIST = "PAPERCLIP_ALLOWED_HOSTNAMES"
 EXPOSURE = "PAPERCLIP_DEPLOYMENT_EXPOSURE"

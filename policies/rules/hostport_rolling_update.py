@@ -48,14 +48,11 @@ spec:
 from collections.abc import Iterator
 from itertools import islice
 
-from ..findings import Level, Problem
-from ..kube import kinds
-from ..kube.index import Index
+from ..kube import Index, Workload, kinds
 from ..kube.pods.placement import eligible_nodes, pinned_nodes
 from ..kube.pods.ports import Port, declared_ports
 from ..kube.pods.scaling import Handover, handover
-from ..kube.resources import Workload
-from ..rule import error_if_whole, rule
+from ..rule import Level, Problem, error_if_whole, rule
 
 
 @rule(kinds.DEPLOYMENT, kinds.ROLLOUT)

@@ -48,10 +48,9 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
 from ..kube.pods.mounts import holding
 from ..kube.pods.process import Process
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 
 @container_rule

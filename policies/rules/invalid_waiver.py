@@ -40,10 +40,9 @@ Any text counts as a reason. This rule cannot itself be waived.
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube.resources import Resource
+from ..kube import Resource
 from ..kube.strict import suggestion
-from ..rule import Outcome, review
+from ..rule import Outcome, Problem, review
 from ..waivers import WAIVER_PREFIX, waivers
 
 

@@ -55,16 +55,12 @@ tools' names are not checked.
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import skip_unknown
-from ..kube.index import Index
+from ..kube import Index, Workload, kinds, skip_unknown
 from ..kube.network.servers import SERVERS
 from ..kube.pods.contents import contents
 from ..kube.pods.mounts import mounts
 from ..kube.pods.references import pod_references
-from ..kube.resources import Workload
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 _FILE = "inventory.yaml"
 _FOLDERS = ("/etc/ruflo-shell", "/etc/paperclip-shell")

@@ -62,9 +62,7 @@ spec: {type: LoadBalancer, ports: [{port: 22}]}
 from collections.abc import Iterator
 from itertools import chain, takewhile
 
-from ..findings import Level, Problem
-from ..kube import kinds
-from ..kube.index import Grouping, Index
+from ..kube import Grouping, Index, Resource, as_written, is_superseded, kinds
 from ..kube.network.load_balancers import (
     Address,
     cilium_setting,
@@ -73,10 +71,8 @@ from ..kube.network.load_balancers import (
     requested_addresses,
 )
 from ..kube.network.selection import pod_selector
-from ..kube.overlays import is_superseded
 from ..kube.pods.ports import protocol
-from ..kube.resources import Resource, as_written
-from ..rule import error_if_whole, rule
+from ..rule import Level, Problem, error_if_whole, rule
 
 _METALLB_KEYS = ("metallb.io/allow-shared-ip", "metallb.universe.tf/allow-shared-ip")
 

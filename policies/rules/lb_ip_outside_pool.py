@@ -53,10 +53,7 @@ spec: {type: LoadBalancer, ports: [{port: 80}]}
 
 from collections.abc import Iterator
 
-from ..findings import Level, Problem
-from ..kube import kinds
-from ..kube.fields import Unreadable
-from ..kube.index import Index
+from ..kube import Index, Resource, Unreadable, as_written, kinds
 from ..kube.labels import label_selector
 from ..kube.network.load_balancers import (
     Address,
@@ -68,8 +65,7 @@ from ..kube.network.load_balancers import (
     requested_addresses,
     selects,
 )
-from ..kube.resources import Resource, as_written
-from ..rule import error_if_whole, stack_rule
+from ..rule import Level, Problem, error_if_whole, stack_rule
 
 
 @stack_rule(kinds.SERVICE)

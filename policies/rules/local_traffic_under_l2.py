@@ -48,16 +48,12 @@ spec: {type: LoadBalancer, externalTrafficPolicy: Cluster, ports: [{port: 80}]}
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.index import Index
+from ..kube import Index, Resource, Workload, as_written, is_superseded, kinds
 from ..kube.labels import Requirement, Selector, label_selector
 from ..kube.network.load_balancers import is_load_balancer, selects
 from ..kube.network.selection import backends
-from ..kube.overlays import is_superseded
 from ..kube.pods.placement import named_nodes, node_terms, pinned_nodes, targets_one_node
-from ..kube.resources import Resource, Workload, as_written
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 _ANNOUNCER = "io.cilium/l2-announcer"
 _ANY_CILIUM_NODE = Requirement("kubernetes.io/os", "In", ("linux",))

@@ -62,12 +62,9 @@ The image must have `ruflo` or `ruvocal` in its name. The older builds ignore th
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube.fields import skip_unknown
-from ..kube.index import Index
+from ..kube import Index, Workload, skip_unknown
 from ..kube.network.servers import SERVERS, Server, containers_with, is_blank
-from ..kube.resources import Workload
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 _BRIDGE_PORT = 3001
 

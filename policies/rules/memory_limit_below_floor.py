@@ -45,11 +45,10 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube.fields import Field
+from ..kube import Field
 from ..kube.pods.process import Process
 from ..kube.quantity import quantity
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 
 @container_rule

@@ -65,13 +65,10 @@ the rule.
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.index import Index
+from ..kube import Index, Workload, kinds
 from ..kube.pods.contents import contents, external_secrets
 from ..kube.pods.references import pod_references
-from ..kube.resources import Workload
-from ..rule import error_if_whole, stack_rule
+from ..rule import Problem, error_if_whole, stack_rule
 
 _KEYS_SHOWN = 8
 

@@ -45,14 +45,9 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN
-from ..kube.index import Index
-from ..kube.overlays import is_whole
+from ..kube import UNKNOWN, Index, Workload, as_written, is_whole, kinds
 from ..kube.pods.mounts import mounts
-from ..kube.resources import Workload, as_written
-from ..rule import rule
+from ..rule import Problem, rule
 
 _PATHS = ("/run/secrets", "/var/run/secrets")
 _ALWAYS_READ_ONLY = ("secret", "configMap", "projected", "downwardAPI", "image")

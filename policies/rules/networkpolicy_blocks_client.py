@@ -68,17 +68,13 @@ spec:
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN
-from ..kube.index import Index
+from ..kube import UNKNOWN, Index, Resource, Workload, as_written, kinds
 from ..kube.network.clients import Call, calls_in_variables, calls_of_route, controllers
 from ..kube.network.reachability import STRANGER, Pod, Verdict, isolating, pod_of, reach
 from ..kube.network.routes import ROUTES
 from ..kube.network.selection import backends, target_of
 from ..kube.pods.ports import protocol
-from ..kube.resources import Resource, Workload, as_written
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 _RESOLVERS = ((Pod("kube-system"), 53), (Pod("openshift-dns"), 5353))
 _MOST_COMPARED = 20  # keeps the work linear where very many workloads share their labels

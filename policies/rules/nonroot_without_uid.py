@@ -39,9 +39,8 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
 from ..kube.pods.process import Process
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 
 @container_rule

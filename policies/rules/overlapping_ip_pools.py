@@ -49,13 +49,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import Unreadable
-from ..kube.index import Index
+from ..kube import Index, Resource, Unreadable, kinds
 from ..kube.network.load_balancers import Block, blocks, pools
-from ..kube.resources import Resource
-from ..rule import error_if_whole, rule
+from ..rule import Problem, error_if_whole, rule
 
 
 @rule(kinds.IP_POOL)

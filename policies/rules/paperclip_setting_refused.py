@@ -51,8 +51,7 @@ This describes v2026.916.1. Values in Secrets are not read, so a master key ther
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube.lazy import lazy_pattern
+from ..kube import is_whole, lazy_pattern
 from ..kube.network.servers import (
     SERVERS,
     Server,
@@ -61,9 +60,8 @@ from ..kube.network.servers import (
     public_url,
     split_list,
 )
-from ..kube.overlays import is_whole
 from ..kube.pods.environment import Environment, Variable
-from ..rule import error_if_whole, stack_rule
+from ..rule import Problem, error_if_whole, stack_rule
 
 _SWITCH_OR_HOPS = lazy_pattern(r"true|false|0|[1-9]\d*")
 _PEER = lazy_pattern(r"loopback|linklocal|uniquelocal|([\d.]{7,15}|(?=.*:)[\da-fA-F:]+)(/\d{1,3})?")

@@ -56,11 +56,10 @@ spec:
 from collections.abc import Iterator
 from posixpath import basename
 
-from ..findings import Problem
 from ..kube.pods.mounts import Mount, claims_behind, holding, starts_empty
 from ..kube.pods.process import Process
 from ..kube.pods.state import state_paths
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 _SUBFOLDER = (
     "Set PGDATA to a folder below the mount. If a database is there already, move it first."

@@ -43,14 +43,10 @@ may bind one port on different addresses, or declare one that they never bind: w
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import Field
-from ..kube.index import Index
+from ..kube import Container, Field, Index, Workload, kinds
 from ..kube.pods.environment import Environment
 from ..kube.pods.ports import declared_ports
-from ..kube.resources import Container, Workload
-from ..rule import error_if_whole, rule
+from ..rule import Problem, error_if_whole, rule
 
 
 class _Listener(NamedTuple):

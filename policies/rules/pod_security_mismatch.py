@@ -61,15 +61,18 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Level, Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN
-from ..kube.index import Index
-from ..kube.lazy import lazy_pattern
-from ..kube.overlays import is_whole
+from ..kube import (
+    UNKNOWN,
+    Index,
+    Resource,
+    Workload,
+    is_whole,
+    kinds,
+    lazy_pattern,
+    once_per_object,
+)
 from ..kube.pods.pod_security import LATEST, Violation, violations
-from ..kube.resources import Resource, Workload, once_per_object
-from ..rule import rule
+from ..rule import Level, Problem, rule
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 _VERSION = lazy_pattern(r"v1\.([0-9]{1,3})")

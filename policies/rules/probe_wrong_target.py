@@ -50,16 +50,13 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube.fields import Field
+from ..kube import Field, is_whole, lazy_pattern
 from ..kube.image_facts import PROBES
-from ..kube.lazy import lazy_pattern
 from ..kube.network.servers import LOOPBACK, PAPERCLIP_PORT, Server, host_of, public_url
-from ..kube.overlays import is_whole
 from ..kube.pods.environment import State
 from ..kube.pods.ports import declared_ports, is_literal, number_or_name
 from ..kube.pods.process import Process
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 _LOOPBACK_FLAG = lazy_pattern(
     r"(?:^|\s)--?[\w.-]*(?:listen|bind)[\w.-]*[= ](?:\w+://)?(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)"

@@ -39,12 +39,8 @@ its fields, and with a client-side `kubectl apply`, which is Argo CD's default.
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.index import Index
-from ..kube.overlays import live_versions
-from ..kube.resources import Workload
-from ..rule import rule
+from ..kube import Index, Workload, kinds, live_versions
+from ..rule import Problem, rule
 
 _CLEAR = '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'
 

@@ -56,13 +56,8 @@ spec:
 import json
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN, Unreadable
-from ..kube.index import Index
-from ..kube.lazy import lazy_pattern
-from ..kube.resources import Workload
-from ..rule import pulumi_rule, undecided
+from ..kube import UNKNOWN, Index, Unreadable, Workload, kinds, lazy_pattern
+from ..rule import Problem, pulumi_rule, undecided
 
 WAIT_FOR = "pulumi.com/waitFor"
 SKIP_AWAIT = "pulumi.com/skipAwait"

@@ -59,13 +59,10 @@ a Secret counts as essential. Login and database Secrets should stay required.
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.index import Index
+from ..kube import Index, Resource, Workload, kinds
 from ..kube.pods.contents import contents, external_secrets
 from ..kube.pods.references import Reference, pod_references
-from ..kube.resources import Resource, Workload
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 OPTIONAL = "agent-stack/optional"
 

@@ -45,14 +45,10 @@ The Service must be among the objects. One of type ExternalName, or with no port
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import Field, skip_unknown
-from ..kube.index import Index
+from ..kube import Field, Index, Resource, kinds, skip_unknown
 from ..kube.network.routes import ROUTES, Backend, backends
 from ..kube.pods.ports import is_literal, number_or_name
-from ..kube.resources import Resource
-from ..rule import error_if_whole, stack_rule
+from ..rule import Problem, error_if_whole, stack_rule
 
 
 @stack_rule(*ROUTES)

@@ -79,15 +79,11 @@ spec:
 from collections.abc import Iterator
 from itertools import chain
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import Unreadable, skip_unknown
-from ..kube.index import Index
+from ..kube import Index, Unreadable, Workload, kinds, skip_unknown
 from ..kube.pods.claims import SharedClaims, admits_one_pod, shared_claims
 from ..kube.pods.placement import follows_itself, targets_one_node
 from ..kube.pods.scaling import Handover, autoscalers, handover, most_replicas, possible_autoscalers
-from ..kube.resources import Workload
-from ..rule import rule, undecided
+from ..rule import Problem, rule, undecided
 
 _OWN_VOLUMES = "give each pod its own volume, or use a ReadWriteMany claim."
 _STOP_FIRST = {

@@ -58,14 +58,10 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN, Field, Unreadable
+from ..kube import UNKNOWN, Container, Field, Index, Unreadable, Workload, kinds
 from ..kube.image_facts import INIT_SYSTEMS
-from ..kube.index import Index
 from ..kube.pods.launch import INIT, Launch, launch
-from ..kube.resources import Container, Workload
-from ..rule import rule, undecided
+from ..rule import Problem, rule, undecided
 
 DECLARATION_PREFIX = "init.agent-stack/"
 

@@ -55,12 +55,9 @@ spec:
 import re
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import Field, FieldPath, Unreadable, dotted
-from ..kube.index import Index
-from ..kube.resources import Resource, Workload
-from ..rule import rule
+from ..kube import Field, FieldPath, Index, Resource, Unreadable, Workload, kinds
+from ..kube.fields import dotted
+from ..rule import Problem, rule
 from ..schemas import built_in
 from ..schemas.custom import definitions
 from ..schemas.nearest import misspelt_name, nearest_name, proper_place

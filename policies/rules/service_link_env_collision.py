@@ -54,12 +54,9 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.lazy import lazy_pattern
+from ..kube import Resource, as_written, kinds, lazy_pattern
 from ..kube.pods.process import Process
-from ..kube.resources import Resource, as_written
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 _LINK = lazy_pattern(r"([A-Z][A-Z0-9_]*?)_(SERVICE_HOST|SERVICE_PORT|PORT)")
 

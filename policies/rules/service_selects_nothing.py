@@ -57,15 +57,10 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN
-from ..kube.index import Index
+from ..kube import UNKNOWN, Index, Resource, definitions, kinds
 from ..kube.labels import has_unreadable_workloads
 from ..kube.network.selection import backends, pod_selector
-from ..kube.overlays import definitions
-from ..kube.resources import Resource
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 _LONG_RUNNING = [kind for kind in kinds.POD_MAKERS if kind not in kinds.BATCH]
 _OPERATOR_LABELS = (

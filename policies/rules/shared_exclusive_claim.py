@@ -82,16 +82,11 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Level, Problem
-from ..kube import kinds
-from ..kube.fields import Field
-from ..kube.index import Index
-from ..kube.overlays import is_superseded
+from ..kube import Field, Index, Resource, Workload, as_written, is_superseded, kinds
 from ..kube.pods.claims import admits_one_pod, is_node_local, shared_claims, users
 from ..kube.pods.placement import pinned_nodes, share_a_node
 from ..kube.pods.scaling import is_idle
-from ..kube.resources import Resource, Workload, as_written
-from ..rule import error_if_whole, rule
+from ..rule import Level, Problem, error_if_whole, rule
 
 
 @rule(*kinds.POD_MAKERS)

@@ -48,13 +48,12 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
 from ..kube import kinds
 from ..kube.pods.claims import shared_claims
 from ..kube.pods.placement import targets_one_node
 from ..kube.pods.process import Process
 from ..kube.pods.scaling import Handover, autoscalers, handover, most_replicas
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 _ALONE = "must run alone. Copies do the same work twice and overwrite each other's state."
 

@@ -43,9 +43,8 @@ How long a start takes is not known, so this is a warning, and any startup probe
 
 from collections.abc import Iterator
 
-from ..findings import Problem
 from ..kube.pods.process import Process
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 _LONG_DELAY = 120
 

@@ -58,11 +58,10 @@ spec:
 import re
 from collections.abc import Iterator
 
-from ..findings import Problem
 from ..kube.pods.mounts import holding, is_within
 from ..kube.pods.process import Process
 from ..kube.pods.state import StatePath, state_paths
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 _LOST = "lost when the pod is replaced"
 

@@ -58,16 +58,11 @@ spec:
 import re
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import UNKNOWN, Field
-from ..kube.index import Index
+from ..kube import UNKNOWN, Field, Index, Resource, Workload, definitions, kinds
 from ..kube.labels import has_unreadable_workloads
 from ..kube.network.selection import backends, is_headless, target_of
-from ..kube.overlays import definitions
 from ..kube.pods.ports import declared_ports, protocol
-from ..kube.resources import Resource, Workload
-from ..rule import error_if_whole, stack_rule
+from ..rule import Problem, error_if_whole, stack_rule
 
 _INJECTED = ("http-envoy-prom", "linkerd-admin", "linkerd-proxy")
 

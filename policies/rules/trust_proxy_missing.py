@@ -72,9 +72,8 @@ requests from loopback needs a waiver.
 
 from collections.abc import Iterator
 
-from ..findings import Problem
 from ..kube.network.servers import SERVERS, Server, for_each_paperclip, split_list
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 _NO_OTHER_POD = {"false", "0", "loopback", "127.0.0.1", "::1"}
 

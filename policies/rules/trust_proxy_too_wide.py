@@ -44,10 +44,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_network
 
-from ..findings import Problem
 from ..kube.network.load_balancers import is_load_balancer, requested_addresses
 from ..kube.network.servers import SERVERS, Server, for_each_paperclip, split_list
-from ..rule import stack_rule
+from ..rule import Problem, stack_rule
 
 
 @stack_rule(*SERVERS)

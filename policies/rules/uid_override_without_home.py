@@ -45,9 +45,8 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
 from ..kube.pods.process import Process
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 _NOBODY = 65534
 _NEED_A_HOME = ("npm", "npx", "yarn", "pnpm", "pip", "pip3", "pipx", "uv", "helm", "gpg", "cargo")

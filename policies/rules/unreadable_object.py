@@ -38,10 +38,8 @@ This is no schema validation: only the values that some rule reads are looked at
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube.fields import Unreadable
-from ..kube.resources import Resource
-from ..rule import Outcome, review
+from ..kube import Resource, Unreadable
+from ..rule import Outcome, Problem, review
 
 
 @review

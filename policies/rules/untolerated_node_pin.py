@@ -55,10 +55,7 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.index import Index
-from ..kube.overlays import is_whole
+from ..kube import Index, Workload, is_whole, kinds
 from ..kube.pods.placement import (
     HOSTNAME,
     Taint,
@@ -69,8 +66,7 @@ from ..kube.pods.placement import (
     pinned_nodes,
     untolerated,
 )
-from ..kube.resources import Workload
-from ..rule import rule
+from ..rule import Problem, rule
 
 # Nearly every chart selects these, and means no node in particular.
 _PLATFORM_LABELS = ("kubernetes.io/os", "kubernetes.io/arch")

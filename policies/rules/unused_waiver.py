@@ -36,9 +36,8 @@ set of manifests may be needed in the whole.
 
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..kube.resources import Resource
-from ..rule import Outcome, review
+from ..kube import Resource
+from ..rule import Outcome, Problem, review
 from ..waivers import WAIVER_PREFIX, waivers
 
 

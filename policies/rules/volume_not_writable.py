@@ -54,10 +54,9 @@ spec:
 
 from collections.abc import Iterator
 
-from ..findings import Problem
 from ..kube.pods.mounts import Mount, claims_behind, starts_empty
 from ..kube.pods.process import Process
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 
 @container_rule

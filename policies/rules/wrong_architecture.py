@@ -49,10 +49,7 @@ spec:
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
 
-from ..findings import Problem
-from ..kube import kinds
-from ..kube.fields import Field
-from ..kube.index import Grouping, Index
+from ..kube import Field, Grouping, Index, Resource, kinds
 from ..kube.pods.placement import (
     allows_label,
     eligible_nodes,
@@ -62,8 +59,7 @@ from ..kube.pods.placement import (
     pinned_values,
 )
 from ..kube.pods.process import Process
-from ..kube.resources import Resource
-from ..rule import container_rule
+from ..rule import Problem, container_rule
 
 ARCH = "kubernetes.io/arch"
 _ANY = "*"

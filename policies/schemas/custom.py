@@ -2,9 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 
-from ..kube.fields import UNKNOWN, Field, Unreadable
-from ..kube.index import Grouping, Index
-from ..kube.resources import Resource, once_per_object
+from ..kube import UNKNOWN, Field, Grouping, Index, Resource, Unreadable, once_per_object
 from .built_in import common_fields
 from .shapes import Shape
 

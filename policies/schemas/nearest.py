@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from operator import eq
 
-from ..kube.fields import FieldPath
+from ..kube import FieldPath
 from .shapes import Shape
 
 _MOST_LEVELS_OFF = 2

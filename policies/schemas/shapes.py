@@ -8,8 +8,8 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from ..kube.fields import FieldPath
-from ..kube.lazy import lazy_pattern, lazy_property
+from ..kube import FieldPath, lazy_pattern
+from ..kube.lazy import lazy_property
 
 _JSON_TYPES = frozenset({str, int, float, bool, list, dict})
 _TYPES: dict[str, tuple[set[type], str]] = {

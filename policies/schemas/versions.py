@@ -4,8 +4,7 @@ import re
 from functools import lru_cache
 
 from ..findings import Level, Problem
-from ..kube.lazy import lazy_pattern
-from ..kube.resources import Resource
+from ..kube import Resource, lazy_pattern
 from . import built_in
 from .nearest import misspelt_name
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import containers_of, metadata_of, name_of, namespace_of
+from agent_stack.policies.kube import Manifest, containers_of, metadata_of, name_of, namespace_of
 
 from ..live import LiveStack
 from ..live.cluster import Cluster, container_statuses, wait_for

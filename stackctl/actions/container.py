@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import is_terminating, name_of, namespace_of
+from agent_stack.policies.kube import Manifest, is_terminating, name_of, namespace_of
 
 from ..errors import Failure
 from ..live.cluster import REPLY_SECONDS, SECRET, Cluster, Executed, Forbidden, container_statuses

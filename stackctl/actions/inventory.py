@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import yaml
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import containers_of, name_of, namespace_of, pod_spec_of
+from agent_stack.policies.kube import Manifest, containers_of, name_of, namespace_of, pod_spec_of
 
 from ..errors import Failure
 from ..live import LiveStack

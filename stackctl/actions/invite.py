@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-from agent_stack.policies.kube.objects import name_of
+from agent_stack.policies.kube import name_of
 
 from ..errors import BadInput, Failure
 from ..live import LiveStack

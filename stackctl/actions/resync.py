@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import name_of, namespace_of
+from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
 from ..errors import BadInput, Failure
 from ..live import LiveStack

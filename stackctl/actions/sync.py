@@ -2,8 +2,7 @@
 
 from datetime import UTC, datetime
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import name_of, namespace_of
+from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
 from ..errors import Failure
 from ..live.cluster import SECRET, Cluster, Kind, condition, deployed, wait_for

@@ -3,8 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, annotations_of, metadata_of, name_of
+from agent_stack.policies.kube import Manifest, ObjectName, annotations_of, metadata_of, name_of
 
 from ..changes.impact import listing
 from .refusal import Refusal

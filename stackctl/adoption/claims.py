@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import Manifest, ObjectName, kinds
 from agent_stack.policies.kube.pods.claims import claim_templates
 
 from ..changes.effects.containers import claim_names

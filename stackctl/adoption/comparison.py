@@ -2,9 +2,7 @@
 
 import copy
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, metadata_of
+from agent_stack.policies.kube import Manifest, ObjectName, kinds, metadata_of
 
 from ..changes import Step, plan
 from ..changes.property_paths import with_old_value

@@ -6,10 +6,8 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.objects import ObjectName, pod_spec_of
+from agent_stack.policies.kube import ObjectName, Workload, kinds, pod_spec_of
 from agent_stack.policies.kube.pods.process import Process
-from agent_stack.policies.kube.resources import Workload
 
 from ..changes import Step
 from ..changes.edits import Edit

@@ -9,9 +9,7 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName
-from agent_stack.policies.kube.resources import Resource
+from agent_stack.policies.kube import Manifest, ObjectName, Resource
 
 from ..changes.compared_text import as_json_data
 from ..changes.impact import listing

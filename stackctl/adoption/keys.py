@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import ObjectName, kinds
 from agent_stack.policies.kube.pods.process import Process
 from agent_stack.policies.kube.pods.references import pod_references
 

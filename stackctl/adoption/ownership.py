@@ -6,7 +6,7 @@ fields are Pulumi's, its next apply meets no conflict, and drops whatever the st
 
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest
 
 from ..live.ownership import CREATOR, FieldSet, Owner, apply_entry, is_creator, owners, union
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from agent_stack.policies import check
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.objects import ObjectName, annotations_of, is_terminating
+from agent_stack.policies.kube import ObjectName, annotations_of, is_terminating, kinds
 
 from ..changes import Action, Change, Impact, Report, review
 from ..changes.edits import Edit, Side

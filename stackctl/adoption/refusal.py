@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import ObjectName
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from typing import Any
 
 from agent_stack.components.core.patches import merge
 from agent_stack.components.postgres.flavours import FLAVOURS
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import ObjectName, kinds
 from agent_stack.policies.kube.pods.mounts import CLAIM_TEMPLATE, holding
 from agent_stack.policies.kube.pods.process import Process
 

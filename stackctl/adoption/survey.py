@@ -5,11 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, namespace_of
+from agent_stack.policies.kube import (
+    Manifest,
+    ObjectName,
+    Workload,
+    as_resource,
+    kinds,
+    namespace_of,
+)
 from agent_stack.policies.kube.pods.references import pod_references
-from agent_stack.policies.kube.resources import Workload, as_resource
 
 from ..changes.edits import secret_name
 from ..changes.impact import listing

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, metadata_of
+from agent_stack.policies.kube import Manifest, ObjectName, kinds, metadata_of
 
 from ..changes.impact import listing
 from ..errors import Failure

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, metadata_of, name_of
+from agent_stack.policies.kube import Manifest, ObjectName, metadata_of, name_of
 
 from ..errors import Failure
 from ..live.ownership import is_pulumis

@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import name_of, namespace_of
+from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
 from ..errors import Failure
 from ..live import LiveStack

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import is_terminating, name_of, namespace_of
+from agent_stack.policies.kube import Manifest, is_terminating, name_of, namespace_of
 
 from ..errors import Failure
 from ..live.cluster import POD, Cluster, Kind, condition, container_statuses, wait_for

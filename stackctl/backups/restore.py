@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import claims_of, containers_of, main_container_of
+from agent_stack.policies.kube import Manifest, claims_of, containers_of, main_container_of
 
 from ..errors import Failure
 from ..live.cluster import wait_for

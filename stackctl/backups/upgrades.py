@@ -1,7 +1,6 @@
 """Backs Paperclip up before an upgrade, since its database migrations cannot be undone."""
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import name_of, pod_spec_of
+from agent_stack.policies.kube import Manifest, name_of, pod_spec_of
 
 from ..live import LiveStack
 from ..live.applications import databases_of, is_paperclip

@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import quote
 
 from agent_stack.policies import Finding
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import ObjectName
 
 from ..errors import BadInput
 from ..terminal import printable

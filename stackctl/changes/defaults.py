@@ -7,8 +7,7 @@ every item. The key `*` stands for every key.
 
 from typing import Any
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest, kinds
 from agent_stack.policies.kube.image_reference import parse_image
 
 Defaults = dict[str, Any]

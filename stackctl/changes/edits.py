@@ -7,12 +7,19 @@ from functools import cached_property
 from typing import TypeVar
 
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube import (
+    UNKNOWN,
+    Index,
+    Manifest,
+    Resource,
+    Unknown,
+    Unreadable,
+    Workload,
+    kinds,
+    once_per_object,
+)
 from agent_stack.policies.kube.differences import Difference, differences
-from agent_stack.policies.kube.fields import UNKNOWN, Manifest, Unknown, Unreadable
-from agent_stack.policies.kube.index import Index
 from agent_stack.policies.kube.pods.references import Reference, pod_references
-from agent_stack.policies.kube.resources import Resource, Workload, once_per_object
 
 from .compared_text import as_json_data
 from .normal_form import normal_form

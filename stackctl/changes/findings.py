@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from agent_stack.policies import Finding, check
 from agent_stack.policies.config import Config
 from agent_stack.policies.findings import Status
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest
 
 from .steps import Step, is_provider
 

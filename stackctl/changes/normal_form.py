@@ -3,10 +3,8 @@
 import base64
 from typing import Any
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Field, Manifest, Unreadable
+from agent_stack.policies.kube import Field, Manifest, Resource, Unreadable, kinds
 from agent_stack.policies.kube.quantity import quantity
-from agent_stack.policies.kube.resources import Resource
 
 from .compared_text import ComparedText
 from .defaults import QUANTITY, SERVER_SET, Defaults, KeptIfEmpty, defaults_of

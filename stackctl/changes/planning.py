@@ -3,8 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.resources import Resource
+from agent_stack.policies.kube import Manifest, Resource
 
 from ..project.resources import PulumiResource
 from ..project.urns import Urn

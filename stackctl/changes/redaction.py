@@ -4,13 +4,13 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from agent_stack.policies.kube import UNKNOWN, Manifest
 from agent_stack.policies.kube.credentials import (
     FIELD_NAME,
     RANDOM_TEXT,
     VARIABLE_NAME,
     holds_credential,
 )
-from agent_stack.policies.kube.fields import UNKNOWN, Manifest
 
 from ..manifests.writing import REDACTED
 from .compared_text import ComparedText

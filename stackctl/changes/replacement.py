@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.resources import Resource
+from agent_stack.policies.kube import Manifest, Resource, kinds
 
 from .impact import Effect, listing, rejected
 

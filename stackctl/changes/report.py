@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from agent_stack.policies import Finding
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import ObjectName
 
 from .impact import Effect, Impact
 from .steps import Action

@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube.fields import Unreadable
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import ObjectName, Unreadable
 
 from .acceptance import blockers
 from .edits import Edit, Side

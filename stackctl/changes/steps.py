@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.resources import Resource
+from agent_stack.policies.kube import Manifest, Resource
 
 from ..project.resources import PULUMI_API
 from .impact import Effect

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 
 from agent_stack.policies import Finding
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.resources import Resource
+from agent_stack.policies.kube import Manifest, Resource
 
 from ..errors import BadInput
 from ..manifests import Manifests

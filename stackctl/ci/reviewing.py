@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent_stack.policies import check
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import ObjectName
 
 from ..changes import Action, Change, Report, accepted_in
 from ..changes.acceptance import blockers

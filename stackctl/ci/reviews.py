@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from agent_stack.policies import Finding
 from agent_stack.policies.findings import Level, Status
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import ObjectName
 
 from ..changes import Report
 from ..errors import BadInput

@@ -2,7 +2,7 @@
 
 import argparse
 
-from agent_stack.policies.kube.objects import name_of
+from agent_stack.policies.kube import name_of
 
 from ..actions.arguments import add_timeout_argument
 from ..actions.inventory import INSTALL_SECONDS, ShellSidecar, reconcile, shells

@@ -2,7 +2,7 @@
 
 import argparse
 
-from agent_stack.policies.kube.objects import annotations_of, name_of
+from agent_stack.policies.kube import annotations_of, name_of
 
 from ..backups.upgrades import save_before_upgrade
 from ..deploy.session import Session, add_session_arguments, open_session

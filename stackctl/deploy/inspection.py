@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import UNKNOWN, Manifest, Unreadable
-from agent_stack.policies.kube.objects import name_of
-from agent_stack.policies.kube.resources import Resource, Workload, as_resource
+from agent_stack.policies.kube import (
+    UNKNOWN,
+    Manifest,
+    Resource,
+    Unreadable,
+    Workload,
+    as_resource,
+    kinds,
+    name_of,
+)
 
 from ..changes import Action, Effect, Step
 from ..changes.impact import note, rejected

@@ -6,9 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.resources import Resource
+from agent_stack.policies.kube import Manifest, Resource, kinds
 
 from ..changes import Action, Effect, Report, Step, review
 from ..changes.edits import changed_fields

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from agent_stack.policies.kube.resources import Resource
+from agent_stack.policies.kube import Resource
 
 from ..changes import Action, Effect, Step, plan
 from ..changes.impact import listing, note

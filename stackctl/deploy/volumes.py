@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest, Resource, Workload
 from agent_stack.policies.kube.labels import Selector
 from agent_stack.policies.kube.pods.placement import REQUIRED, node_labels, node_terms
 from agent_stack.policies.kube.quantity import quantity
-from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..changes import Effect
 from ..changes.effects.containers import claim_names

@@ -2,9 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest, pod_spec_of
 from agent_stack.policies.kube.image_reference import parse_image
-from agent_stack.policies.kube.objects import pod_spec_of
 
 from ..live.cluster import Kind
 from .snapshot import Snapshot

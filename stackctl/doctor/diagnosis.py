@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from agent_stack.policies.kube.objects import namespace_of
+from agent_stack.policies.kube import namespace_of
 
 from ..live.cluster import POD, SECRET, Cluster, Forbidden, Kind, Refused
 from ..live.fixes import note

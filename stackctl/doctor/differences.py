@@ -1,7 +1,6 @@
 """What the checks share about the fields in which a deployed object differs from the stack's."""
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube import Manifest, describe
 
 from ..live.drift import DriftedField, drifted_fields
 from .findings import Symptom

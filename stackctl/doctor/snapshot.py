@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
+from agent_stack.policies.kube import (
+    Manifest,
     ObjectName,
     describe,
     metadata_of,

@@ -1,7 +1,6 @@
 """The secret stores that a stack reads from, and the ExternalSecrets that read them."""
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, describe, name_of, namespace_of
+from agent_stack.policies.kube import Manifest, ObjectName, describe, name_of, namespace_of
 
 from ..live.cluster import Kind, condition
 from ..live.fixes import note

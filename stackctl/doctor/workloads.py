@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from agent_stack.policies.kube.fields import Field, Manifest
-from agent_stack.policies.kube.objects import (
+from agent_stack.policies.kube import (
+    Field,
+    Manifest,
     ObjectName,
+    Workload,
     containers_of,
     describe,
     is_terminating,
@@ -18,7 +20,6 @@ from agent_stack.policies.kube.objects import (
 from agent_stack.policies.kube.pods.claims import claim_templates
 from agent_stack.policies.kube.pods.references import Reference, pod_references
 from agent_stack.policies.kube.quantity import quantity
-from agent_stack.policies.kube.resources import Workload
 
 from ..live.applications import application_of, is_database, is_paperclip
 from ..live.cluster import (

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
+from agent_stack.policies.kube import (
+    Manifest,
     ObjectName,
     claims_of,
     containers_of,

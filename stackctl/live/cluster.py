@@ -17,8 +17,7 @@ from lightkube.config.models import User
 from lightkube.generic_resource import create_global_resource, create_namespaced_resource
 from lightkube.types import CascadeType, PatchType
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, name_of, namespace_of
+from agent_stack.policies.kube import Manifest, ObjectName, name_of, namespace_of
 
 from ..errors import BadInput, Failure, Unreachable
 from .lightkube_internals import exec_in, get_text

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from agent_stack.policies.kube import Field, Manifest, Unreadable
 from agent_stack.policies.kube.differences import Difference, ListItem, Steps, differences
-from agent_stack.policies.kube.fields import Field, Manifest, Unreadable
 from agent_stack.policies.kube.quantity import quantity
 
 from .ownership import FieldSet, Owner, is_pulumis, owners

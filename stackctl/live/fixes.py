@@ -4,8 +4,7 @@ import math
 import shlex
 from dataclasses import dataclass
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import name_of, namespace_of
+from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
 from ..project.rendering import Rendering
 from ..project.stack_files import StackFile

@@ -1,7 +1,6 @@
 """Keeps a Deployment stopped during a restore, and records the restore's progress on it."""
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import annotations_of, metadata_of, pod_spec_of
+from agent_stack.policies.kube import Manifest, annotations_of, metadata_of, pod_spec_of
 
 from .cluster import DEPLOYMENT, Cluster, deployed, wait_for
 from .workloads import active_pods

@@ -13,8 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, describe, metadata_of
+from agent_stack.policies.kube import Manifest, ObjectName, describe, metadata_of
 
 from ..errors import Failure
 from ..project.engine.process import Pulumi

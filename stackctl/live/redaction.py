@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from agent_stack.policies.kube import Manifest
 from agent_stack.policies.kube.credentials import LONGEST_LINE, credential_spans
-from agent_stack.policies.kube.fields import Manifest
 
 from ..terminal import printable
 

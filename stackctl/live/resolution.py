@@ -12,11 +12,11 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
+from agent_stack.policies.kube import (
+    Manifest,
     ObjectName,
     describe,
+    kinds,
     metadata_of,
     name_of,
     namespace_of,

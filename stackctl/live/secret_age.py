@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import annotations_of, metadata_of
+from agent_stack.policies.kube import Manifest, annotations_of, metadata_of
 
 _UNCHANGED = "agent-stack/values-unchanged"
 _SPAN = re.compile(r"from ([-\d]{10}T[:\d]{8}Z) to (\S+)")

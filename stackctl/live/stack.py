@@ -4,7 +4,7 @@ import argparse
 from dataclasses import dataclass
 from functools import cached_property
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest
 
 from ..errors import BadInput
 from ..project.rendering import Rendering, render

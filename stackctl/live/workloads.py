@@ -1,11 +1,16 @@
 """A workload's pods, and the Secrets, ConfigMaps and claims that it uses."""
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import (
+    Manifest,
+    Resource,
+    Workload,
+    labels_of,
+    namespace_of,
+    pod_spec_of,
+)
 from agent_stack.policies.kube.labels import label_selector
-from agent_stack.policies.kube.objects import labels_of, namespace_of, pod_spec_of
 from agent_stack.policies.kube.pods.contents import target_name
 from agent_stack.policies.kube.pods.references import Reference, pod_references
-from agent_stack.policies.kube.resources import Resource, Workload
 
 from .cluster import POD, Cluster, is_finished
 

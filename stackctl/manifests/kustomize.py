@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest
 
 _NEED_SELECTOR = ("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet")
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest
 
 from .json_documents import read_json
 from .limits import PastLimit

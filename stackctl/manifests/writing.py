@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from agent_stack.policies.kube.fields import Manifest, Unknown
+from agent_stack.policies.kube import Manifest, Unknown
 
 from . import scalars
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from agent_stack.policies import Report
 from agent_stack.policies.checker import Checker, as_report
 from agent_stack.policies.config import CONFIG_NAME, Config, ConfigError, load_config
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest
 
 from ..errors import BadInput
 from ..manifests.parallel import parallel_map

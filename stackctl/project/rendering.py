@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import name_of, namespace_of
+from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
 from ..errors import BadInput
 from .kube_context import kube_context

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import name_of, namespace_of
+from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
 from .urns import Urn, provider_urn
 

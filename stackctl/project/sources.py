@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest
 
 from ..errors import BadInput
 from ..manifests import Manifests, Origin, read_manifests

@@ -8,8 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import Manifest, ObjectName
 
 from .resources import PulumiResource, is_managed, with_provider_settings
 from .stack_files import StackFile

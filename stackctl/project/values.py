@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agent_stack.policies.kube.fields import UNKNOWN
+from agent_stack.policies.kube import UNKNOWN
 
 UNKNOWN_TO_PULUMI = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 """The text that Pulumi puts in place of a value that only a deploy can give."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent_stack.policies.kube.objects import name_of
+from agent_stack.policies.kube import name_of
 
 from ..errors import BadInput
 from ..manifests import read_manifests

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube import Resource
 from agent_stack.policies.kube.pods.process import Process
-from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, Side
 from ..impact import Effect, data_loss, listing, note

@@ -3,11 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import ObjectName, Workload, kinds
 from agent_stack.policies.kube.pods.contents import contents
 from agent_stack.policies.kube.pods.references import Reference
-from agent_stack.policies.kube.resources import Workload
 
 from ..edits import Edit, secret_name
 from ..impact import Effect, downtime, listing, note, restart

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 from posixpath import basename
 
-from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube import Resource, Workload, kinds, once_per_object
 from agent_stack.policies.kube.pods.process import Process, processes
 from agent_stack.policies.kube.pods.references import pod_references
-from agent_stack.policies.kube.resources import Resource, Workload, once_per_object
 
 from ..edits import Edit, Side
 from ..steps import Action

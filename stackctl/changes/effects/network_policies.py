@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Field
-from agent_stack.policies.kube.resources import Resource
+from agent_stack.policies.kube import Field, Resource, kinds
 
 from ..defaults import policy_types
 from ..edits import Edit

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_address
 
-from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube import Resource, Unreadable, kinds
 from agent_stack.policies.kube.addresses import Address
-from agent_stack.policies.kube.fields import Unreadable
 from agent_stack.policies.kube.network import load_balancers
 from agent_stack.policies.kube.network.load_balancers import blocks, is_disabled, offers, selects
-from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, Side
 from ..impact import Effect, downtime, listing, note

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube import Workload, kinds
 from agent_stack.policies.kube.labels import label_selector, pod_labels
-from agent_stack.policies.kube.resources import Workload
 
 from ..edits import Edit
 from ..impact import Effect, listing, rejected

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube import Workload, kinds
 from agent_stack.policies.kube.pods.claims import shared_claims
 from agent_stack.policies.kube.pods.scaling import Handover, handover
-from agent_stack.policies.kube.resources import Workload
 
 from ..edits import Edit
 from ..impact import Effect, downtime, listing, note, restart

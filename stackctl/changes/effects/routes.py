@@ -7,10 +7,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from agent_stack.policies.kube import Field, Resource, Unreadable, once_per_object
 from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks
-from agent_stack.policies.kube.fields import Field, Unreadable
 from agent_stack.policies.kube.network.routes import ROUTES, backends
-from agent_stack.policies.kube.resources import Resource, once_per_object
 
 from ..edits import Edit, Side
 from ..impact import Effect, downtime, exposure, listing

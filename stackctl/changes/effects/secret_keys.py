@@ -4,11 +4,9 @@ import base64
 import json
 from collections.abc import Iterator
 
-from agent_stack.policies.kube import kinds
-from agent_stack.policies.kube.fields import Field
+from agent_stack.policies.kube import Field, Resource, kinds
 from agent_stack.policies.kube.pods.contents import contents
 from agent_stack.policies.kube.pods.process import Process
-from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit, secret_name
 from ..impact import Effect, data_loss, listing, note

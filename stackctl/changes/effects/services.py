@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from agent_stack.policies.kube import Resource, Workload
 from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks
 from agent_stack.policies.kube.labels import plain_selector, selected_workloads
 from agent_stack.policies.kube.network.load_balancers import address_requests
-from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..edits import Edit, Side
 from ..impact import Effect, downtime, exposure, listing

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube import Resource, kinds
 from agent_stack.policies.kube.quantity import quantity
-from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit
 from ..impact import Effect, Impact, data_loss, listing, note, rejected

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agent_stack.policies.kube import kinds
+from agent_stack.policies.kube import Resource, kinds
 from agent_stack.policies.kube.pods.contents import contents
 from agent_stack.policies.kube.pods.process import Process
-from agent_stack.policies.kube.resources import Resource
 
 from ..edits import Edit
 from ..impact import Effect, data_loss, listing, note

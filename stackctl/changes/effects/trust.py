@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
+from agent_stack.policies.kube import Resource, Workload
 from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks, parse_network
 from agent_stack.policies.kube.pods.process import Process
-from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..edits import Edit
 from ..impact import Effect, exposure, listing

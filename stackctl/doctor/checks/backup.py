@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe, metadata_of
+from agent_stack.policies.kube import Manifest, describe, metadata_of
 
 from ...live.applications import backup_schedules
 from ...live.fixes import note, steps

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import timedelta
 
-from agent_stack.policies.kube.objects import is_terminating, name_of
+from agent_stack.policies.kube import is_terminating, name_of
 
 from ...live.applications import backup_schedules
 from ...live.cluster import Refused

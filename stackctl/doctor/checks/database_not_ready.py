@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.objects import containers_of
+from agent_stack.policies.kube import containers_of
 
 from ...live.fixes import note
 from ..findings import Check, Finding, failed, fault

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import describe
+from agent_stack.policies.kube import Manifest, describe
 
 from ...live.drift import DriftedField
 from ...live.fixes import note, steps

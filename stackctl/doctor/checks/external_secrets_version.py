@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest, describe, labels_of
 from agent_stack.policies.kube.image_reference import parse_image
-from agent_stack.policies.kube.objects import describe, labels_of
 
 from ...live.cluster import DEPLOYMENT
 from ...live.fixes import note

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import metadata_of
+from agent_stack.policies.kube import Manifest, metadata_of
 
 from ...live.cluster import container_statuses
 from ...live.fixes import note

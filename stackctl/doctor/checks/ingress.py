@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, annotations_of, name_of, namespace_of
+from agent_stack.policies.kube import Manifest, ObjectName, annotations_of, name_of, namespace_of
 
 from ...live.cluster import Kind, condition, is_ready
 from ...live.fixes import note

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest
 
 from ...live.fixes import note
 from ...live.ownership import is_pulumis, owners

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import Manifest, Resource, describe, name_of
 from agent_stack.policies.kube.network.load_balancers import (
     Address,
     blocks,
     held_addresses,
     requested_addresses,
 )
-from agent_stack.policies.kube.objects import describe, name_of
-from agent_stack.policies.kube.resources import Resource
 
 from ...live.cluster import SERVICE, Kind, Refused, condition
 from ...live.fixes import note, steps

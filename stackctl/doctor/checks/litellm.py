@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.objects import ObjectName, main_container_of
+from agent_stack.policies.kube import ObjectName, main_container_of
 
 from ...live.fixes import note
 from ...live.workloads import secrets_used_by

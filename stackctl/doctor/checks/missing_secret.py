@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, describe, namespace_of, pod_spec_of
+from agent_stack.policies.kube import Manifest, ObjectName, describe, namespace_of, pod_spec_of
 
 from ...live.cluster import SECRET
 from ...live.fixes import note, steps

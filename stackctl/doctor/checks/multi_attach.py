@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import claims_of, is_terminating, name_of, namespace_of
+from agent_stack.policies.kube import Manifest, claims_of, is_terminating, name_of, namespace_of
 
 from ...live.cluster import CLAIM, POD, Kind, is_finished, is_ready
 from ...live.fixes import note, steps

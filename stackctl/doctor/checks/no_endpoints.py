@@ -2,11 +2,17 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
+from agent_stack.policies.kube import (
+    Manifest,
+    Resource,
+    Workload,
+    describe,
+    labels_of,
+    name_of,
+    namespace_of,
+)
 from agent_stack.policies.kube.labels import pod_labels
 from agent_stack.policies.kube.network.selection import pod_selector
-from agent_stack.policies.kube.objects import describe, labels_of, name_of, namespace_of
-from agent_stack.policies.kube.resources import Resource, Workload
 
 from ..differences import differences
 from ..findings import Check, Finding, Symptom, failed

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, describe, namespace_of
+from agent_stack.policies.kube import Manifest, ObjectName, describe, namespace_of
 
 from ...live.fixes import note
 from ...live.workloads import target_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.objects import is_terminating, labels_of
+from agent_stack.policies.kube import is_terminating, labels_of
 
 from ...live.cluster import is_ready
 from ..findings import Check, Finding, failed

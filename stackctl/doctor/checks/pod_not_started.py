@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import is_terminating
+from agent_stack.policies.kube import Manifest, is_terminating
 
 from ...live.cluster import condition, is_ready
 from ...live.fixes import note

@@ -5,17 +5,19 @@ from functools import partial
 from typing import Any, cast
 
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube.fields import Field, Manifest
-from agent_stack.policies.kube.index import Index
-from agent_stack.policies.kube.objects import (
+from agent_stack.policies.kube import (
+    Field,
+    Index,
+    Manifest,
     ObjectName,
+    Resource,
+    Workload,
     annotations_of,
     describe,
     name_of,
     namespace_of,
 )
 from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
-from agent_stack.policies.kube.resources import Resource, Workload
 
 from ...live.cluster import condition, is_ready
 from ...live.fixes import amount, note

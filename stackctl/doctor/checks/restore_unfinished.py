@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import annotations_of, describe, name_of
+from agent_stack.policies.kube import Manifest, annotations_of, describe, name_of
 
 from ...live.fixes import note
 from ...live.hold import OVERWRITING, POINT

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.objects import ObjectName
+from agent_stack.policies.kube import ObjectName
 from agent_stack.policies.kube.pods.references import Reference
 
 from ...live.cluster import SECRET

@@ -4,8 +4,7 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import ObjectName, annotations_of, describe, namespace_of
+from agent_stack.policies.kube import Manifest, ObjectName, annotations_of, describe, namespace_of
 
 from ...live.cluster import SECRET, Forbidden, condition, is_ready
 from ...live.fixes import note

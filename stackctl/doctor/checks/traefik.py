@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import namespace_of
+from agent_stack.policies.kube import Manifest, namespace_of
 
 from ...live.cluster import DEPLOYMENT, Kind
 from ...live.fixes import note

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from agent_stack.policies.kube.fields import Manifest
-from agent_stack.policies.kube.objects import (
+from agent_stack.policies.kube import (
+    Manifest,
     ObjectName,
     annotations_of,
     claims_of,
