@@ -21,7 +21,7 @@ class Resource(Field):
     is_fragment = False
     """Whether it is listed under `existing`, or is a patch to an object from elsewhere."""
 
-    def __init__(self, manifest: Manifest, default_namespace: str) -> None:
+    def __init__(self, manifest: Manifest, default_namespace: str = "") -> None:
         self.value, self._parent, self._key = manifest, None, ((), manifest)
         top = manifest if isinstance(manifest, dict) else {}
         stated = top.get("metadata")
@@ -108,7 +108,7 @@ class Workload(Resource):
         ]
 
 
-def as_resource(manifest: Manifest, default_namespace: str) -> Resource:
+def as_resource(manifest: Manifest, default_namespace: str = "") -> Resource:
     """Returns the manifest as a `Workload` if its kind makes pods, and else as a `Resource`."""
     resource = Resource(manifest, default_namespace)
     if resource.qualified_kind in kinds.POD_TEMPLATE_PATHS:

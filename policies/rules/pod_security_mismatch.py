@@ -71,10 +71,9 @@ from ..kube import (
     lazy_pattern,
     once_per_object,
 )
-from ..kube.pods.pod_security import LATEST, Violation, violations
+from ..kube.pods.pod_security import ENFORCE, LATEST, Violation, violations
 from ..rule import Level, Problem, rule
 
-_ENFORCE = "pod-security.kubernetes.io/enforce"
 _VERSION = lazy_pattern(r"v1\.([0-9]{1,3})")
 
 
@@ -97,7 +96,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
         level,
         f"breaks the {name} Pod Security level of its namespace, so its pods "
         f"{'will' if level == 'error' else 'may'} be refused. It has {_listing(found)}.",
-        f"Change those settings, or relax the Namespace's {_ENFORCE} label.",
+        f"Change those settings, or relax the Namespace's {ENFORCE} label.",
         found[0].at,
     )
 
@@ -105,8 +104,8 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
 @once_per_object
 def _enforced(namespace: Resource) -> tuple[str, int]:
     labels = namespace["metadata"]["labels"]
-    pinned = _VERSION.fullmatch(labels[f"{_ENFORCE}-version"].text())
-    return labels[_ENFORCE].text(), int(pinned[1]) if pinned else LATEST
+    pinned = _VERSION.fullmatch(labels[f"{ENFORCE}-version"].text())
+    return labels[ENFORCE].text(), int(pinned[1]) if pinned else LATEST
 
 
 def _under_cluster_default(workload: Workload) -> Iterator[Problem]:
@@ -115,7 +114,7 @@ def _under_cluster_default(workload: Workload) -> Iterator[Problem]:
             "warning",
             f"has {_listing(found)}, and its namespace sets no Pod Security level. A cluster that "
             "defaults to baseline, as Talos does, will refuse its pods.",
-            f"Label the Namespace {_ENFORCE}: privileged.",
+            f"Label the Namespace {ENFORCE}: privileged.",
             found[0].at,
         )
 

@@ -3,21 +3,20 @@
 from collections.abc import Iterator
 
 from agent_stack.policies.kube import Manifest, ObjectName, kinds
-from agent_stack.policies.kube.pods.claims import claim_templates
+from agent_stack.policies.kube.pods.claims import first_pods_claims
 
 from ..changes.effects.containers import claim_names
 from ..changes.impact import listing
+from ..live.workloads import SERVERS
 from .refusal import Refusal
 from .survey import Survey, workload_of
-
-_SERVERS = ("Deployment", "StatefulSet")
 
 
 def data_claims_of(obj: Manifest) -> list[ObjectName]:
     """Returns the claims that a Deployment mounts, or that a StatefulSet's first pod does."""
-    if obj["kind"] not in _SERVERS or not (workload := workload_of(obj)):
+    if obj["kind"] not in SERVERS or not (workload := workload_of(obj)):
         return []
-    names = claim_names(workload) + [f"{it}-{workload.name}-0" for it in claim_templates(workload)]
+    names = claim_names(workload) + first_pods_claims(workload)
     return [ObjectName(kinds.CLAIM, workload.stated_namespace, name) for name in names]
 
 

@@ -65,7 +65,7 @@ def _inputs(live: Manifest, resource: PulumiResource, provider: PulumiResource) 
     """Returns the live object as if an earlier `up` had made it, so that the next is an update."""
     inputs: Manifest = as_json_data(redacted(as_deployed(live, resource.inputs)))
     # These fields are equivalent, but a default on only one side would force a replacement.
-    for path in replacing_fields(Resource(live, ""), provider.inputs):
+    for path in replacing_fields(Resource(live), provider.inputs):
         if path not in resource.ignore_changes:
             inputs = with_old_value(inputs, resource.inputs, path)
     return inputs

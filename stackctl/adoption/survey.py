@@ -13,9 +13,9 @@ from agent_stack.policies.kube import (
     kinds,
     namespace_of,
 )
+from agent_stack.policies.kube.pods.contents import target_name
 from agent_stack.policies.kube.pods.references import pod_references
 
-from ..changes.edits import secret_name
 from ..changes.impact import listing
 from ..errors import BadInput
 from ..live import LiveStack
@@ -112,7 +112,7 @@ def _namespaces_of(objects: Iterable[Manifest]) -> set[str]:
 
 def target_of(external_secret: Manifest) -> ObjectName:
     """Returns the name of the Secret that an ExternalSecret writes."""
-    name = secret_name(as_resource(external_secret, ""))
+    name = target_name(as_resource(external_secret))
     return ObjectName(kinds.SECRET, namespace_of(external_secret), name)
 
 
@@ -127,7 +127,7 @@ def _secrets_of(objects: Iterable[Manifest]) -> Iterator[ObjectName]:
 
 def workload_of(obj: Manifest) -> Workload | None:
     """Returns the object as a `Workload`, or None if it makes no pods."""
-    resource = as_resource(obj, "")
+    resource = as_resource(obj)
     return resource if isinstance(resource, Workload) else None
 
 

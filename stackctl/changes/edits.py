@@ -19,6 +19,7 @@ from agent_stack.policies.kube import (
     once_per_object,
 )
 from agent_stack.policies.kube.differences import Difference, differences
+from agent_stack.policies.kube.pods.contents import target_name
 from agent_stack.policies.kube.pods.references import Reference, pod_references
 
 from .compared_text import as_json_data
@@ -54,16 +55,11 @@ class Side:
     def readers(self, resource: Resource) -> Readers:
         """Returns the workloads that refer to an object, or to the Secret that it makes."""
         if resource.qualified_kind == kinds.EXTERNAL_SECRET:
-            return self.readers_of(kinds.SECRET, resource.namespace, secret_name(resource))
+            return self.readers_of(kinds.SECRET, resource.namespace, target_name(resource))
         return self.readers_of(*resource.identity)
 
     def readers_of(self, kind: str, namespace: str | Unknown, name: str) -> Readers:
         return _readers(self).get((kind, namespace, name), {})
-
-
-def secret_name(secret: Resource) -> str:
-    """Returns the name of a Secret, or of the Secret that an ExternalSecret makes."""
-    return secret["spec"]["target"]["name"].text(secret.name)
 
 
 @once_per_object  # Once for each side, so that a review takes linear time.

@@ -47,4 +47,4 @@ def is_kubernetes_object(manifest: Manifest) -> bool:
 
 def is_provider(manifest: Manifest | None) -> bool:
     """Whether the manifest is the placeholder of Pulumi's Kubernetes provider."""
-    return manifest is not None and Resource(manifest, "").qualified_kind == PROVIDER
+    return manifest is not None and Resource(manifest).qualified_kind == PROVIDER

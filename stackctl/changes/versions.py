@@ -41,7 +41,7 @@ class Version:
 
     def place(self, finding: Finding) -> tuple[str, int] | None:
         """Returns a finding's file and line, or None for an object that only the engine knows."""
-        if not (original := self._originals.get(Resource(finding.object, "").identity)):
+        if not (original := self._originals.get(Resource(finding.object).identity)):
             return None
         origin = self.manifests.origin_of(original)
         return origin.file, origin.line_of(finding.path)
@@ -49,7 +49,7 @@ class Version:
     @cached_property
     def _originals(self) -> dict[object, Manifest]:
         """The objects by identity, since a finding may be about a copy of one."""
-        return {Resource(it, "").identity: it for it in self.manifests.objects}
+        return {Resource(it).identity: it for it in self.manifests.objects}
 
 
 def compare(old: Version, new: Version, config: Config, accepted: Collection[str]) -> Report:

@@ -38,7 +38,7 @@ class Inspection:
         if step.action is Action.SAME or not (wanted and is_kubernetes_object(wanted)):
             return
         try:
-            yield from self._effects(step, as_resource(wanted, ""))
+            yield from self._effects(step, as_resource(wanted))
         except Refused as error:
             cause = without_values(str(error))
             yield note(f"{UNCHECKED}: {cause}.")
@@ -48,7 +48,7 @@ class Inspection:
     def _effects(self, step: Step, new: Resource) -> Iterator[Effect]:
         cluster, wanted = self.stack.cluster, new.manifest
         live = cluster.live(wanted) if self._is_named(new) else None
-        old = as_resource(step.old, "") if step.old else None
+        old = as_resource(step.old) if step.old else None
         # A replacement under a new name creates an object too.
         if live and not (old and old.identity == new.identity):
             yield rejected(f"{EXISTS}; {self._advice_for_existing(new, live)}.")
@@ -89,7 +89,7 @@ class Inspection:
     def _manage_setting(self, new: Resource) -> str | None:
         """Returns the setting that lets the stack use the object without managing it, if any."""
         for resource in self.stack.rendering.resources:
-            if Resource(resource.manifest, "").identity == new.identity:
+            if Resource(resource.manifest).identity == new.identity:
                 if new.qualified_kind == kinds.NAMESPACE and len(resource.components) > 1:
                     return f"{resource.section}.createNamespace"
                 return resource.manage_setting

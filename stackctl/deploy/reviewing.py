@@ -88,7 +88,7 @@ def _drift(recorded: PulumiResource, refresh: Operation) -> Effect | None:
         return note(f"{gone}.")
     if not refresh.differences:
         return None
-    sides = (Resource(it.manifest, "") for it in (recorded, refresh.new))
+    sides = (Resource(it.manifest) for it in (recorded, refresh.new))
     # Our paths name the items of lists. The provider's are the fallback, as they cover Secrets.
     paths = [it.path for it in changed_fields(*sides)] or list(refresh.differences)
     short = (path.removeprefix("spec.template.spec.") for path in paths)
@@ -110,4 +110,4 @@ def _unreported_failures(transcript: Transcript, report: Report) -> Iterator[str
 
 
 def _identity(manifest: Manifest) -> object:
-    return Resource(manifest, "").identity
+    return Resource(manifest).identity

@@ -47,7 +47,7 @@ def _step_of(operation: Operation, old: PulumiResource, new: PulumiResource) -> 
 def _replaced_on(operation: Operation, old: PulumiResource) -> tuple[str, ...]:
     """Returns the fields that force a replacement, named as `diff` does so that tokens match."""
     paths = tuple(path for path, kind in operation.differences.items() if kind.endswith("replace"))
-    known = replacing_fields(Resource(old.manifest, ""), {})
+    known = replacing_fields(Resource(old.manifest), {})
     fields = {it for it in known for path in paths if re.match(rf"{re.escape(it)}\b", path)}
     return tuple(sorted(fields)) or paths
 

@@ -10,20 +10,18 @@ from agent_stack.policies.kube.quantity import quantity
 from ..changes import Effect
 from ..changes.effects.containers import claim_names
 from ..changes.impact import listing, rejected
-from ..live.cluster import CLAIM, Cluster, Kind
+from ..live.cluster import CLAIM, NODE, STORAGE_CLASS, Cluster, Kind
 
-_NODE = Kind("v1", "Node", namespaced=False)
 _VOLUME = Kind("v1", "PersistentVolume", namespaced=False)
-_STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", namespaced=False)
 
 
 def refused_growth(live: Manifest, wanted: Resource, cluster: Cluster) -> Iterator[Effect]:
     """Yields a rejection if the claim cannot grow, which the provider takes for an RBAC error."""
-    was, now = (it["spec"]["resources"]["requests"]["storage"] for it in (_read(live), wanted))
+    was, now = (it["spec"]["resources"]["requests"]["storage"] for it in (Resource(live), wanted))
     if quantity(now) <= quantity(was):
         return
     name = live["spec"].get("storageClassName")
-    storage_class = cluster.get(_STORAGE_CLASS, name) if name else None
+    storage_class = cluster.get(STORAGE_CLASS, name) if name else None
     if storage_class and storage_class.get("allowVolumeExpansion"):
         return
     cause = f"its class {name} does not allow that" if storage_class else "it has no storage class"
@@ -41,7 +39,7 @@ def unreachable_volumes(old: Resource | None, new: Workload, cluster: Cluster) -
     for claim in sorted(claims):
         if not (affinity := _volume_affinity(claim, new.stated_namespace, cluster)):
             continue
-        nodes = [_read(it) for it in cluster.list(_NODE)]
+        nodes = [Resource(it) for it in cluster.list(NODE)]
         with_volume, for_pod = _matching(nodes, affinity), _matching(nodes, terms)
         if with_volume and for_pod and with_volume.isdisjoint(for_pod):
             yield rejected(
@@ -59,12 +57,8 @@ def _volume_affinity(claim: str, namespace: str | None, cluster: Cluster) -> lis
     if not (required := volume and volume["spec"].get("nodeAffinity", {}).get("required")):
         return []
     # A volume's affinity has the form of a pod's.
-    return node_terms(_read({"affinity": {"nodeAffinity": {REQUIRED: required}}}))
+    return node_terms(Resource({"affinity": {"nodeAffinity": {REQUIRED: required}}}))
 
 
 def _matching(nodes: list[Resource], terms: list[Selector]) -> set[str]:
     return {node.name for node in nodes if any(it.matches(node_labels(node)) for it in terms)}
-
-
-def _read(manifest: Manifest) -> Resource:
-    return Resource(manifest, "")

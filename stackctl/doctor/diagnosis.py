@@ -8,7 +8,7 @@ from typing import Any
 
 from agent_stack.policies.kube import namespace_of
 
-from ..live.cluster import POD, SECRET, Cluster, Forbidden, Kind, Refused
+from ..live.cluster import NODE, POD, SECRET, STORAGE_CLASS, Cluster, Forbidden, Kind, Refused
 from ..live.fixes import note
 from ..live.resolution import NOT_KNOWN
 from ..live.workloads import SERVERS
@@ -16,7 +16,7 @@ from ..project.rendering import Rendering
 from ..project.state import State
 from .checks import BEFORE_A_DEPLOY, CHECKS, not_deployed
 from .findings import Check, Finding, Stage, Symptom, fold
-from .snapshot import ENDPOINT_SLICE, EVENT, NODE, STORAGE_CLASS, Inconclusive, Snapshot
+from .snapshot import ENDPOINT_SLICE, EVENT, Inconclusive, Snapshot
 
 _AT_ONCE = 8
 

@@ -26,10 +26,8 @@ from ..project.rendering import Rendering
 from ..project.state import State
 
 EVENT = Kind("v1", "Event")
-NODE = Kind("v1", "Node", namespaced=False)
 NAMESPACE = Kind("v1", "Namespace", namespaced=False)
 ENDPOINT_SLICE = Kind("discovery.k8s.io/v1", "EndpointSlice")
-STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", namespaced=False)
 _LOG_LINES = 100
 _LOG_BYTES = 500_000
 _EXEC_SECONDS = 4

@@ -17,12 +17,13 @@ from agent_stack.policies.kube import (
     metadata_of,
     namespace_of,
 )
-from agent_stack.policies.kube.pods.claims import claim_templates
+from agent_stack.policies.kube.pods.claims import first_pods_claims
 from agent_stack.policies.kube.pods.references import Reference, pod_references
 from agent_stack.policies.kube.quantity import quantity
 
 from ..live.applications import application_of, is_database, is_paperclip
 from ..live.cluster import (
+    CLAIM,
     POD,
     Executed,
     Forbidden,
@@ -49,9 +50,8 @@ def users(
         if namespace_of(rendered) != target.namespace:
             continue
         if obj := snapshot.live(rendered) if deployed else rendered:
-            model = Workload(obj, "")
-            claims = (f"{template}-{model.name}-0" for template in claim_templates(model))
-            own = (Reference("PersistentVolumeClaim", name, model) for name in claims)
+            model = Workload(obj)
+            own = (Reference(CLAIM.name, name, model) for name in first_pods_claims(model))
             for use in (*pod_references(model), *own):
                 if (use.kind, use.name) == (target.kind, target.name):
                     yield obj, use

@@ -75,6 +75,8 @@ SERVICE = Kind("v1", "Service")
 CLAIM = Kind("v1", "PersistentVolumeClaim")
 DEPLOYMENT = Kind("apps/v1", "Deployment")
 STATEFUL_SET = Kind("apps/v1", "StatefulSet")
+NODE = Kind("v1", "Node", namespaced=False)
+STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", namespaced=False)
 
 
 class Executed(NamedTuple):

@@ -21,7 +21,7 @@ WORKLOADS = (*SERVERS, "CronJob")
 
 def owned_pods(workload: Manifest, pods: list[Manifest]) -> list[Manifest]:
     """Returns the pods that match the workload's selector."""
-    selector = label_selector(Resource(workload, "")["spec"]["selector"])
+    selector = label_selector(Resource(workload)["spec"]["selector"])
     return [pod for pod in pods if selector.matches(labels_of(pod))]
 
 
@@ -33,7 +33,7 @@ def active_pods(cluster: Cluster, workload: Manifest) -> list[Manifest]:
 
 
 def secrets_used_by(workload: Manifest) -> list[Reference]:
-    return [use for use in pod_references(Workload(workload, "")) if use.kind == "Secret"]
+    return [use for use in pod_references(Workload(workload)) if use.kind == "Secret"]
 
 
 def secrets_read_by(container: Manifest, workload: Manifest) -> list[Reference]:
@@ -44,4 +44,4 @@ def secrets_read_by(container: Manifest, workload: Manifest) -> list[Reference]:
 
 def target_of(external_secret: Manifest) -> str:
     """Returns the name of the Secret that an ExternalSecret writes."""
-    return target_name(Resource(external_secret, ""))
+    return target_name(Resource(external_secret))

@@ -72,6 +72,11 @@ def admits_one_pod(claim: Resource) -> bool:
     return "ReadWriteOncePod" in claim["spec"]["accessModes"].texts()
 
 
+def first_pods_claims(workload: Resource) -> list[str]:
+    """Returns the names of the claims that a StatefulSet's templates make for its first pod."""
+    return [f"{template}-{workload.name}-0" for template in claim_templates(workload)]
+
+
 def is_node_local(claim: Resource, index: Index) -> bool:
     """Returns whether the volume is a folder or disk of one node, so that nothing is attached."""
     spec = as_written(claim)["spec"]
@@ -84,7 +89,7 @@ def is_node_local(claim: Resource, index: Index) -> bool:
 def _claims_used(resource: Resource) -> Iterable[Hashable]:
     workload = as_written(cast(Workload, resource))
     names = [it[_SOURCE]["claimName"].value for it in workload.pod["volumes"].entries_with(_SOURCE)]
-    names += [f"{template}-{workload.name}-0" for template in claim_templates(workload)]
+    names += first_pods_claims(workload)
     return [(resource.namespace, name) for name in names if isinstance(name, str)]
 
 

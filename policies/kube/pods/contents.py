@@ -71,9 +71,9 @@ def external_secrets(held: Contents) -> list[Resource]:
     return [maker for maker in held.makers if maker.qualified_kind == kinds.EXTERNAL_SECRET]
 
 
-def target_name(external_secret: Resource) -> str:
-    target = external_secret["spec"]["target"]["name"].text()
-    return target or external_secret["metadata"]["name"].text()
+def target_name(secret: Resource) -> str:
+    """Returns the name of a Secret, or of the Secret that an ExternalSecret writes."""
+    return secret["spec"]["target"]["name"].text() or secret["metadata"]["name"].text()
 
 
 @once_per_object

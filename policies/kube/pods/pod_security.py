@@ -48,6 +48,7 @@ _RESTRICTED_VOLUME_KEYS = frozenset(
     }
 )
 _HOST_NAMESPACES = ("hostNetwork", "hostPID", "hostIPC")
+ENFORCE = "pod-security.kubernetes.io/enforce"
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 # The settings of a security context that the baseline level does not restrict.
 _UNRESTRICTED = frozenset({"runAsUser", "runAsGroup", "runAsNonRoot", "fsGroup"})

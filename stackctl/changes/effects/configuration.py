@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from agent_stack.policies.kube import ObjectName, Workload, kinds
-from agent_stack.policies.kube.pods.contents import contents
+from agent_stack.policies.kube.pods.contents import contents, target_name
 from agent_stack.policies.kube.pods.references import Reference
 
-from ..edits import Edit, secret_name
+from ..edits import Edit
 from ..impact import Effect, downtime, listing, note, restart
 from ..steps import Action
 from .rollouts import restarts
@@ -56,7 +56,7 @@ def deleted_while_needed(edit: Edit) -> Iterator[Effect]:
         return
     gone = edit.resource
     if gone.qualified_kind in (kinds.SECRET, kinds.EXTERNAL_SECRET):
-        name = secret_name(gone)
+        name = target_name(gone)
         if contents(kinds.SECRET, name, gone.namespace, edit.after.index).makers:
             return  # Something else provides the Secret now.
     needing = [

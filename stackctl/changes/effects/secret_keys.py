@@ -5,10 +5,10 @@ import json
 from collections.abc import Iterator
 
 from agent_stack.policies.kube import Field, Resource, kinds
-from agent_stack.policies.kube.pods.contents import contents
+from agent_stack.policies.kube.pods.contents import contents, target_name
 from agent_stack.policies.kube.pods.process import Process
 
-from ..edits import Edit, secret_name
+from ..edits import Edit
 from ..impact import Effect, data_loss, listing, note
 
 _GENERATED = "generated"
@@ -20,7 +20,7 @@ def lost_keys(edit: Edit) -> Iterator[Effect]:
     if not old:
         return
     before, after = _sources(old), _sources(new) if new else {}
-    stays = new and not edit.destroys and secret_name(new) == secret_name(old)
+    stays = new and not edit.destroys and target_name(new) == target_name(old)
     lost = {key for key in irreplaceable_keys(old) if not stays or after.get(key) != before[key]}
     if new and not _is_written_once(new) and edit.touches("spec"):
         lost |= irreplaceable_keys(old)
@@ -69,7 +69,7 @@ def _sources(external: Resource) -> dict[str, str]:
         sources[entry["secretKey"].text()] = fingerprint([store, remote])
     for entry in spec["dataFrom"]:
         if entry["sourceRef"]["generatorRef"]:
-            sources[_generated_key(entry)] = f"{_GENERATED} for {secret_name(external)}"
+            sources[_generated_key(entry)] = f"{_GENERATED} for {target_name(external)}"
         else:
             sources[entry["extract"]["key"].text("its keys")] = fingerprint([store, entry.value])
     return sources

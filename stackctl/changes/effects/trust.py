@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from agent_stack.policies.kube import Resource, Workload
 from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks, parse_network
+from agent_stack.policies.kube.pods.pod_security import ENFORCE
 from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit
@@ -19,7 +20,6 @@ _NAMED_RANGES = {
     "0": (),
 }
 _LEVELS = ["restricted", "baseline", "privileged"]
-_ENFORCE = "pod-security.kubernetes.io/enforce"
 _UNSAFE_VALUES = {
     ("PAPERCLIP_DEPLOYMENT_MODE", "local_trusted"): "Paperclip no longer asks anyone to log in.",
     ("PAPERCLIP_DEPLOYMENT_EXPOSURE", "public"): "Paperclip's hostname guard is switched off.",
@@ -60,7 +60,7 @@ def workload(edit: Edit) -> Iterator[Effect]:
 def pod_security(edit: Edit) -> Iterator[Effect]:
     """Reports a namespace whose enforced Pod Security level is lowered."""
     if edit.old and edit.new:
-        levels = (it["metadata"]["labels"][_ENFORCE] for it in (edit.old, edit.new))
+        levels = (it["metadata"]["labels"][ENFORCE] for it in (edit.old, edit.new))
         was, now = (it.text(_LEVELS[-1]) for it in levels)
         if was in _LEVELS and now in _LEVELS[_LEVELS.index(was) + 1 :]:
             yield exposure(f"Pod Security is lowered from {was} to {now}.")

@@ -66,7 +66,7 @@ def _holder(address: Address, snapshot: Snapshot) -> str:
 def _outside(address: Address, snapshot: Snapshot) -> str:
     for version in "v2", "v2alpha1":
         if pools := snapshot.all(Kind(f"cilium.io/{version}", _POOL, namespaced=False)):
-            ranges = [block for pool in pools for block in blocks(Resource(pool, ""))]
+            ranges = [block for pool in pools for block in blocks(Resource(pool))]
             if any(block.holds(address) for block in ranges):
                 return ""
             listed = ", ".join(f"{block.first} to {block.last}" for block in ranges)

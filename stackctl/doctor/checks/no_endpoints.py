@@ -40,8 +40,8 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _selects(service: Manifest, workload: LiveWorkload) -> bool:
-    selector = pod_selector(Resource(service, ""))
-    return bool(selector) and selector.matches(pod_labels(Workload(workload.rendered, "")))
+    selector = pod_selector(Resource(service))
+    return bool(selector) and selector.matches(pod_labels(Workload(workload.rendered)))
 
 
 def _unready(container: Container, services: list[Manifest]) -> Finding:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from ...live.cluster import NODE
 from ...live.fixes import amount, note, steps
 from ..findings import Check, Finding, fault, warning
-from ..snapshot import NODE, Inconclusive, Snapshot, moment, time_of
+from ..snapshot import Inconclusive, Snapshot, moment, time_of
 from ..workloads import Container, containers, size
 
 CGROUP_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.events")

@@ -19,10 +19,10 @@ from agent_stack.policies.kube import (
 )
 from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
 
-from ...live.cluster import condition, is_ready
+from ...live.cluster import NODE, STORAGE_CLASS, condition, is_ready
 from ...live.fixes import amount, note
 from ..findings import Check, Finding, Stage, Symptom, fault
-from ..snapshot import NAMESPACE, NODE, STORAGE_CLASS, Snapshot
+from ..snapshot import NAMESPACE, Snapshot
 from ..stores import store_of, store_outage
 from ..workloads import LiveWorkload, size, workloads
 
@@ -139,7 +139,7 @@ def _store(readers: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _store_login(store: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
-    auth = Resource(store, "")["spec"]["provider"]["infisical"]["auth"]["universalAuthCredentials"]
+    auth = Resource(store)["spec"]["provider"]["infisical"]["auth"]["universalAuthCredentials"]
     name, namespace = (auth["clientId"][field].text() for field in ("name", "namespace"))
     if name and namespace and not snapshot.has_secret(name, namespace):
         create = ("-n", namespace, "create", "secret", "generic", name)
