@@ -6,14 +6,7 @@ from collections.abc import Iterator
 import pulumi
 
 from ..component import DeclaredObject, NamespacedComponent
-from ..core.manifests import (
-    Manifest,
-    manifest,
-    probe,
-    script,
-    service_account,
-    variables,
-)
+from ..core.manifests import Manifest, manifest, probe, script, service_account, variables
 from ..core.outputs import TextResult, if_plain, without_problems
 from ..core.problems import InvalidSetting, SettingsError
 from ..patched_pod import PatchedPod, literal_variables

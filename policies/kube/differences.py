@@ -50,10 +50,7 @@ class Difference(NamedTuple):
 
 
 def differences(
-    old: Any,
-    new: Any,
-    is_atomic: Callable[[Difference], bool] = lambda _: False,
-    steps: Steps = (),
+    old: Any, new: Any, is_atomic: Callable[[Difference], bool] = lambda _: False, steps: Steps = ()
 ) -> Iterator[Difference]:
     """Yields the innermost fields that differ, with the keys of each mapping in sorted order.
 

@@ -28,9 +28,7 @@ def provider_of(state: State) -> PulumiResource:
 
 
 def reclaim(
-    state: State,
-    rendered: Iterable[PulumiResource],
-    look_up: Callable[[Manifest], Manifest | None],
+    state: State, rendered: Iterable[PulumiResource], look_up: Callable[[Manifest], Manifest | None]
 ) -> dict[ObjectName, str]:
     """Changes `state.exported` in place. Returns what became of each missing object."""
     provider, deployment = provider_of(state), state.exported["deployment"]

@@ -14,9 +14,5 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_accept_argument(parser: argparse.ArgumentParser, meaning: str = _ACCEPT_HELP) -> None:
     parser.add_argument(
-        "--accept",
-        action="append",
-        default=[],
-        metavar="TOKEN",
-        help=f"{meaning} (repeatable)",
+        "--accept", action="append", default=[], metavar="TOKEN", help=f"{meaning} (repeatable)"
     )

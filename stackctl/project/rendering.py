@@ -1,6 +1,6 @@
 """Renders a stack: runs its real Pulumi program with no engine, and keeps what it registers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from .kube_context import kube_context
 from .mock_engine import RecordingMonitor
 from .program import describe_failure, find_program, inside_program_folder, run_program
 from .resources import PulumiResource, with_provider_settings
-from .stack_files import DEFAULT_PROJECT, StackFile
+from .stack_files import StackFile
 from .values import mark_unknowns
 
 
@@ -65,26 +65,13 @@ def render(stack_file: StackFile) -> Rendering:
         raise BadInput(describe_failure(error, stack_file, monitor.invoked)) from error
     resources = [
         replace(it, secrets=mark_unknowns(it.manifest)) if it.is_kubernetes_object else it
-        for it in _resources_of(monitor)
+        for it in resources_of(monitor)
     ]
     return Rendering(stack_file, resources, monitor.outputs, sorted(monitor.unread))
 
 
-def run_offline(
-    program: Callable[[], Any],
-    *,
-    project: str = DEFAULT_PROJECT,
-    stack: str = "offline",
-    config: dict[str, str] | None = None,
-    encrypted: list[str] | None = None,
-) -> tuple[list[PulumiResource], dict[str, Any]]:
-    """Calls `program()` as Pulumi would. Returns its resources in stable order, and its outputs."""
-    monitor = RecordingMonitor(project, stack)
-    monitor.run(program, config or {}, encrypted or [])
-    return _resources_of(monitor), monitor.outputs
-
-
-def _resources_of(monitor: RecordingMonitor) -> list[PulumiResource]:
+def resources_of(monitor: RecordingMonitor) -> list[PulumiResource]:
+    """Returns what a program has registered, in an order that is the same on every run."""
     return with_provider_settings(sorted(monitor.registered.values(), key=_stable_order))
 
 

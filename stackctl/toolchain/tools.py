@@ -11,8 +11,7 @@ OLDEST_PULUMI_VERSION = "3.125.0"
 PROVIDER_VERSION = version("pulumi-kubernetes")
 
 CONTROL_PLANE = Tool(
-    "control-plane",
-    (Conda(("kubernetes-server=1.34", "kubernetes-client=1.34", "etcd>=3.4,<4")),),
+    "control-plane", (Conda(("kubernetes-server=1.34", "kubernetes-client=1.34", "etcd>=3.4,<4")),)
 )
 
 PULUMI_RELEASE = PulumiRelease(

@@ -14,7 +14,7 @@ from agent_stack import components as c
 from agent_stack.components.core.manifests import manifest
 from agent_stack.components.core.sdk import built_in_kind, item_type, structure_of
 from agent_stack.components.stack.pulumi_config import all_config, is_secret
-from stackctl.project.rendering import run_offline
+from tests.support.offline import run_offline
 from tests.support.stacks import Rendered
 from tests.support.urns import line_of, lost
 

@@ -19,7 +19,7 @@ from agent_stack.components import (
 )
 from agent_stack.components.core.settings import Settings
 from agent_stack.components.stack import reference
-from stackctl.project.rendering import run_offline
+from tests.support.offline import run_offline
 from tests.support.stacks import ROOT, settings_of
 
 # Assembled here, so that no scanner takes this file for a leak.

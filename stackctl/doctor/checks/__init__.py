@@ -1,68 +1,27 @@
-"""The doctor's checks, one topic in each module. Each is a pure function of the snapshot."""
+"""The doctor's checks, one topic in each module. Each is a pure function of the snapshot.
 
+A module has one `CHECK`, or several `CHECKS`. Equal findings are reported in the order given here.
+"""
+
+from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
-from ..findings import Check
-from . import (
-    agent_runs,
-    backup,
-    crash_loop,
-    database_not_ready,
-    drift,
-    events,
-    evicted,
-    external_secrets_version,
-    grace_period_expired,
-    hermes,
-    ingress,
-    interrupted_deploy,
-    lb_ip_unassigned,
-    litellm,
-    missing_secret,
-    multi_attach,
-    no_endpoints,
-    not_deployed,
-    oom_killed,
-    outdated_pod,
-    pod_not_started,
-    prerequisites,
-    restore_unfinished,
-    rotated_secret,
-    secret_not_synced,
-    traefik,
-    volume,
-)
+from ..check import Check
 
-PREREQUISITES = (
-    *prerequisites.CHECKS,
-    external_secrets_version.CHECK,
-    *ingress.CHECKS,
-    traefik.CHECK,
-)
-BEFORE_A_DEPLOY = (interrupted_deploy.CHECK, *PREREQUISITES, missing_secret.CHECK)
-CHECKS: tuple[Check[Any], ...] = (
-    interrupted_deploy.CHECK,
-    *PREREQUISITES,
-    not_deployed.CHECK,
-    restore_unfinished.CHECK,
-    secret_not_synced.CHECK,
-    rotated_secret.CHECK,
-    missing_secret.CHECK,
-    *volume.CHECKS,
-    multi_attach.CHECK,
-    outdated_pod.CHECK,
-    pod_not_started.CHECK,
-    *oom_killed.CHECKS,
-    evicted.CHECK,
-    grace_period_expired.CHECK,
-    database_not_ready.CHECK,
-    crash_loop.CHECK,
-    *litellm.CHECKS,
-    lb_ip_unassigned.CHECK,
-    no_endpoints.CHECK,
-    agent_runs.CHECK,
-    *hermes.CHECKS,
-    backup.CHECK,
-    drift.CHECK,
-    events.CHECK,
-)
+
+def _checks_in(*names: str) -> Iterator[Check[Any]]:
+    for module in (import_module(f".{name}", __name__) for name in names):
+        yield from getattr(module, "CHECKS", None) or [module.CHECK]
+
+
+_FIRST = ("interrupted_deploy", "prerequisites", "external_secrets_version", "ingress", "traefik")
+BEFORE_A_DEPLOY = list(_checks_in(*_FIRST, "missing_secret"))
+CHECKS = [
+    *_checks_in(*_FIRST, "not_deployed", "restore_unfinished"),
+    *_checks_in("secret_not_synced", "rotated_secret", "missing_secret"),
+    *_checks_in("volume", "multi_attach", "outdated_pod", "pod_not_started"),
+    *_checks_in("oom_killed", "evicted", "grace_period_expired", "database_not_ready"),
+    *_checks_in("crash_loop", "litellm", "lb_ip_unassigned", "no_endpoints"),
+    *_checks_in("agent_runs", "hermes", "backup", "drift", "events"),
+]

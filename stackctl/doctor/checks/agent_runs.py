@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...live.fixes import note
+from ..check import Check, Finding, Snapshot, note, warning
 from ..database import Database
-from ..findings import Check, Finding, warning
-from ..snapshot import Snapshot
 from ..workloads import LiveWorkload, workloads_where
 
 LAST_RUN = (

@@ -7,9 +7,9 @@ from functools import partial
 from agent_stack.policies.kube import Manifest, describe, metadata_of
 
 from ...live.applications import backup_schedules
-from ...live.fixes import note, steps
-from ..findings import Check, Finding, Symptom, fault
-from ..snapshot import Snapshot, moment
+from ...live.fixes import steps
+from ..check import Check, Finding, Snapshot, Symptom, fault, note
+from ..snapshot import moment
 
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
 _NAMED = {"@hourly": _HOUR, "@daily": _DAY, "@weekly": 7 * _DAY, "@monthly": 31 * _DAY}

@@ -8,9 +8,9 @@ from agent_stack.policies.kube import is_terminating, name_of
 
 from ...live.applications import backup_schedules
 from ...live.cluster import Refused
-from ...live.fixes import note, steps
-from ..findings import Check, Finding, Symptom, fault
-from ..snapshot import Snapshot, moment, time_of
+from ...live.fixes import steps
+from ..check import Check, Finding, Snapshot, Symptom, fault, note
+from ..snapshot import moment, time_of
 from ..workloads import Container, containers
 from . import database_not_ready, grace_period_expired, litellm
 

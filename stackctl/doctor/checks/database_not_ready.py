@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube import containers_of
 
-from ...live.fixes import note
-from ..findings import Check, Finding, failed, fault
-from ..snapshot import Inconclusive, Snapshot
+from ..check import Check, Finding, Snapshot, failed, fault, note
+from ..snapshot import Inconclusive
 from ..workloads import Container, LiveWorkload, workloads_where
 from .pod_not_started import is_started
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from agent_stack.policies.kube import Manifest, describe
 
 from ...live.drift import DriftedField
-from ...live.fixes import note, steps
+from ...live.fixes import steps
 from ...live.ownership import is_pulumis, owners
 from ...live.workloads import SERVERS
+from ..check import Check, Finding, Snapshot, Stage, Symptom, note, warning
 from ..differences import differences, missing_pods, summary
-from ..findings import Check, Finding, Stage, Symptom, warning
-from ..snapshot import Snapshot
 
 
 def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:

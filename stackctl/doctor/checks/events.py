@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube import ObjectName
 
-from ..findings import Check, Finding
-from ..snapshot import EVENT, Snapshot
+from ..check import Check, Finding, Snapshot
+from ..snapshot import EVENT
 from ..workloads import workloads
 
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...live.fixes import note
-from ..findings import Check, Finding, fault
-from ..snapshot import Snapshot
+from ..check import Check, Finding, Snapshot, fault, note
 from ..workloads import LiveWorkload, workloads
 from .oom_killed import raise_request
 

@@ -7,10 +7,8 @@ from agent_stack.policies.kube import Manifest, describe, labels_of
 from agent_stack.policies.kube.image_reference import parse_image
 
 from ...live.cluster import DEPLOYMENT
-from ...live.fixes import note
+from ..check import Check, Finding, Snapshot, note
 from ..controllers import Controller, controllers
-from ..findings import Check, Finding
-from ..snapshot import Snapshot
 from .prerequisites import ID, OLDEST_EXTERNAL_SECRETS, unmet
 
 _SUBJECT = "External Secrets"

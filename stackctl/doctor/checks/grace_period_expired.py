@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 from agent_stack.policies.kube import Manifest, metadata_of
 
 from ...live.cluster import container_statuses
-from ...live.fixes import note
-from ..findings import Check, Finding, warning
-from ..snapshot import Snapshot, moment, time_of
+from ..check import Check, Finding, Snapshot, note, warning
+from ..snapshot import moment, time_of
 from ..workloads import Container, containers
 
 _EARLY, _LATE = timedelta(seconds=2), timedelta(seconds=30)

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube import containers_of
 
-from ...live.fixes import note
+from ..check import Check, Finding, Snapshot, failed, note, warning
 from ..database import Database
-from ..findings import Check, Finding, failed, warning
-from ..snapshot import Inconclusive, Snapshot
+from ..snapshot import Inconclusive
 from ..workloads import Container, LiveWorkload, workloads_where
 
 # These repeat the component's constants, since importing the components is slow.

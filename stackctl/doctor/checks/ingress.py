@@ -6,9 +6,7 @@ from typing import Any
 from agent_stack.policies.kube import Manifest, ObjectName, annotations_of, name_of, namespace_of
 
 from ...live.cluster import Kind, condition, is_ready
-from ...live.fixes import note
-from ..findings import Check, Finding
-from ..snapshot import Snapshot
+from ..check import Check, Finding, Snapshot, note
 from .prerequisites import ID, missing_class, unmet
 
 _INGRESS_CLASS = Kind("networking.k8s.io/v1", "IngressClass", namespaced=False)

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube import Manifest
 
-from ...live.fixes import note
 from ...live.ownership import is_pulumis, owners
 from ...project.state import State
 from ...terminal import count
-from ..findings import Check, Finding, Stage, Symptom, fault, warning
-from ..snapshot import Snapshot
+from ..check import Check, Finding, Snapshot, Stage, Symptom, fault, note, warning
 from . import not_deployed
 
 

@@ -11,9 +11,8 @@ from agent_stack.policies.kube.network.load_balancers import (
 )
 
 from ...live.cluster import SERVICE, Kind, Refused, condition
-from ...live.fixes import note, steps
-from ..findings import Check, Finding, Symptom, failed
-from ..snapshot import Snapshot
+from ...live.fixes import steps
+from ..check import Check, Finding, Snapshot, Symptom, failed, note
 
 _POOL = "CiliumLoadBalancerIPPool"
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube import ObjectName, main_container_of
 
-from ...live.fixes import note
 from ...live.workloads import secrets_used_by
-from ..findings import Check, Finding, Symptom, failed
-from ..snapshot import Inconclusive, Snapshot
+from ..check import Check, Finding, Snapshot, Symptom, failed, note
+from ..snapshot import Inconclusive
 from ..stores import external_secret_of, resync
 from ..workloads import Container, workloads
 

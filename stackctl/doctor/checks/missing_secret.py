@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from agent_stack.policies.kube import Manifest, ObjectName, describe, namespace_of, pod_spec_of
 
 from ...live.cluster import SECRET
-from ...live.fixes import note, steps
+from ...live.fixes import steps
 from ...live.workloads import WORKLOADS, secrets_used_by
-from ..findings import Check, Finding, Stage, Symptom, fault
-from ..snapshot import Inconclusive, Snapshot
+from ..check import Check, Finding, Snapshot, Stage, Symptom, fault, note
+from ..snapshot import Inconclusive
 from ..stores import external_secret_of, resync
 from ..workloads import users
 
@@ -66,10 +66,7 @@ def examine(name: ObjectName, snapshot: Snapshot) -> Iterator[Finding]:
         "failed" if blocked else "warning",
         cause,
         _fix(name, keys, secret, snapshot),
-        explains=[
-            Symptom("unusable", subject),
-            *(Symptom("unstarted", it) for it in blocked),
-        ],
+        explains=[Symptom("unusable", subject), *(Symptom("unstarted", it) for it in blocked)],
         follows=[Symptom("absent", subject)],
         stage=Stage.SECRETS,
     )

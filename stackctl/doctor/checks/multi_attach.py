@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from agent_stack.policies.kube import Manifest, claims_of, is_terminating, name_of, namespace_of
 
 from ...live.cluster import CLAIM, NODE, POD, Kind, is_finished, is_ready
-from ...live.fixes import note, steps
-from ..findings import Check, Finding, Symptom, failed
-from ..snapshot import Snapshot
+from ...live.fixes import steps
+from ..check import Check, Finding, Snapshot, Symptom, failed, note
 from ..workloads import LiveWorkload, workloads
 
 _ATTACHMENT = Kind("storage.k8s.io/v1", "VolumeAttachment", namespaced=False)

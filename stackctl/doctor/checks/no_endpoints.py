@@ -14,9 +14,9 @@ from agent_stack.policies.kube import (
 from agent_stack.policies.kube.labels import pod_labels
 from agent_stack.policies.kube.network.selection import pod_selector
 
+from ..check import Check, Finding, Snapshot, Symptom, failed
 from ..differences import differences
-from ..findings import Check, Finding, Symptom, failed
-from ..snapshot import ENDPOINT_SLICE, Inconclusive, Snapshot
+from ..snapshot import ENDPOINT_SLICE, Inconclusive
 from ..workloads import Container, LiveWorkload, workloads
 from .pod_not_started import is_started
 

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube import Manifest, ObjectName, describe, namespace_of
 
-from ...live.fixes import note
 from ...live.workloads import target_of
+from ..check import Check, Finding, Snapshot, Stage, Symptom, fault, note, warning
 from ..differences import differences, missing_pods, summary
-from ..findings import Check, Finding, Stage, Symptom, fault, warning
-from ..snapshot import Snapshot
 from ..workloads import LiveWorkload, users
 
 ID = "not-deployed"

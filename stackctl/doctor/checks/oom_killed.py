@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from ...live.cluster import NODE
-from ...live.fixes import amount, note, steps
-from ..findings import Check, Finding, fault, warning
-from ..snapshot import Inconclusive, Snapshot, moment, time_of
+from ...live.fixes import amount, steps
+from ..check import Check, Finding, Snapshot, fault, note, warning
+from ..snapshot import Inconclusive, moment, time_of
 from ..workloads import Container, containers, size
 
 CGROUP_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.events")

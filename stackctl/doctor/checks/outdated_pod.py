@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from agent_stack.policies.kube import is_terminating, labels_of
 
 from ...live.cluster import is_ready
-from ..findings import Check, Finding, failed
-from ..snapshot import Inconclusive, Snapshot
+from ..check import Check, Finding, Snapshot, failed
+from ..snapshot import Inconclusive
 from ..workloads import LiveWorkload, workloads_where
 
 

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from agent_stack.policies.kube import Manifest, is_terminating
 
 from ...live.cluster import condition, is_ready
-from ...live.fixes import note
-from ..findings import Check, Finding, failed
-from ..snapshot import Snapshot
+from ..check import Check, Finding, Snapshot, failed, note
 from ..workloads import LiveWorkload, workloads
 
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")

@@ -20,9 +20,9 @@ from agent_stack.policies.kube import (
 from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
 
 from ...live.cluster import NODE, STORAGE_CLASS, condition, is_ready
-from ...live.fixes import amount, note
-from ..findings import Check, Finding, Stage, Symptom, fault
-from ..snapshot import NAMESPACE, Snapshot
+from ...live.fixes import amount
+from ..check import Check, Finding, Snapshot, Stage, Symptom, fault, note
+from ..snapshot import NAMESPACE
 from ..stores import store_of, store_outage
 from ..workloads import LiveWorkload, size, workloads
 

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 
 from agent_stack.policies.kube import Manifest, annotations_of, describe, name_of
 
-from ...live.fixes import note
 from ...live.hold import OVERWRITING, POINT
-from ..findings import Check, Finding, Stage, Symptom, failed
-from ..snapshot import Snapshot
+from ..check import Check, Finding, Snapshot, Stage, Symptom, failed, note
 
 
 def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:

@@ -8,8 +8,8 @@ from agent_stack.policies.kube.pods.references import Reference
 from ...live.cluster import SECRET
 from ...live.secret_age import last_change
 from ...live.workloads import secrets_read_by
-from ..findings import Check, Finding, Symptom, warning
-from ..snapshot import Inconclusive, Snapshot, moment
+from ..check import Check, Finding, Snapshot, Symptom, warning
+from ..snapshot import Inconclusive, moment
 from ..workloads import Container, LiveWorkload, workloads
 from .missing_secret import SSH_KEYS, holds_ssh_keys
 from .secret_not_synced import ID

@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from agent_stack.policies.kube import Manifest, ObjectName, annotations_of, describe, namespace_of
 
 from ...live.cluster import SECRET, Forbidden, condition, is_ready
-from ...live.fixes import note
 from ...live.workloads import target_of
-from ..findings import Check, Finding, Stage, Symptom, fault
-from ..snapshot import Snapshot
+from ..check import Check, Finding, Snapshot, Stage, Symptom, fault, note
 from ..stores import resync, store_of, store_outage
 
 ID = "secret-not-synced"

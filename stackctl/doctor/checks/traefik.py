@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from agent_stack.policies.kube import Manifest, namespace_of
 
 from ...live.cluster import DEPLOYMENT, Kind
-from ...live.fixes import note
+from ..check import Check, Finding, Snapshot, note
 from ..controllers import Controller, controllers
-from ..findings import Check, Finding
-from ..snapshot import Snapshot
 from .ingress import missing_certificate
 from .prerequisites import ID, unmet
 

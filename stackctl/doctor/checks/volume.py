@@ -14,9 +14,9 @@ from agent_stack.policies.kube import (
     namespace_of,
 )
 
-from ...live.fixes import amount, note, steps
-from ..findings import Check, Finding, Symptom, failed, fault, warning
-from ..snapshot import Inconclusive, Snapshot
+from ...live.fixes import amount, steps
+from ..check import Check, Finding, Snapshot, Symptom, failed, fault, note, warning
+from ..snapshot import Inconclusive
 from ..workloads import Container, containers, size, users
 
 FILLING, FULL = 0.85, 0.95

@@ -12,7 +12,6 @@ from pulumi_kubernetes.core.v1 import Secret
 from agent_stack.components.core.patches import merge
 from agent_stack.policies import UNKNOWN
 from stackctl.changes import FORMATS
-from stackctl.project.rendering import run_offline
 from tests.support.changes import (
     config_map,
     diff,
@@ -25,6 +24,7 @@ from tests.support.changes import (
     volume,
     with_data,
 )
+from tests.support.offline import run_offline
 from tests.support.stacks import render_stack
 from tests.support.workloads import deployment, secret
 

@@ -14,8 +14,8 @@ import yaml
 
 from stackctl.cli import main
 from stackctl.doctor import diagnose
+from stackctl.doctor.check import Check, Finding, warning
 from stackctl.doctor.checks import CHECKS
-from stackctl.doctor.findings import Check, Finding, warning
 from stackctl.doctor.report import as_json, as_text
 from stackctl.doctor.snapshot import Snapshot
 from stackctl.doctor.workloads import Container, containers
