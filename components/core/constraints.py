@@ -11,20 +11,11 @@ from ipaddress import ip_network
 from typing import Any
 from zoneinfo import available_timezones
 
+from . import scalars
 from .manifests import Manifest
 from .outputs import entries_of, outputs_in
 from .problems import KeyPath
-from .scalars import (
-    ANNOTATION_KEY,
-    DATA_KEY,
-    KUBERNETES_NAME,
-    LABEL,
-    LABEL_KEY,
-    LABEL_VALUE,
-    TextPattern,
-    amount,
-    check_annotation_size,
-)
+from .scalars import TextPattern
 
 FieldCheck = Callable[[Any], object]
 """Checks one field's value. If it is invalid, the check raises `ValueError(cause)`, or
@@ -119,7 +110,7 @@ def _sub_path(path: str) -> None:
 
 
 def _host(host: str) -> None:
-    KUBERNETES_NAME.check(host.removeprefix("*."))
+    scalars.KUBERNETES_NAME.check(host.removeprefix("*."))
 
 
 def _time_zone(name: str) -> None:
@@ -129,7 +120,7 @@ def _time_zone(name: str) -> None:
 
 
 def _annotations(annotations: dict[str, str]) -> None:
-    _each(str, ANNOTATION_KEY.check)(check_annotation_size(annotations))
+    _each(str, scalars.ANNOTATION_KEY.check)(scalars.check_annotation_size(annotations))
 
 
 def _network(network: str) -> None:
@@ -139,21 +130,21 @@ def _network(network: str) -> None:
     raise ValueError("expected a network, such as 192.0.2.0/24")
 
 
-_labels = _each(LABEL_VALUE.check, LABEL_KEY.check)
+_labels = _each(scalars.LABEL_VALUE.check, scalars.LABEL_KEY.check)
 _protocol = _one_of("TCP", "UDP", "SCTP")
-_named: dict[str, FieldCheck] = {"name": KUBERNETES_NAME.check}
+_named: dict[str, FieldCheck] = {"name": scalars.KUBERNETES_NAME.check}
 _ids: dict[str, FieldCheck] = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), _not_negative)
 _schedule = TextPattern(r"@.+|\s*(?:\S+\s+){4}\S+\s*", "five cron fields, such as '17 3 * * *'")
-_amounts = {"limits": _each(amount), "requests": _each(amount)}
+_amounts = {"limits": _each(scalars.amount), "requests": _each(scalars.amount)}
 _PROBE_NUMBERS = ("initialDelaySeconds", "periodSeconds", "timeoutSeconds", "failureThreshold")
 
 _FIELDS: dict[str, dict[str, FieldCheck]] = {
-    "ConfigMap": {"data": _each(str, DATA_KEY.check)},
+    "ConfigMap": {"data": _each(str, scalars.DATA_KEY.check)},
     "ConfigMapEnvSource": _named,
     "ConfigMapVolumeSource": {"defaultMode": _file_mode},
     "Container": {
         "terminationMessagePolicy": _one_of("File", "FallbackToLogsOnError"),
-        "name": LABEL.check,
+        "name": scalars.LABEL.check,
         "imagePullPolicy": _one_of("Always", "IfNotPresent", "Never"),
     },
     "ContainerPort": {
@@ -171,62 +162,65 @@ _FIELDS: dict[str, dict[str, FieldCheck]] = {
         ("replicas", "minReadySeconds", "progressDeadlineSeconds"), _not_negative
     ),
     "DeploymentStrategy": {"type": _one_of("Recreate", "RollingUpdate")},
-    "EmptyDirVolumeSource": {"sizeLimit": amount},
+    "EmptyDirVolumeSource": {"sizeLimit": scalars.amount},
     "HTTPGetAction": {"port": _port, "scheme": _one_of("HTTP", "HTTPS")},
     "HTTPIngressPath": {"pathType": _one_of("Exact", "Prefix", "ImplementationSpecific")},
     "IngressRule": {"host": _host},
-    "IngressServiceBackend": {"name": LABEL.check},
-    "IngressTLS": {"hosts": _each(_host), "secretName": KUBERNETES_NAME.check},
-    "IngressSpec": {"ingressClassName": KUBERNETES_NAME.check},
+    "IngressServiceBackend": {"name": scalars.LABEL.check},
+    "IngressTLS": {"hosts": _each(_host), "secretName": scalars.KUBERNETES_NAME.check},
+    "IngressSpec": {"ingressClassName": scalars.KUBERNETES_NAME.check},
     "JobSpec": {"backoffLimit": _not_negative, "activeDeadlineSeconds": _not_negative},
     "KeyToPath": {"mode": _file_mode, "path": _sub_path},
     "LabelSelector": {"matchLabels": _labels},
     "LabelSelectorRequirement": {
-        "key": LABEL_KEY.check,
+        "key": scalars.LABEL_KEY.check,
         "operator": _one_of("In", "NotIn", "Exists", "DoesNotExist"),
-        "values": _each(LABEL_VALUE.check),
+        "values": _each(scalars.LABEL_VALUE.check),
     },
     "NetworkPolicyPort": {"port": _port, "protocol": _protocol},
     "NetworkPolicySpec": {"policyTypes": _each(_one_of("Ingress", "Egress"))},
     "IPBlock": {"cidr": _network, "except": _each(_network)},
     "NodeSelectorRequirement": {
-        "key": LABEL_KEY.check,
+        "key": scalars.LABEL_KEY.check,
         "operator": _one_of("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"),
-        "values": _each(LABEL_VALUE.check),
+        "values": _each(scalars.LABEL_VALUE.check),
     },
     "ObjectMeta": {"labels": _labels, "annotations": _annotations},
     "PersistentVolumeClaimSpec": {
         "accessModes": _each(
             _one_of("ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany")
         ),
-        "storageClassName": KUBERNETES_NAME.check,
+        "storageClassName": scalars.KUBERNETES_NAME.check,
         "volumeMode": _one_of("Filesystem", "Block"),
     },
-    "PodAffinityTerm": {"topologyKey": LABEL_KEY.check, "namespaces": _each(LABEL.check)},
+    "PodAffinityTerm": {
+        "topologyKey": scalars.LABEL_KEY.check,
+        "namespaces": _each(scalars.LABEL.check),
+    },
     "PodSecurityContext": _ids | {"fsGroupChangePolicy": _one_of("Always", "OnRootMismatch")},
     "PodSpec": {
         "dnsPolicy": _one_of("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),
-        "hostname": LABEL.check,
-        "nodeName": KUBERNETES_NAME.check,
+        "hostname": scalars.LABEL.check,
+        "nodeName": scalars.KUBERNETES_NAME.check,
         "nodeSelector": _labels,
-        "priorityClassName": KUBERNETES_NAME.check,
+        "priorityClassName": scalars.KUBERNETES_NAME.check,
         "restartPolicy": _one_of("Always", "OnFailure", "Never"),
-        "runtimeClassName": KUBERNETES_NAME.check,
-        "serviceAccountName": KUBERNETES_NAME.check,
-        "subdomain": LABEL.check,
+        "runtimeClassName": scalars.KUBERNETES_NAME.check,
+        "serviceAccountName": scalars.KUBERNETES_NAME.check,
+        "subdomain": scalars.LABEL.check,
     },
     "Probe": dict.fromkeys(_PROBE_NUMBERS, _not_negative),
-    "ResourceFieldSelector": {"divisor": amount},
+    "ResourceFieldSelector": {"divisor": scalars.amount},
     "ResourceRequirements": _amounts,
     "SeccompProfile": {"type": _one_of("RuntimeDefault", "Localhost", "Unconfined")},
     "SecretEnvSource": _named,
     "SecretVolumeSource": {"defaultMode": _file_mode},
     "ServiceBackendPort": {"name": _port, "number": _optional_port},
-    "SecretKeySelector": {"name": KUBERNETES_NAME.check, "key": DATA_KEY.check},
-    "ConfigMapKeySelector": {"name": KUBERNETES_NAME.check, "key": DATA_KEY.check},
+    "SecretKeySelector": {"name": scalars.KUBERNETES_NAME.check, "key": scalars.DATA_KEY.check},
+    "ConfigMapKeySelector": {"name": scalars.KUBERNETES_NAME.check, "key": scalars.DATA_KEY.check},
     "SecurityContext": _ids,
     "ServicePort": {
-        "name": LABEL.check,
+        "name": scalars.LABEL.check,
         "nodePort": _optional_port,
         "port": _port,
         "protocol": _protocol,
@@ -239,15 +233,15 @@ _FIELDS: dict[str, dict[str, FieldCheck]] = {
         "sessionAffinity": _one_of("None", "ClientIP"),
         "type": _one_of("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),
     },
-    "StatefulSetSpec": {"replicas": _not_negative, "serviceName": LABEL.check},
+    "StatefulSetSpec": {"replicas": _not_negative, "serviceName": scalars.LABEL.check},
     "TCPSocketAction": {"port": _port},
     "Toleration": {
         "effect": _one_of("NoSchedule", "PreferNoSchedule", "NoExecute"),
-        "key": LABEL_KEY.check,
+        "key": scalars.LABEL_KEY.check,
         "operator": _one_of("Exists", "Equal", "Gt", "Lt"),
-        "value": LABEL_VALUE.check,
+        "value": scalars.LABEL_VALUE.check,
     },
-    "Volume": {"name": LABEL.check},
+    "Volume": {"name": scalars.LABEL.check},
     "VolumeMount": {"subPath": _sub_path, "subPathExpr": _sub_path},
     "VolumeResourceRequirements": _amounts,
 }
@@ -311,12 +305,12 @@ def _namespace(namespace: Manifest) -> Violations:
 
 def _resources(resources: Manifest) -> Violations:
     for name, limit in resources.get("limits", {}).items():
-        if amount(resources.get("requests", {}).get(name, 0)) > amount(limit):
+        if scalars.amount(resources.get("requests", {}).get(name, 0)) > scalars.amount(limit):
             yield (), f"the {name} request is above the limit"
 
 
 def _claim(spec: Manifest) -> Violations:
-    if not amount(spec["resources"].get("requests", {}).get("storage", 0)):
+    if not scalars.amount(spec["resources"].get("requests", {}).get("storage", 0)):
         yield ("resources", "requests", "storage"), "a size must be more than zero"
 
 

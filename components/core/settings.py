@@ -15,18 +15,10 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import core_schema
 
+from . import problems
 from .field_docs import field_docstrings
 from .outputs import MUST_BE_PLAIN, check_when_known, leaves_of, outputs_in, stringified_outputs
-from .problems import (
-    EMPTY_SECTION,
-    InvalidSetting,
-    KeyPath,
-    SettingsError,
-    nested_model,
-    problems_of,
-    raise_if_any,
-    refuse,
-)
+from .problems import InvalidSetting, KeyPath, SettingsError
 
 T = TypeVar("T")
 
@@ -77,13 +69,13 @@ class Settings(BaseModel):
     def _prepare(cls, value: Any, info: ValidationInfo) -> Any:
         """Refuses common mistakes in a field's value, and applies `extends_default`."""
         field = cls.model_fields[str(info.field_name)]
-        refuse(_misplaced_outputs(value, field.annotation))
+        problems.refuse(_misplaced_outputs(value, field.annotation))
         if isinstance(value, bool) and field.annotation is int:
             raise ValueError("expected a number")
         # `traefik:` alone reads as "use Traefik", and would do the opposite.
-        is_optional_section = field.default is None and nested_model(field.annotation)
+        is_optional_section = field.default is None and problems.nested_model(field.annotation)
         if value is None and is_optional_section and info.context == FROM_A_FILE:
-            raise ValueError(EMPTY_SECTION)
+            raise ValueError(problems.EMPTY_SECTION)
         is_partial = isinstance(field.default, Settings) and field.default.extends_default
         return _overlay(field.default, value) if is_partial else value
 
@@ -98,11 +90,11 @@ class Settings(BaseModel):
             try:
                 valid = self.model_validate(settings.as_given())
             except ValidationError as error:
-                raise SettingsError(problems_of(error, type(self), *path)) from None
+                raise SettingsError(problems.problems_of(error, type(self), *path)) from None
             # None would be valid for an optional setting, but resources were declared for a value.
             cause = "is an Output whose value is None; to leave the setting out, pass no Output"
             empty = (place for place, leaf in leaves_of(valid) if leaf is None and place in outputs)
-            raise_if_any(InvalidSetting((*path, *place), cause) for place in empty)
+            problems.raise_if_any(InvalidSetting((*path, *place), cause) for place in empty)
             return valid
 
         return check_when_known(self, validate)

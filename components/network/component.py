@@ -18,18 +18,7 @@ from ..postgres.flavours import PORT as DATABASE_PORT
 from ..route import Route
 from ..site import Site
 from ..site.network import NAME, NetworkPolicySettings, Peer
-from .places import (
-    address_of,
-    any_address_but_metadata,
-    has_address,
-    host_of,
-    internet,
-    locate,
-    looks_public,
-    names_service,
-    port_of,
-    possible_namespace,
-)
+from . import places
 from .rules import TrafficRule, network_policy, ports, rule_for, selection
 from .settings import Access
 
@@ -180,20 +169,20 @@ class NetworkPolicies(NamespacedComponent):
     def _to_database(self, database: Postgres | None) -> Iterator[TrafficRule]:
         if not database:
             return
-        url = url_in(self._pod) if has_address(url_in(self._pod)) else None
+        url = url_in(self._pod) if places.has_address(url_in(self._pod)) else None
         if not database.settings.external:
             pod = database.pod.patched
             peer = Peer(namespace=self.namespace, labels=pod.selector(database.labels))
             yield _through(database.service, pod, peer)
             before = self._pod.unpatched.variable(URL_VARIABLE)
             is_unpatched = self._pod.variable(URL_VARIABLE) == before
-            if is_unpatched or (url and names_service(url, database.name, self.namespace)):
+            if is_unpatched or (url and places.names_service(url, database.name, self.namespace)):
                 return
         if self.settings.database:
-            yield rule_for(self.settings.database.on(port_of(url) if url else DATABASE_PORT))
+            yield rule_for(self.settings.database.on(places.port_of(url) if url else DATABASE_PORT))
         elif database.settings.external:
             self._ask_for("database", "an external database's address is inside its Secret")
-        elif url and (place := locate(url, self.namespace)):
+        elif url and (place := places.locate(url, self.namespace)):
             yield rule_for(place)
         else:
             self._ask_for("database", f"a patch changes {URL_VARIABLE}")
@@ -205,15 +194,17 @@ class NetworkPolicies(NamespacedComponent):
             if original is None:
                 continue
             for url in _with_replacements(original, changes):
-                if not has_address(url):
+                if not places.has_address(url):
                     yield from self._to_unreadable(setting)
-                elif has_address(original) and host_of(url) == host_of(original):
+                elif places.has_address(original) and places.host_of(url) == places.host_of(
+                    original
+                ):
                     yield from self._to_configured(setting, url)
                 else:
                     yield from self._to_patched(setting, url)
         yield from map(rule_for, self._access.destinations)
         if self._access.internet:
-            yield TrafficRule(internet(self.settings.private_networks))
+            yield TrafficRule(places.internet(self.settings.private_networks))
 
     def _to_configured(self, setting: str, url: str) -> Iterator[TrafficRule]:
         """Yields the rule for a URL from the settings, unless the rule for the internet covers
@@ -222,7 +213,7 @@ class NetworkPolicies(NamespacedComponent):
             yield rule_for(peer)
         elif reason := self._why_blocked(url):
             self._ask_for(setting, reason)
-        elif port_of(url) != 443 and (service := possible_namespace(url)):
+        elif places.port_of(url) != 443 and (service := places.possible_namespace(url)):
             home = f"the namespace {service.namespace}" if self._may_quote else "the cluster"
             cause = (
                 f"{self._shown(url)} is taken to be on the internet. If it is a Service in "
@@ -232,7 +223,7 @@ class NetworkPolicies(NamespacedComponent):
 
     def _to_patched(self, setting: str, url: str) -> Iterator[TrafficRule]:
         """Yields the rule for a URL that a patch has pointed at another host than the settings'."""
-        if peer := locate(url, self.namespace):
+        if peer := places.locate(url, self.namespace):
             yield rule_for(peer)
         elif (reason := self._why_blocked(url)) and not self._access.destinations:
             place = (self.name, "network", "destinations")
@@ -244,30 +235,32 @@ class NetworkPolicies(NamespacedComponent):
                 self._problems.append(problem)
 
     def _why_blocked(self, url: str) -> str | None:
-        if not looks_public(url):
+        if not places.looks_public(url):
             return f"{self._shown(url)} seems to lead to a private address"
         if not self._access.internet:
             return f"{self._shown(url)} is on the internet, which is closed"
         return None
 
     def _shown(self, url: str) -> str:
-        return address_of(url) if self._may_quote else "its URL"
+        return places.address_of(url) if self._may_quote else "its URL"
 
     def _to_backup_stores(self, urls: list[str], endpoint: str) -> Iterator[TrafficRule]:
-        hosts = {host_of(url) for url in urls if has_address(url)}
+        hosts = {places.host_of(url) for url in urls if places.has_address(url)}
         # `networkPolicies.backup` locates the endpoint, or what patches have replaced it with.
-        placed = hosts & {host_of(endpoint)} or hosts
+        placed = hosts & {places.host_of(endpoint)} or hosts
         for url in urls:
-            if not has_address(url):
+            if not places.has_address(url):
                 yield from self._to_unreadable("backup")
-            elif peer := self._place(self.settings.backup if host_of(url) in placed else None, url):
+            elif peer := self._place(
+                self.settings.backup if places.host_of(url) in placed else None, url
+            ):
                 yield rule_for(peer)
             else:
                 # No agent runs in these pods, so the name may lead to a pod or to a private
                 # address. Both need a rule, since on Cilium no address matches a pod.
-                if peer := possible_namespace(url):
+                if peer := places.possible_namespace(url):
                     yield rule_for(peer)
-                yield TrafficRule(any_address_but_metadata(), ports([port_of(url)]))
+                yield TrafficRule(places.any_address_but_metadata(), ports([places.port_of(url)]))
 
     def _to_unreadable(self, setting: str) -> Iterator[TrafficRule]:
         """Yields the rule for a patched URL that shows no host, which only the setting can
@@ -280,9 +273,9 @@ class NetworkPolicies(NamespacedComponent):
     def _place(self, given: Peer | None, url: str) -> Peer | None:
         """Returns the peer that the settings give for a URL, or else the one that the URL shows."""
         if not given:
-            return locate(url, self.namespace)
+            return places.locate(url, self.namespace)
         # A pod's port need not be the one in the URL.
-        return given if given.namespace else given.on(port_of(url))
+        return given if given.namespace else given.on(places.port_of(url))
 
     def _ask_for(self, setting: str, reason: str) -> None:
         """Records the error that this key of `networkPolicies` must be set."""

@@ -76,24 +76,18 @@ Agents that run outside the pod do need the route. Waive the rule for those.
 
 from collections.abc import Iterator
 
-from ..kube.network.servers import (
-    SERVERS,
-    Server,
-    for_each_paperclip,
-    host_of,
-    is_blank,
-    public_url,
-)
+from ..kube.network import servers
+from ..kube.network.servers import Server
 from ..rule import Problem, stack_rule
 
 
-@stack_rule(*SERVERS)
-@for_each_paperclip
+@stack_rule(*servers.SERVERS)
+@servers.for_each_paperclip
 def check(server: Server) -> Iterator[Problem]:
     callback = server.variables["PAPERCLIP_API_URL"]
-    if is_blank(callback):
-        callback = public_url(server)
-    host = host_of(callback.presumed)
+    if servers.is_blank(callback):
+        callback = servers.public_url(server)
+    host = servers.host_of(callback.presumed)
     if through := next((each for each in server.routes if host in each.hosts), None):
         yield Problem(
             "warning",

@@ -85,17 +85,9 @@ a proxy in its own pod, are not judged.
 from collections.abc import Hashable, Iterable, Iterator
 
 from ..kube import Grouping, Resource, kinds, lazy_pattern
+from ..kube.network import servers
 from ..kube.network.load_balancers import requested_addresses
-from ..kube.network.servers import (
-    LOOPBACK,
-    SERVERS,
-    Server,
-    for_each_paperclip,
-    host_of,
-    is_blank,
-    public_url,
-    split_list,
-)
+from ..kube.network.servers import Server
 from ..kube.pods.environment import State
 from ..kube.pods.references import service_hosts
 from ..rule import Problem, error_if_whole, rule
@@ -106,24 +98,24 @@ EXPOSURE = "PAPERCLIP_DEPLOYMENT_EXPOSURE"
 _NEVER_MATCHES = lazy_pattern(r"[/*]|^[^:]*:\d*$|\]:")
 
 
-@rule(*SERVERS)
-@for_each_paperclip
+@rule(*servers.SERVERS)
+@servers.for_each_paperclip
 def check(server: Server) -> Iterator[Problem]:
     exposure, listed = (server.variables[it] for it in (EXPOSURE, LIST))
     if exposure.is_set and exposure.presumed in (None, "public"):
         return
     if listed.presumed is None and not listed.is_unset:
         return
-    entries = {entry.lower().strip("[]") for entry in split_list(listed)}
+    entries = {entry.lower().strip("[]") for entry in servers.split_list(listed)}
     if any(map(_NEVER_MATCHES.search, entries)):
         message = f"has an entry in {LIST} with a port, a scheme or a wildcard: it matches nothing."
         yield Problem("warning", message, "List bare host names and addresses.", listed.at)
-    url = public_url(server)
+    url = servers.public_url(server)
     if url.is_set and url.presumed is None:
         return  # The URL's host is allowed too, and could be any of the hosts below.
-    own = host_of(url.presumed)
-    allowed = entries | LOOPBACK
-    if own and own not in allowed and not is_blank(listed):
+    own = servers.host_of(url.presumed)
+    allowed = entries | servers.LOOPBACK
+    if own and own not in allowed and not servers.is_blank(listed):
         yield Problem(
             "warning",
             f"leaves the host of its public URL out of {LIST}: that host will get 403 as soon as "

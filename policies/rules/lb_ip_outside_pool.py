@@ -55,23 +55,17 @@ from collections.abc import Iterator
 
 from ..kube import Index, Resource, Unreadable, as_written, kinds
 from ..kube.labels import label_selector
-from ..kube.network.load_balancers import (
-    Address,
-    held_addresses,
-    is_disabled,
-    is_served_by_cilium,
-    offers,
-    pools,
-    requested_addresses,
-    selects,
-)
+from ..kube.network import load_balancers
+from ..kube.network.load_balancers import Address
 from ..rule import Level, Problem, error_if_whole, stack_rule
 
 
 @stack_rule(kinds.SERVICE)
 def check(service: Resource, index: Index) -> Iterator[Problem]:
-    for address, place in requested_addresses(service).items():
-        if address in held_addresses(service) or not is_served_by_cilium(service, index):
+    for address, place in load_balancers.requested_addresses(service).items():
+        if address in load_balancers.held_addresses(
+            service
+        ) or not load_balancers.is_served_by_cilium(service, index):
             continue
         try:
             refusal = _refusal(address, service, index)
@@ -90,11 +84,11 @@ def check(service: Resource, index: Index) -> Iterator[Problem]:
 
 
 def _refusal(address: Address, service: Resource, index: Index) -> tuple[Level, str] | None:
-    if not (known := pools(index)):
+    if not (known := load_balancers.pools(index)):
         return None
-    holding = [pool for pool in known if offers(pool, address)]
-    if serving := [pool for pool in holding if selects(pool, service)]:
-        is_off = all(map(is_disabled, serving))
+    holding = [pool for pool in known if load_balancers.offers(pool, address)]
+    if serving := [pool for pool in holding if load_balancers.selects(pool, service)]:
+        is_off = all(map(load_balancers.is_disabled, serving))
         return ("warning", f"is in the disabled pool {serving[0].name}") if is_off else None
     in_view = any(not label_selector(as_written(it)["spec"]["serviceSelector"]) for it in known)
     level = error_if_whole(index, service) if in_view else "warning"

@@ -52,14 +52,8 @@ This describes v2026.916.1. Values in Secrets are not read, so a master key ther
 from collections.abc import Iterator
 
 from ..kube import is_whole, lazy_pattern
-from ..kube.network.servers import (
-    SERVERS,
-    Server,
-    for_each_paperclip,
-    is_blank,
-    public_url,
-    split_list,
-)
+from ..kube.network import servers
+from ..kube.network.servers import Server
 from ..kube.pods.environment import Environment, Variable
 from ..rule import Problem, error_if_whole, stack_rule
 
@@ -70,8 +64,8 @@ _KEY_BYTES = 32
 _EXITS = "Paperclip will exit at start."
 
 
-@stack_rule(*SERVERS)
-@for_each_paperclip
+@stack_rule(*servers.SERVERS)
+@servers.for_each_paperclip
 def check(server: Server) -> Iterator[Problem]:
     workload, index = server.workload, server.index
     for variable, message, fix in _invalid_settings(server.variables):
@@ -84,7 +78,7 @@ def check(server: Server) -> Iterator[Problem]:
 def _invalid_settings(variables: Environment) -> Iterator[tuple[Variable, str, str]]:
     trusted = variables["TRUST_PROXY"]
     is_list = trusted.value and not _SWITCH_OR_HOPS.fullmatch(trusted.value.strip())
-    if is_list and not all(map(_PEER.fullmatch, split_list(trusted))):
+    if is_list and not all(map(_PEER.fullmatch, servers.split_list(trusted))):
         fix = "List addresses, networks, loopback, linklocal or uniquelocal."
         yield trusted, f"has an entry in TRUST_PROXY that is no address or network: {_EXITS}", fix
     mode, host = variables["PAPERCLIP_DEPLOYMENT_MODE"], variables["HOST"].value
@@ -109,10 +103,10 @@ def _missing_settings(server: Server) -> Iterator[str]:
     if not mode.is_unset and mode.value != "authenticated":  # which is the image's default
         return
     signing = "PAPERCLIP_AGENT_JWT_SECRET", "BETTER_AUTH_SECRET"
-    if all(is_blank(variables[name]) for name in signing):
+    if all(servers.is_blank(variables[name]) for name in signing):
         yield signing[0]
     if variables["PAPERCLIP_DEPLOYMENT_EXPOSURE"].value == "public":
-        if public_url(server).is_unset:
+        if servers.public_url(server).is_unset:
             yield "PAPERCLIP_PUBLIC_URL"
-        if is_blank(variables["DATABASE_URL"]):
+        if servers.is_blank(variables["DATABASE_URL"]):
             yield "DATABASE_URL"

@@ -61,20 +61,12 @@ spec:
 
 from collections.abc import Iterator
 
-from ..kube import (
-    UNKNOWN,
-    Index,
-    Resource,
-    Workload,
-    is_whole,
-    kinds,
-    lazy_pattern,
-    once_per_object,
-)
+from .. import kube
+from ..kube import UNKNOWN, Index, Resource, Workload, kinds
 from ..kube.pods.pod_security import ENFORCE, LATEST, Violation, violations
 from ..rule import Level, Problem, rule
 
-_VERSION = lazy_pattern(r"v1\.([0-9]{1,3})")
+_VERSION = kube.lazy_pattern(r"v1\.([0-9]{1,3})")
 
 
 @rule(*kinds.POD_MAKERS)
@@ -90,7 +82,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
     if not broken:
         return
     name, found = broken[0]
-    is_final = is_whole(workload, index) or not all(each.is_omission for each in found)
+    is_final = kube.is_whole(workload, index) or not all(each.is_omission for each in found)
     level: Level = "error" if is_final and len(broken) == len(labelled) else "warning"
     yield Problem(
         level,
@@ -101,7 +93,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
     )
 
 
-@once_per_object
+@kube.once_per_object
 def _enforced(namespace: Resource) -> tuple[str, int]:
     labels = namespace["metadata"]["labels"]
     pinned = _VERSION.fullmatch(labels[f"{ENFORCE}-version"].text())

@@ -56,16 +56,8 @@ spec:
 from collections.abc import Iterator
 
 from ..kube import Index, Workload, is_whole, kinds
-from ..kube.pods.placement import (
-    HOSTNAME,
-    Taint,
-    eligible_nodes,
-    matching_nodes,
-    node_labels,
-    node_terms,
-    pinned_nodes,
-    untolerated,
-)
+from ..kube.pods import placement
+from ..kube.pods.placement import Taint
 from ..rule import Problem, rule
 
 # Nearly every chart selects these, and means no node in particular.
@@ -77,11 +69,17 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
     if not index.of_kind(kinds.NODE) or not _chooses_nodes(workload):
         return
     pod = workload.pod
-    if any(eligible_nodes(pod, index)) or not (nodes := [*matching_nodes(pod, index)]):
+    if any(placement.eligible_nodes(pod, index)) or not (
+        nodes := [*placement.matching_nodes(pod, index)]
+    ):
         return
-    taint = untolerated(pod, nodes[0])[0]
-    pinned = pinned_nodes(pod)
-    known = {name for node in nodes for name in (node.name, node_labels(node)[HOSTNAME])}
+    taint = placement.untolerated(pod, nodes[0])[0]
+    pinned = placement.pinned_nodes(pod)
+    known = {
+        name
+        for node in nodes
+        for name in (node.name, placement.node_labels(node)[placement.HOSTNAME])
+    }
     is_certain = (
         pinned is not None
         and pinned <= known
@@ -103,7 +101,7 @@ def _chooses_nodes(workload: Workload) -> bool:
         return False
     return any(
         each.operator in ("In", "Exists") and each.key not in _PLATFORM_LABELS
-        for term in node_terms(workload.pod)
+        for term in placement.node_terms(workload.pod)
         for each in term
     )
 

@@ -50,14 +50,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
 
 from ..kube import Field, Grouping, Index, Resource, kinds
-from ..kube.pods.placement import (
-    allows_label,
-    eligible_nodes,
-    node_labels,
-    node_terms,
-    pinned_nodes,
-    pinned_values,
-)
+from ..kube.pods import placement
 from ..kube.pods.process import Process
 from ..rule import Problem, container_rule
 
@@ -68,7 +61,7 @@ _PLATFORM_LABELS = ("kubernetes.io/os", ARCH)
 
 
 def _architecture(node: Resource) -> str | None:
-    label = node_labels(node).get(ARCH)
+    label = placement.node_labels(node).get(ARCH)
     return label if isinstance(label, str) else None
 
 
@@ -85,13 +78,13 @@ def check(process: Process) -> Iterator[Problem]:
     if not built_for:
         return
     pod = process.workload.pod
-    selected = pinned_values(pod, ARCH)
+    selected = placement.pinned_values(pod, ARCH)
     if selected is not None and selected <= set(built_for):
         return
     if selected is not None and selected.isdisjoint(built_for):
         is_certain, where = True, "a node of another architecture"
     elif process.index.lookup(_NODES, _ANY):
-        pinned = pinned_nodes(pod)
+        pinned = placement.pinned_nodes(pod)
         wrong = list(
             islice(_wrong_nodes(pod, built_for, process.index), len(pinned) if pinned else 1)
         )
@@ -101,7 +94,7 @@ def check(process: Process) -> Iterator[Problem]:
         is_certain = is_everywhere or (pinned is not None and pinned <= set(wrong))
         where = f"node {wrong[0]}, which has another architecture"
     elif _goes_anywhere(pod) and any(
-        allows_label(pod, ARCH, other) for other in _COMMON if other not in built_for
+        placement.allows_label(pod, ARCH, other) for other in _COMMON if other not in built_for
     ):
         is_certain, where = False, "a node of any architecture"
     else:
@@ -118,10 +111,12 @@ def check(process: Process) -> Iterator[Problem]:
 def _wrong_nodes(pod: Field, built_for: list[str], index: Index) -> Iterator[str]:
     suitable = sum(len(index.lookup(_NODES, each)) for each in built_for)
     if suitable < len(index.lookup(_NODES, _ANY)):  # most clusters have one architecture
-        for node in eligible_nodes(pod, index):
+        for node in placement.eligible_nodes(pod, index):
             if _architecture(node) not in (None, *built_for):
                 yield node.name
 
 
 def _goes_anywhere(pod: Field) -> bool:
-    return any(all(each.key in _PLATFORM_LABELS for each in term) for term in node_terms(pod))
+    return any(
+        all(each.key in _PLATFORM_LABELS for each in term) for term in placement.node_terms(pod)
+    )

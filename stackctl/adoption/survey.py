@@ -5,14 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from agent_stack.policies.kube import (
-    Manifest,
-    ObjectName,
-    Workload,
-    as_resource,
-    kinds,
-    namespace_of,
-)
+from agent_stack.policies import kube
+from agent_stack.policies.kube import Manifest, ObjectName, Workload, kinds
 from agent_stack.policies.kube.pods.contents import target_name
 from agent_stack.policies.kube.pods.references import pod_references
 
@@ -107,13 +101,13 @@ def take_survey(stack: LiveStack, state: State) -> Survey:
 
 def _namespaces_of(objects: Iterable[Manifest]) -> set[str]:
     """Returns the namespaces of workloads only, since a route may lie in somebody else's."""
-    return {namespace_of(it) for it in objects if workload_of(it)}
+    return {kube.namespace_of(it) for it in objects if workload_of(it)}
 
 
 def target_of(external_secret: Manifest) -> ObjectName:
     """Returns the name of the Secret that an ExternalSecret writes."""
-    name = target_name(as_resource(external_secret))
-    return ObjectName(kinds.SECRET, namespace_of(external_secret), name)
+    name = target_name(kube.as_resource(external_secret))
+    return ObjectName(kinds.SECRET, kube.namespace_of(external_secret), name)
 
 
 def _secrets_of(objects: Iterable[Manifest]) -> Iterator[ObjectName]:
@@ -127,7 +121,7 @@ def _secrets_of(objects: Iterable[Manifest]) -> Iterator[ObjectName]:
 
 def workload_of(obj: Manifest) -> Workload | None:
     """Returns the object as a `Workload`, or None if it makes no pods."""
-    resource = as_resource(obj)
+    resource = kube.as_resource(obj)
     return resource if isinstance(resource, Workload) else None
 
 

@@ -4,13 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from agent_stack.policies.kube import UNKNOWN, Manifest
-from agent_stack.policies.kube.credentials import (
-    FIELD_NAME,
-    RANDOM_TEXT,
-    VARIABLE_NAME,
-    holds_credential,
-)
+from agent_stack.policies.kube import UNKNOWN, Manifest, credentials
 
 from ..manifests.writing import REDACTED
 from .compared_text import ComparedText
@@ -54,7 +48,7 @@ def _redact(value: Any, key: str, parent_key: str) -> Any:
     if isinstance(value, list):
         words = [item for item in value if not isinstance(item, dict | list)]
         # In arguments, a flag and its value are separate items.
-        if words and holds_credential(" ".join(map(str, words))):
+        if words and credentials.holds_credential(" ".join(map(str, words))):
             return hidden(value)
         return [_redact(item, key, parent_key) for item in value]
     if isinstance(value, bool | ComparedText):
@@ -87,11 +81,13 @@ def _looks_secret(text: str, key: str, parent_key: str) -> bool:
     is_name = (parent_key, key) == ("env", "name") or (key == "image" and not is_free_form)
     if is_name or text in ("true", "false"):
         return False
-    if (VARIABLE_NAME if is_free_form else FIELD_NAME).search(key) or holds_credential(text):
+    if (credentials.VARIABLE_NAME if is_free_form else credentials.FIELD_NAME).search(
+        key
+    ) or credentials.holds_credential(text):
         return True
-    if not RANDOM_TEXT.search(text):
+    if not credentials.RANDOM_TEXT.search(text):
         return False
     if is_free_form and parent_key != "annotations":
         return True
     is_expected = parent_key in _PUBLIC_MAPPINGS or _IDENTIFIER_KEY.search(key)
-    return not is_expected and bool(RANDOM_TEXT.search(_IDENTIFIER.sub("", text)))
+    return not is_expected and bool(credentials.RANDOM_TEXT.search(_IDENTIFIER.sub("", text)))

@@ -3,16 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agent_stack.policies.kube import (
-    UNKNOWN,
-    Manifest,
-    Resource,
-    Unreadable,
-    Workload,
-    as_resource,
-    kinds,
-    name_of,
-)
+from agent_stack.policies import kube
+from agent_stack.policies.kube import UNKNOWN, Manifest, Resource, Unreadable, Workload, kinds
 
 from ..changes import Action, Effect, Step
 from ..changes.impact import note, rejected
@@ -38,7 +30,7 @@ class Inspection:
         if step.action is Action.SAME or not (wanted and is_kubernetes_object(wanted)):
             return
         try:
-            yield from self._effects(step, as_resource(wanted))
+            yield from self._effects(step, kube.as_resource(wanted))
         except Refused as error:
             cause = without_values(str(error))
             yield note(f"{UNCHECKED}: {cause}.")
@@ -48,7 +40,7 @@ class Inspection:
     def _effects(self, step: Step, new: Resource) -> Iterator[Effect]:
         cluster, wanted = self.stack.cluster, new.manifest
         live = cluster.live(wanted) if self._is_named(new) else None
-        old = as_resource(step.old) if step.old else None
+        old = kube.as_resource(step.old) if step.old else None
         # A replacement under a new name creates an object too.
         if live and not (old and old.identity == new.identity):
             yield rejected(f"{EXISTS}; {self._advice_for_existing(new, live)}.")
@@ -64,7 +56,7 @@ class Inspection:
 
     def _is_named(self, new: Resource) -> bool:
         """Whether the object's name, and its namespace if it needs one, are known already."""
-        if new.namespace is UNKNOWN or not (new.name and name_of(new.manifest) == new.name):
+        if new.namespace is UNKNOWN or not (new.name and kube.name_of(new.manifest) == new.name):
             return False
         return bool(new.namespace) or not self.stack.cluster.is_namespaced(Kind.of(new.manifest))
 

@@ -7,14 +7,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
-from agent_stack.policies.kube import (
-    Manifest,
-    ObjectName,
-    describe,
-    metadata_of,
-    name_of,
-    namespace_of,
-)
+from agent_stack.policies import kube
+from agent_stack.policies.kube import Manifest, ObjectName
 
 from ..errors import Unreachable
 from ..live.cluster import SECRET, Cluster, Executed, Kind, NotFound, Refused
@@ -59,7 +53,7 @@ class Snapshot:
 
     def rendered(self, *kinds: str) -> Iterator[tuple[str, Manifest]]:
         """Yields the same as `objects`, each after its label, as a check's subjects."""
-        return ((describe(it), it) for it in self.objects(*kinds))
+        return ((kube.describe(it), it) for it in self.objects(*kinds))
 
     def find_rendered(self, name: ObjectName) -> Manifest | None:
         return next((it for it in self.objects(name.kind) if ObjectName.of(it) == name), None)
@@ -73,7 +67,7 @@ class Snapshot:
     def is_served(self, obj: Manifest) -> bool:
         """Returns whether the cluster serves the object's kind in that API version."""
         with contextlib.suppress(NotFound):
-            self._list(Kind.of(obj), namespace_of(obj))
+            self._list(Kind.of(obj), kube.namespace_of(obj))
             return True
         return False
 
@@ -90,7 +84,7 @@ class Snapshot:
     def log(self, pod: Manifest, container: str, **options: Any) -> str:
         """Returns the end of a container's log. `options` are those of `Cluster.log`."""
         options |= {"tailLines": _LOG_LINES, "limitBytes": _LOG_BYTES}
-        key = ("log", describe(pod), container, *options.items())
+        key = ("log", kube.describe(pod), container, *options.items())
         text = self._from_kubelet(key, lambda: self._cluster.log(pod, container, **options))
         # A line that the limit cut short may end in half a secret, which would not be recognised.
         return text.rpartition("\n")[0] if len(text.encode()) >= _LOG_BYTES else text
@@ -98,7 +92,7 @@ class Snapshot:
     def execute(self, pod: Manifest, container: str, command: tuple[str, ...]) -> Executed:
         """Runs a command in a container. The command must change nothing."""
         return self._from_kubelet(
-            ("exec", describe(pod), container, command),
+            ("exec", kube.describe(pod), container, command),
             lambda: self._cluster.execute(pod, container, command, timeout=_EXEC_SECONDS),
         )
 
@@ -110,14 +104,14 @@ class Snapshot:
             why = note("Let Pulumi make the namespace: a deploy refuses one that is made by hand.")
             return steps(why, self.fixes.deploy_only(own))
         # If the stack uses the namespace without creating it, an earlier finding has the fix.
-        is_used = name in map(namespace_of, self.objects())
+        is_used = name in map(kube.namespace_of, self.objects())
         return "" if is_used else self.fixes.kubectl("create", "namespace", name)
 
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> Manifest | None:
-        return next((it for it in self.all(kind, namespace) if name_of(it) == name), None)
+        return next((it for it in self.all(kind, namespace) if kube.name_of(it) == name), None)
 
     def live(self, obj: Manifest) -> Manifest | None:
-        return self.get(Kind.of(obj), name_of(obj), namespace_of(obj))
+        return self.get(Kind.of(obj), kube.name_of(obj), kube.namespace_of(obj))
 
     def deployed(self, obj: Manifest) -> Manifest:
         """Returns the live object. A missing one ends the check, as `not-deployed` reports it."""
@@ -131,11 +125,14 @@ class Snapshot:
         Events only add evidence, so there are simply none if they cannot be read.
         """
         try:
-            listed = self.all(EVENT, namespace_of(obj) or "default")
+            listed = self.all(EVENT, kube.namespace_of(obj) or "default")
         except Refused:
             return []
         # A kubelet gives its node's name as the uid.
-        identities = {(obj["kind"], metadata_of(obj).get("uid", "")), ("Node", name_of(obj))}
+        identities = {
+            (obj["kind"], kube.metadata_of(obj).get("uid", "")),
+            ("Node", kube.name_of(obj)),
+        }
         about = [
             event
             for event in listed
@@ -166,7 +163,7 @@ class Snapshot:
         """The values of the Secrets that can be read, wherever the stack uses or makes one."""
         values: set[str] = set()
         users = self.objects(*WORKLOADS, "Secret", "ExternalSecret")
-        for namespace in set(map(namespace_of, users)) - {""}:
+        for namespace in set(map(kube.namespace_of, users)) - {""}:
             with contextlib.suppress(Refused):
                 values |= secret_values(self.all(SECRET, namespace))
         return values

@@ -5,18 +5,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from agent_stack.policies.kube import (
-    Field,
-    Manifest,
-    ObjectName,
-    Workload,
-    containers_of,
-    describe,
-    is_terminating,
-    main_container_of,
-    metadata_of,
-    namespace_of,
-)
+from agent_stack.policies import kube
+from agent_stack.policies.kube import Field, Manifest, ObjectName, Workload
 from agent_stack.policies.kube.pods.claims import first_pods_claims
 from agent_stack.policies.kube.pods.references import Reference, pod_references
 from agent_stack.policies.kube.quantity import quantity
@@ -47,7 +37,7 @@ def users(
 ) -> Iterator[tuple[Manifest, Reference]]:
     """Yields each use of a Secret, ConfigMap or claim by the live, or the rendered, workloads."""
     for rendered in snapshot.objects(*WORKLOADS):
-        if namespace_of(rendered) != target.namespace:
+        if kube.namespace_of(rendered) != target.namespace:
             continue
         if obj := snapshot.live(rendered) if deployed else rendered:
             model = Workload(obj)
@@ -62,7 +52,7 @@ class LiveWorkload:
 
     def __init__(self, rendered: Manifest, snapshot: Snapshot) -> None:
         self.rendered, self.snapshot = rendered, snapshot
-        self.label, self.namespace = describe(rendered), namespace_of(rendered)
+        self.label, self.namespace = kube.describe(rendered), kube.namespace_of(rendered)
         self.is_database = is_database(rendered, snapshot.rendering)
         self.is_paperclip = is_paperclip(rendered, snapshot.rendering)
         self.unstarted = Symptom("unstarted", self.label)
@@ -77,21 +67,21 @@ class LiveWorkload:
         """Its pods, newest first, including those that have ended."""
         live = self.snapshot.deployed(self.rendered)
         own = owned_pods(live, self.snapshot.all(POD, self.namespace))
-        return sorted(own, key=lambda it: metadata_of(it)["creationTimestamp"], reverse=True)
+        return sorted(own, key=lambda it: kube.metadata_of(it)["creationTimestamp"], reverse=True)
 
     @property
     def pod(self) -> Manifest | None:
         """The pod that should be running. During a rollout, it is the one not yet ready."""
         current = [it for it in self.pods if not is_finished(it)]
-        return min(current, key=lambda it: (is_terminating(it), is_ready(it)), default=None)
+        return min(current, key=lambda it: (kube.is_terminating(it), is_ready(it)), default=None)
 
     @property
     def is_ready(self) -> bool:
-        return any(is_ready(it) and not is_terminating(it) for it in self.pods)
+        return any(is_ready(it) and not kube.is_terminating(it) for it in self.pods)
 
     @property
     def containers(self) -> list["Container"]:
-        return [Container(self, name) for name in containers_of(self.rendered)]
+        return [Container(self, name) for name in kube.containers_of(self.rendered)]
 
     @property
     def failing(self) -> list["Container"]:
@@ -102,7 +92,7 @@ class LiveWorkload:
 
     @property
     def server(self) -> "Container":
-        return Container(self, main_container_of(self.rendered)["name"])
+        return Container(self, kube.main_container_of(self.rendered)["name"])
 
 
 class Container:
@@ -121,7 +111,7 @@ class Container:
 
     @property
     def spec(self) -> dict[str, Any]:
-        return containers_of(self.pod).get(self.name, {})
+        return kube.containers_of(self.pod).get(self.name, {})
 
     @property
     def status(self) -> dict[str, Any]:

@@ -3,14 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from agent_stack.policies.kube import (
-    Manifest,
-    ObjectName,
-    claims_of,
-    containers_of,
-    name_of,
-    namespace_of,
-)
+from agent_stack.policies import kube
+from agent_stack.policies.kube import Manifest, ObjectName
 
 from ..errors import BadInput, Failure
 from ..project.rendering import Rendering
@@ -43,7 +37,7 @@ def is_paperclip(workload: Manifest, rendering: Rendering) -> bool:
     parents = enclosing_components(workload, rendering)[-1:]
     has_type = any(each.type == _PAPERCLIP for each in parents)
     is_deployment = workload["kind"] == "Deployment"
-    return is_deployment and (has_type or PAPERCLIP_CONTAINER in containers_of(workload))
+    return is_deployment and (has_type or PAPERCLIP_CONTAINER in kube.containers_of(workload))
 
 
 def application_of(rendered: Manifest, rendering: Rendering) -> str:
@@ -71,18 +65,21 @@ def backup_schedules(rendering: Rendering) -> list[tuple[str, Manifest]]:
         (_backed_up_by(each, rendering), each)
         for each in rendering.objects
         if each["kind"] == "CronJob"
-        and ("PodTemplate", namespace_of(each), f"{name_of(each)}-restore") in names
+        and ("PodTemplate", kube.namespace_of(each), f"{kube.name_of(each)}-restore") in names
     ]
 
 
 def _backed_up_by(schedule: Manifest, rendering: Rendering) -> str:
     """Returns the name of the Deployment whose claims the CronJob saves."""
-    usual, claims = name_of(schedule).removesuffix("-backup"), set(claims_of(schedule).values())
+    usual, claims = (
+        kube.name_of(schedule).removesuffix("-backup"),
+        set(kube.claims_of(schedule).values()),
+    )
     sharing = [
-        name_of(each)
+        kube.name_of(each)
         for each in rendering.objects
-        if (each["kind"], namespace_of(each)) == ("Deployment", namespace_of(schedule))
-        and claims.intersection(claims_of(each).values())
+        if (each["kind"], kube.namespace_of(each)) == ("Deployment", kube.namespace_of(schedule))
+        and claims.intersection(kube.claims_of(each).values())
     ]
     return sharing[0] if sharing and usual not in sharing else usual
 

@@ -12,15 +12,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from agent_stack.policies.kube import (
-    Manifest,
-    ObjectName,
-    describe,
-    kinds,
-    metadata_of,
-    name_of,
-    namespace_of,
-)
+from agent_stack.policies import kube
+from agent_stack.policies.kube import Manifest, ObjectName, kinds
 
 from ..project.rendering import Rendering
 from ..project.resources import PulumiResource
@@ -50,7 +43,7 @@ class Resolution(NamedTuple):
 
     def as_declared(self, obj: Manifest) -> Manifest:
         """Returns a resolved object without the values that were taken from the cluster."""
-        return self.declared.get(describe(obj), obj)
+        return self.declared.get(kube.describe(obj), obj)
 
 
 class _Unresolved(Exception):
@@ -69,7 +62,7 @@ def resolve(rendering: Rendering, cluster: Cluster, state: State | None = None) 
         label = str(ObjectName(resource.components[-1], None, resource.name))
         try:
             obj = _with_name(resource, cluster, get_state)
-            label = describe(obj)
+            label = kube.describe(obj)
             if NOT_KNOWN in json.dumps(obj):
                 live = None
                 with suppress(Refused):
@@ -92,7 +85,7 @@ def _with_name(
     if kind == SECRET and isinstance(obj.get("data"), dict):
         # An offline render never decrypts, so any of these values may be a placeholder.
         obj["data"] = dict.fromkeys(obj["data"], NOT_KNOWN)
-    name, namespace = name_of(obj) or NOT_KNOWN, namespace_of(obj) or None
+    name, namespace = kube.name_of(obj) or NOT_KNOWN, kube.namespace_of(obj) or None
     is_cluster_scoped = kinds.qualified(kind.api_version, kind.name) in _CLUSTER_SCOPED
     if not (namespace or is_cluster_scoped) and cluster.is_namespaced(kind):
         namespace = resource.provider.get("namespace") or cluster.default_namespace
@@ -103,7 +96,7 @@ def _with_name(
         if resource.urn not in recorded:
             raise _Unresolved("it has not been deployed, and gets its name only then")
         _, namespace, name = recorded[resource.urn]
-    metadata = metadata_of(obj)
+    metadata = kube.metadata_of(obj)
     metadata.pop("generateName", None)
     metadata.update({"name": name, "namespace": namespace} if namespace else {"name": name})
     return obj

@@ -1,13 +1,7 @@
 """A workload's pods, and the Secrets, ConfigMaps and claims that it uses."""
 
-from agent_stack.policies.kube import (
-    Manifest,
-    Resource,
-    Workload,
-    labels_of,
-    namespace_of,
-    pod_spec_of,
-)
+from agent_stack.policies import kube
+from agent_stack.policies.kube import Manifest, Resource, Workload
 from agent_stack.policies.kube.labels import label_selector
 from agent_stack.policies.kube.pods.contents import target_name
 from agent_stack.policies.kube.pods.references import Reference, pod_references
@@ -22,13 +16,13 @@ WORKLOADS = (*SERVERS, "CronJob")
 def owned_pods(workload: Manifest, pods: list[Manifest]) -> list[Manifest]:
     """Returns the pods that match the workload's selector."""
     selector = label_selector(Resource(workload)["spec"]["selector"])
-    return [pod for pod in pods if selector.matches(labels_of(pod))]
+    return [pod for pod in pods if selector.matches(kube.labels_of(pod))]
 
 
 def active_pods(cluster: Cluster, workload: Manifest) -> list[Manifest]:
     """Returns the workload's pods that have not ended. Terminating pods are included."""
     labels = workload["spec"]["selector"].get("matchLabels")
-    pods = owned_pods(workload, cluster.list(POD, namespace_of(workload), labels))
+    pods = owned_pods(workload, cluster.list(POD, kube.namespace_of(workload), labels))
     return [pod for pod in pods if not is_finished(pod)]
 
 
@@ -38,7 +32,7 @@ def secrets_used_by(workload: Manifest) -> list[Reference]:
 
 def secrets_read_by(container: Manifest, workload: Manifest) -> list[Reference]:
     """Returns the references to Secrets of just one container of a pod or a workload."""
-    alone = {"volumes": pod_spec_of(workload).get("volumes"), "containers": [container]}
+    alone = {"volumes": kube.pod_spec_of(workload).get("volumes"), "containers": [container]}
     return secrets_used_by({"apiVersion": "v1", "kind": "Pod", "spec": alone})
 
 

@@ -7,21 +7,11 @@ may have others.
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from .. import labels
 from ..fields import UNKNOWN, Field
 from ..index import Index
 from ..kinds import BATCH, NODE
-from ..labels import (
-    Labels,
-    Requirement,
-    Selector,
-    by_label,
-    candidates,
-    label_selector,
-    plain_selector,
-    pod_labels,
-    read_labels,
-    requirements,
-)
+from ..labels import Labels, Requirement, Selector
 from ..resources import Resource, Workload
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -41,14 +31,14 @@ class Taint(NamedTuple):
 
 def node_terms(pod: Field) -> list[Selector]:
     """Combines `nodeName`, `nodeSelector` and required affinity. A node must match one term."""
-    common = [*plain_selector(pod["nodeSelector"])]
+    common = [*labels.plain_selector(pod["nodeSelector"])]
     if name := pod["nodeName"].text():
         common.append(Requirement(_NAME, "In", (name,)))
     required = pod["affinity"]["nodeAffinity"][REQUIRED]
     if not required:
         return [Selector(common)]
     terms = [
-        [*requirements(term["matchExpressions"]), *requirements(term["matchFields"])]
+        [*labels.requirements(term["matchExpressions"]), *labels.requirements(term["matchFields"])]
         for term in required["nodeSelectorTerms"]
     ]
     return [Selector(common + term) for term in terms if term]  # an empty term matches no node
@@ -101,7 +91,9 @@ def share_a_node(one: Workload, other: Workload) -> bool:
 
 def follows_itself(workload: Workload) -> bool:
     """Returns whether a new pod must start on the node of the pod that it replaces."""
-    return any(each.matches(pod_labels(workload)) for each in _affinity_selectors(workload.pod))
+    return any(
+        each.matches(labels.pod_labels(workload)) for each in _affinity_selectors(workload.pod)
+    )
 
 
 def _follows(workload: Workload, selectors: set[Selector], other: Workload) -> bool:
@@ -112,7 +104,8 @@ def _follows(workload: Workload, selectors: set[Selector], other: Workload) -> b
     """
     comes_later = workload.qualified_kind in BATCH
     return any(
-        each.matches(pod_labels(other)) and (comes_later or not each.matches(pod_labels(workload)))
+        each.matches(labels.pod_labels(other))
+        and (comes_later or not each.matches(labels.pod_labels(workload)))
         for each in selectors
     )
 
@@ -120,7 +113,7 @@ def _follows(workload: Workload, selectors: set[Selector], other: Workload) -> b
 def _affinity_selectors(pod: Field) -> set[Selector]:
     """Returns the selectors of the pods that this pod must share a node with."""
     return {
-        Selector(sorted(label_selector(term["labelSelector"]).on_templates()))
+        Selector(sorted(labels.label_selector(term["labelSelector"]).on_templates()))
         for term in pod["affinity"]["podAffinity"][REQUIRED]
         if term["topologyKey"].text() == HOSTNAME and term["labelSelector"]
     }
@@ -128,14 +121,14 @@ def _affinity_selectors(pod: Field) -> set[Selector]:
 
 def node_labels(node: Resource) -> Labels:
     """Returns a node's labels. The hostname label defaults to the node's name."""
-    return {HOSTNAME: node.name, **read_labels(node["metadata"]["labels"]), _NAME: node.name}
+    return {HOSTNAME: node.name, **labels.read_labels(node["metadata"]["labels"]), _NAME: node.name}
 
 
-_NODES = by_label(NODE, node_labels)
+_NODES = labels.by_label(NODE, node_labels)
 
 
 def selected_nodes(selector: Selector, index: Index) -> Iterator[Resource]:
-    for node in candidates(_NODES, selector, "", index):
+    for node in labels.candidates(_NODES, selector, "", index):
         if selector.matches(node_labels(node)):
             yield node
 

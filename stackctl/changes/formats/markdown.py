@@ -14,15 +14,7 @@ from ...terminal import count
 from ..acceptance import TRAILER
 from ..impact import Impact
 from ..report import Change, Report
-from .wording import (
-    HOW_TO_ACCEPT,
-    field_lines,
-    finding_label,
-    finding_lines,
-    footnotes,
-    shortened,
-    verdict,
-)
+from . import wording
 
 COMMENT_LIMIT = 65_536
 
@@ -42,7 +34,7 @@ def as_markdown(report: Report, limit: int = COMMENT_LIMIT) -> str:
 
     The limit is in bytes so that it holds however GitHub counts characters.
     """
-    heading = f"### {verdict(report)}"
+    heading = f"### {wording.verdict(report)}"
     parts = list(_parts(report))
     room = limit - _size(heading) - _ROOM_FOR_CUT_NOTICE
     by_priority = sorted(range(len(parts)), key=lambda at: parts[at][0])
@@ -60,7 +52,7 @@ def _parts(report: Report) -> Iterator[tuple[int, str]]:
         yield _BLOCKING, f"❌ {_prose(failure)}"
     for change in report.changes:
         yield _BLOCKING if change.impact.blocks else _HEADLINE, _change(change)
-        if lines := field_lines(change):
+        if lines := wording.field_lines(change):
             summary = f"<details><summary>{count(len(change.fields), 'field')}</summary>"
             yield _DETAIL, f"{summary}\n\n{fenced(lines, 'diff')}\n\n</details>"
     for finding in report.findings:
@@ -69,13 +61,13 @@ def _parts(report: Report) -> Iterator[tuple[int, str]]:
         lines = [f"{TRAILER} {blocker.token}" for blocker in report.unaccepted[:_MOST_TOKENS]]
         more = len(report.unaccepted) - len(lines)
         rest = f"\n\nThe text report has {more} more." if more else ""
-        yield _TOKENS, f"{HOW_TO_ACCEPT}:\n\n{fenced(lines, 'text')}{rest}"
-    if notes := " ".join(footnotes(report)):
+        yield _TOKENS, f"{wording.HOW_TO_ACCEPT}:\n\n{fenced(lines, 'text')}{rest}"
+    if notes := " ".join(wording.footnotes(report)):
         yield _HEADLINE, notes
 
 
 def _change(change: Change) -> str:
-    subject = code(shortened(str(change.subject), _LONGEST_SENTENCE))
+    subject = code(wording.shortened(str(change.subject), _LONGEST_SENTENCE))
     title = f"{_SIGNS[change.impact]} **{change.impact}** · {subject} · {change.action}"
     return "\\\n".join([title, *(f"↳ {_prose(effect.reason)}" for effect in change.effects)])
 
@@ -83,14 +75,14 @@ def _change(change: Change) -> str:
 def _finding(finding: Finding) -> str:
     signs = {"new": "❌" if finding.blocks else "⚠️", "fixed": "✅", "waived": "☑️"}
     sign = signs[finding.status or "new"]
-    lines = [f"{sign} **{finding_label(finding)}** · {code(finding.rule)}"]
-    lines += (f"↳ {_prose(it)}" for it in finding_lines(finding))
+    lines = [f"{sign} **{wording.finding_label(finding)}** · {code(finding.rule)}"]
+    lines += (f"↳ {_prose(it)}" for it in wording.finding_lines(finding))
     return "\\\n".join(lines)
 
 
 def _prose(text: str) -> str:
     """Returns a sentence with each word that is not plain written as code."""
-    return " ".join(map(_word, _WORD.findall(shortened(text, _LONGEST_SENTENCE))))
+    return " ".join(map(_word, _WORD.findall(wording.shortened(text, _LONGEST_SENTENCE))))
 
 
 def _word(word: str) -> str:

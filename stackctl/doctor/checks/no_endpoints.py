@@ -2,15 +2,8 @@
 
 from collections.abc import Iterator
 
-from agent_stack.policies.kube import (
-    Manifest,
-    Resource,
-    Workload,
-    describe,
-    labels_of,
-    name_of,
-    namespace_of,
-)
+from agent_stack.policies import kube
+from agent_stack.policies.kube import Manifest, Resource, Workload
 from agent_stack.policies.kube.labels import pod_labels
 from agent_stack.policies.kube.network.selection import pod_selector
 
@@ -27,7 +20,7 @@ def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     services = [
         service
         for service in snapshot.objects("Service")
-        if namespace_of(service) == workload.namespace
+        if kube.namespace_of(service) == workload.namespace
         and _selects(service, workload)
         and snapshot.live(service)
     ]
@@ -47,7 +40,7 @@ def _selects(service: Manifest, workload: LiveWorkload) -> bool:
 def _unready(container: Container, services: list[Manifest]) -> Finding:
     workload = container.workload
     cut_off = [it for it in services if not it["spec"].get("publishNotReadyAddresses")]
-    names = " or ".join(map(name_of, cut_off or services))
+    names = " or ".join(map(kube.name_of, cut_off or services))
     outage = f"Nothing answers at {names} (502)" if names else "It has no ready pod"
     effect = "A rollout is stuck" if workload.is_ready else outage
     # Paperclip's health check asks its database.
@@ -62,7 +55,7 @@ def _unready(container: Container, services: list[Manifest]) -> Finding:
 def _misdirected(
     rendered: Manifest, workload: LiveWorkload, snapshot: Snapshot
 ) -> Iterator[Finding]:
-    service, name = snapshot.deployed(rendered), describe(rendered)
+    service, name = snapshot.deployed(rendered), kube.describe(rendered)
     if not _selects(service, workload):
         selector = ",".join(map("=".join, service["spec"].get("selector", {}).items()))
         edits = [
@@ -88,8 +81,8 @@ def _misdirected(
 def _has_endpoint(service: Manifest, snapshot: Snapshot) -> bool:
     return any(
         endpoint.get("conditions", {}).get("ready")
-        for each in snapshot.all(ENDPOINT_SLICE, namespace_of(service))
-        if labels_of(each).get(_SERVICE_LABEL) == name_of(service) and each.get("ports")
+        for each in snapshot.all(ENDPOINT_SLICE, kube.namespace_of(service))
+        if kube.labels_of(each).get(_SERVICE_LABEL) == kube.name_of(service) and each.get("ports")
         for endpoint in each.get("endpoints") or []
     )
 

@@ -4,19 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, cast
 
+from agent_stack.policies import kube
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube import (
-    Field,
-    Index,
-    Manifest,
-    ObjectName,
-    Resource,
-    Workload,
-    annotations_of,
-    describe,
-    name_of,
-    namespace_of,
-)
+from agent_stack.policies.kube import Field, Index, Manifest, ObjectName, Resource, Workload
 from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
 
 from ...live.cluster import NODE, STORAGE_CLASS, condition, is_ready
@@ -62,12 +52,12 @@ def _api(objects: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
             f"The cluster does not serve {', '.join(kinds)} in {api}.",
             note(f"Install {_INSTALLED_BY.get(group, 'its CRDs')}, or use a served version:"),
             snapshot.fixes.kubectl("api-resources", f"--api-group={group}"),
-            explains=[Symptom("absent", describe(obj)) for obj in unserved],
+            explains=[Symptom("absent", kube.describe(obj)) for obj in unserved],
         )
 
 
 def _external_namespaces(snapshot: Snapshot) -> list[tuple[str, ObjectName]]:
-    used = sorted(set(map(namespace_of, snapshot.objects())) - {""})
+    used = sorted(set(map(kube.namespace_of, snapshot.objects())) - {""})
     names = (ObjectName("Namespace", None, each) for each in used)
     return [(str(name), name) for name in names if not snapshot.find_rendered(name)]
 
@@ -84,9 +74,9 @@ def _namespace(namespace: ObjectName, snapshot: Snapshot) -> Iterator[Finding]:
 
 def missing_class(noun: str, wanted: str | None, offered: list[Manifest]) -> str:
     """Says that the wanted storage or ingress class, or a default, is missing. Empty if not."""
-    names = list(map(name_of, offered))
+    names = list(map(kube.name_of, offered))
     default = f"{noun.replace(' ', '')}.kubernetes.io/is-default-class"
-    has_default = any(annotations_of(it).get(default) == "true" for it in offered)
+    has_default = any(kube.annotations_of(it).get(default) == "true" for it in offered)
     if wanted in names or (not wanted and has_default):
         return ""
     lack = f"{noun} {wanted}" if wanted else f"default {noun}"
@@ -112,13 +102,13 @@ def _storage_class(claims: list[Manifest], snapshot: Snapshot) -> Iterator[Findi
             lack,
             note(f"Install it, or name one of these classes {where}:"),
             snapshot.fixes.kubectl("get", "storageclasses"),
-            explains=[Symptom("unusable", describe(claim)) for claim in unbound],
+            explains=[Symptom("unusable", kube.describe(claim)) for claim in unbound],
         )
 
 
 def _stores(snapshot: Snapshot) -> Iterator[tuple[str, list[Manifest]]]:
     readers = snapshot.objects("ExternalSecret")
-    return _grouped(readers, lambda it: describe(store) if (store := store_of(it)) else "")
+    return _grouped(readers, lambda it: kube.describe(store) if (store := store_of(it)) else "")
 
 
 def _store(readers: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
@@ -130,7 +120,7 @@ def _store(readers: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
             "failed",
             "The stack reads from this secret store and does not create it, but it is missing.",
             note(f"Deploy whatever manages the store, or correct its name {where}."),
-            explains=[Symptom("unusable", describe(store))],
+            explains=[Symptom("unusable", kube.describe(store))],
         )
     elif live and not is_ready(live) and not any(map(snapshot.live, readers)):
         yield store_outage(live, snapshot)

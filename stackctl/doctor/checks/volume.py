@@ -3,16 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from agent_stack.policies.kube import (
-    Manifest,
-    ObjectName,
-    annotations_of,
-    claims_of,
-    describe,
-    is_terminating,
-    name_of,
-    namespace_of,
-)
+from agent_stack.policies import kube
+from agent_stack.policies.kube import Manifest, ObjectName
 
 from ...live.fixes import amount, steps
 from ..check import Check, Finding, Snapshot, Symptom, failed, fault, note, warning
@@ -27,7 +19,7 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     claim = snapshot.deployed(rendered)
     status, show = claim["status"], snapshot.fixes.on(claim, "describe")
     said = snapshot.last_warning(claim) or "No event gives a reason"
-    if is_terminating(claim):
+    if kube.is_terminating(claim):
         cause = "It has been deleted, and goes with its data as soon as its pod stops."
         keep = ("patch", "pv", claim["spec"].get("volumeName", ""), "-p")
         retain = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
@@ -41,7 +33,7 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
             note("See whether the storage driver runs and has room:"),
             show,
             explains=_blocked_users(claim, snapshot),
-            follows=[Symptom("unusable", describe(claim))],
+            follows=[Symptom("unusable", kube.describe(claim))],
         )
     else:
         asked = claim["spec"]["resources"]["requests"]["storage"]
@@ -53,7 +45,7 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _awaits_its_pod(claim: Manifest, snapshot: Snapshot) -> bool:
     """Returns whether the claim's class binds late, and its pod has no node yet."""
-    has_node = "volume.kubernetes.io/selected-node" in annotations_of(claim)
+    has_node = "volume.kubernetes.io/selected-node" in kube.annotations_of(claim)
     waits = snapshot.events(claim, "WaitForFirstConsumer", "WaitForPodScheduled")
     return bool(waits) and not has_node
 
@@ -70,7 +62,7 @@ def _usage(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         (_share(inodes - free_inodes, free_inodes), "inodes"),
     )
     if share >= FILLING:
-        name, capacity = name_of(claim), claim["status"]["capacity"]["storage"]
+        name, capacity = kube.name_of(claim), claim["status"]["capacity"]["storage"]
         part = next((it for suffix, it in _SETTINGS.items() if name.endswith(suffix)), "volume")
         doubled = amount(size(capacity) * 2)
         yield fault(
@@ -87,11 +79,11 @@ def _share(used: int, left: int) -> float:
 
 def _mount(claim: Manifest, snapshot: Snapshot) -> tuple[Container, str]:
     """Returns a running container that mounts the claim, and the path of the mount."""
-    name, namespace = name_of(claim), namespace_of(claim)
+    name, namespace = kube.name_of(claim), kube.namespace_of(claim)
     for _, container in containers(snapshot):
         workload = container.workload
         if workload.namespace == namespace and workload.pod and container.is_running:
-            claims = claims_of(container.pod)
+            claims = kube.claims_of(container.pod)
             for mount in container.spec.get("volumeMounts", []):
                 if claims.get(mount["name"]) == name:
                     return container, mount["mountPath"]
@@ -99,7 +91,9 @@ def _mount(claim: Manifest, snapshot: Snapshot) -> tuple[Container, str]:
 
 
 def _blocked_users(claim: Manifest, snapshot: Snapshot) -> list[Symptom]:
-    return [Symptom("unstarted", describe(it)) for it, _ in users(ObjectName.of(claim), snapshot)]
+    return [
+        Symptom("unstarted", kube.describe(it)) for it, _ in users(ObjectName.of(claim), snapshot)
+    ]
 
 
 def _claims(snapshot: Snapshot) -> Iterator[tuple[str, Manifest]]:
