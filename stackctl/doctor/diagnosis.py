@@ -14,9 +14,8 @@ from ..live.resolution import NOT_KNOWN
 from ..live.workloads import SERVERS
 from ..project.rendering import Rendering
 from ..project.state import State
-from .check import Check
 from .checks import BEFORE_A_DEPLOY, CHECKS, not_deployed
-from .findings import Finding, Stage, Symptom, fold
+from .findings import Check, Finding, Stage, Symptom, fold
 from .snapshot import ENDPOINT_SLICE, EVENT, Inconclusive, Snapshot
 
 _AT_ONCE = 8

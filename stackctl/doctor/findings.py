@@ -1,12 +1,15 @@
-"""What a check finds, and how findings are reduced to their root causes."""
+"""What a check is and what it finds, and how findings are reduced to their root causes."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
 from ..live.fixes import steps
+
+if TYPE_CHECKING:
+    from .snapshot import Snapshot
 
 Status = Literal["failed", "warning", "ok"]
 WORST_FIRST: tuple[Status, ...] = ("failed", "warning", "ok")
@@ -14,6 +17,7 @@ SymptomKind = Literal[
     "absent", "unusable", "unstarted", "unready", "without database", "full", "stale", "edited"
 ]
 """`unstarted` is for a workload with no started pod, and `unready` for a started container."""
+Subject = TypeVar("Subject")
 
 
 class Symptom(NamedTuple):
@@ -77,6 +81,18 @@ def fault(
 
 
 failed, warning = partial(fault, "failed"), partial(fault, "warning")
+
+
+@dataclass(frozen=True)
+class Check(Generic[Subject]):
+    """One of the doctor's checks: `examine` is called for each subject, and yields its faults."""
+
+    id: str
+    subjects: Callable[["Snapshot"], Iterable[tuple[str, Subject]]]
+    """Gives a label and a subject for each thing to examine. They come from the render."""
+    examine: Callable[[Subject, "Snapshot"], Iterable[Finding]]
+    healthy: str
+    """The sentence to report for a subject in which `examine` finds no fault."""
 
 
 def fold(findings: Iterable[Finding]) -> list[Finding]:
