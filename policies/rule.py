@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, NamedTuple, TypeVar
 
 from .findings import Level as Level
@@ -80,6 +80,10 @@ def review(function: Callable[[Resource, Outcome], Iterable[Problem]]) -> Rule:
     return _declare(function, (), is_review=True)
 
 
+warning = partial(Problem, "warning")
+"""Makes the `Problem` of something that may go wrong, from its message, fix and place."""
+
+
 def error_if_whole(index: Index, *resources: Resource) -> Level:
     """Returns "error", or "warning" if a patch to one of these objects could fix the problem."""
     return "error" if all(is_whole(each, index) for each in resources) else "warning"
@@ -89,7 +93,7 @@ def undecided(error: Unreadable, consequence: str, fix: str) -> Problem:
     """Returns a warning that a value is not known yet. For a malformed value it raises `error`."""
     if not error.unknown:
         raise error
-    return Problem("warning", f"{consequence}: {error}.", fix, error.field)
+    return warning(f"{consequence}: {error}.", fix, error.field)
 
 
 def _declare(

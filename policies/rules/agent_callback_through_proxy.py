@@ -78,7 +78,7 @@ from collections.abc import Iterator
 
 from ..kube.network import servers
 from ..kube.network.servers import Server
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 
 @stack_rule(*servers.SERVERS)
@@ -89,8 +89,7 @@ def check(server: Server) -> Iterator[Problem]:
         callback = servers.public_url(server)
     host = servers.host_of(callback.presumed)
     if through := next((each for each in server.routes if host in each.hosts), None):
-        yield Problem(
-            "warning",
+        yield warning(
             f"has its agents call back through {through.route.label}: if that asks for a "
             "login, every agent's API call will fail.",
             "Set PAPERCLIP_API_URL to its own port on loopback: http://127.0.0.1:3100.",

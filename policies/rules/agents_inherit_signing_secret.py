@@ -45,7 +45,7 @@ This prevents accidents only, as agents share the server's uid. They see `DATABA
 from collections.abc import Iterator
 
 from ..kube.network.servers import SERVERS, Server, for_each_paperclip, is_blank
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 
 @stack_rule(*SERVERS)
@@ -53,8 +53,7 @@ from ..rule import Problem, stack_rule
 def check(server: Server) -> Iterator[Problem]:
     secret = server.variables["BETTER_AUTH_SECRET"]
     if secret.is_set and not is_blank(secret):
-        yield Problem(
-            "warning",
+        yield warning(
             "sets BETTER_AUTH_SECRET, which every agent inherits: it can end up in a run log.",
             "Supply the same value as PAPERCLIP_AGENT_JWT_SECRET instead.",
             secret.at,

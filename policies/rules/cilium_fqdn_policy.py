@@ -43,7 +43,7 @@ such policies work on your cluster, turn the rule `off` in the config.
 from collections.abc import Iterator
 
 from ..kube import Index, Resource, kinds
-from ..rule import Problem, rule
+from ..rule import Problem, rule, warning
 
 
 @rule(kinds.CILIUM_POLICY, kinds.CILIUM_CLUSTER_POLICY)
@@ -58,4 +58,4 @@ def check(policy: Resource, index: Index) -> Iterator[Problem]:
     else:
         outcome = "It has no DNS rule, so unless another policy has one, no name will ever match."
         fix = "Allow port 53 with rules.dns in toPorts, or allow the addresses with toCIDR."
-    yield Problem("warning", f"allows egress with toFQDNs. {outcome}", fix, by_name)
+    yield warning(f"allows egress with toFQDNs. {outcome}", fix, by_name)

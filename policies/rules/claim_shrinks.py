@@ -49,7 +49,7 @@ from collections.abc import Iterator
 
 from ..kube import Field, Index, Resource, as_written, kinds, live_versions
 from ..kube.quantity import quantity
-from ..rule import Problem, error_if_whole, rule
+from ..rule import Problem, error_if_whole, rule, warning
 
 _ROUNDING = 2**30  # many drivers round a request up to a whole Gi
 _FIX = "Ask for the live size or more. To shrink, copy the data to a new claim."
@@ -74,7 +74,7 @@ def check(claim: Resource, index: Index) -> Iterator[Problem]:
             "asks for less storage than its live volume has. If the live claim asked for more, "
             "the API server will refuse the change."
         )
-        yield Problem("warning", message, _FIX, request)
+        yield warning(message, _FIX, request)
 
 
 def _request(claim: Resource) -> Field:

@@ -51,7 +51,7 @@ from posixpath import basename
 
 from ..kube.pods.launch import INIT, REAPERS, Launch, launch
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule
+from ..rule import Problem, container_rule, warning
 
 _FIX = "Move it to args, and leave command unset."
 
@@ -71,7 +71,7 @@ def check(process: Process) -> Iterator[Problem]:
         message = f"{gives} that runs PostgreSQL as root, which it will refuse."
         yield Problem("error", message, _FIX, command)
     else:
-        yield Problem("warning", f"{gives} that bypasses {bypassed}.", _FIX, command)
+        yield warning(f"{gives} that bypasses {bypassed}.", _FIX, command)
 
 
 def _bypassed_entrypoint(process: Process) -> str | None:

@@ -63,7 +63,7 @@ from typing import cast
 
 from ..kube import UNKNOWN, Grouping, Index, Resource, Workload, kinds, lazy_pattern, skip_unknown
 from ..kube.pods.references import Reference, pod_references
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 _ROLLING = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.ROLLOUT)
 _CHECKSUM = lazy_pattern(r"checksum|hash|sha\d*(?![a-z])|md5|digest|rollme|config.?(rev|ver)", re.I)
@@ -80,8 +80,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
             return
         stale = [name for name in read_once if _changes_in_place(name, workload, index)]
         if stale:
-            yield Problem(
-                "warning",
+            yield warning(
                 f"reads ConfigMap {', '.join(stale)} only at start, and its pod template does not "
                 "change with it: an edit will have no effect until something restarts the pod.",
                 "Put a checksum of the data in an annotation of the pod template, or in the "

@@ -65,7 +65,7 @@ from ..kube.network.routes import ROUTES, backends
 from ..kube.pods.claims import claim_templates
 from ..kube.pods.contents import contents, target_name
 from ..kube.pods.references import pod_references, service_hosts
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 _RESULTS = {
     kinds.SERVICE_ACCOUNT: "no pod will be created",
@@ -100,8 +100,7 @@ def check(resource: Resource, index: Index) -> Iterator[Problem]:
         ):
             shown = name if namespace == resource.namespace else f"{namespace}/{name}"
             can_do_without = kind in (kinds.CONFIG_MAP, kinds.SECRET)
-            yield Problem(
-                "warning",
+            yield warning(
                 f"needs {kind} {shown}, which none of the checked objects provides. Unless it is "
                 f"made elsewhere, {_RESULTS[kind]}.",
                 f"Correct the name, {'set optional: true, ' if can_do_without else ''}add the "

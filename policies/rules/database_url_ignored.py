@@ -45,7 +45,7 @@ from collections.abc import Iterator
 from ..kube import Index, Workload
 from ..kube.network.servers import SERVERS, containers_named
 from ..kube.pods.environment import Environment
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 
 @stack_rule(*SERVERS)
@@ -53,8 +53,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
     for container in containers_named(workload, "ruflo-server", "ruvocal"):
         url = Environment(workload, container, index)["DATABASE_URL"]
         if url.is_set:
-            yield Problem(
-                "warning",
+            yield warning(
                 f"gives container {container.name} a DATABASE_URL, which ruvocal ignores: its "
                 "data will be in /app/db, and not in that database.",
                 "Remove the variable, and keep /app/db on a volume that is backed up.",

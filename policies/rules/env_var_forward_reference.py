@@ -47,7 +47,7 @@ from collections.abc import Iterator
 
 from ..kube import Container, Index, Workload, is_whole, kinds, lazy_pattern, skip_unknown
 from ..kube.pods.environment import Environment, references
-from ..rule import Problem, error_if_whole, rule
+from ..rule import Problem, error_if_whole, rule, warning
 
 _CAPITALS = lazy_pattern(r"[A-Z_][A-Z0-9_]*")
 _FROM_A_SERVICE = lazy_pattern(r"_SERVICE_HOST$|_SERVICE_PORT|_PORT$|_PORT_\d+_")
@@ -82,8 +82,7 @@ def _unresolved(workload: Workload, container: Container, index: Index) -> Itera
                     from_absence=bool(container["envFrom"].value),
                 )
             elif inherited.is_unset and _is_user_variable(wanted) and is_whole(workload, index):
-                yield Problem(
-                    "warning",
+                yield warning(
                     f"{subject} from a $(...) that no entry above it sets: the process will get "
                     "that text in place of a value.",
                     "Set that variable above it, or write $$(...) if the text is meant.",

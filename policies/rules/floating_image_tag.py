@@ -44,7 +44,7 @@ from functools import lru_cache
 from ..kube import Index, Workload, kinds, lazy_pattern
 from ..kube.image_reference import parse_image
 from ..kube.pods.process import processes
-from ..rule import Problem, rule
+from ..rule import Problem, rule, warning
 
 _CHANNEL = lazy_pattern(
     "latest|stable|unstable|main|master|trunk|head|mainline|edge|nightly|daily|dev|devel|develop|"
@@ -67,8 +67,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
         and process.container["imagePullPolicy"].value != "Never"
     ]
     if floating:
-        yield Problem(
-            "warning",
+        yield warning(
             f"does not pin the image of {', '.join(each.name for each in floating)}, so a restart "
             "may pull a different build.",
             "Name a version, a commit or a digest.",

@@ -66,7 +66,7 @@ from collections.abc import Iterator
 
 from ..kube import UNKNOWN, Grouping, Index, Resource, kinds, skip_unknown
 from ..kube.pods.contents import contents
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 _GROUP = "generators.external-secrets.io"
 _CLUSTER_WIDE = Grouping(f"ClusterGenerator.{_GROUP}", lambda generator: [generator.name])
@@ -86,8 +86,7 @@ def check(external_secret: Resource, index: Index) -> Iterator[Problem]:
             for generator in (found or index.named(kind, name, here))[:1]:
                 for secret, there in sorted(set(_secrets(generator["spec"].value))):
                     if there != here and not contents(kinds.SECRET, secret, here, index).makers:
-                        yield Problem(
-                            "warning",
+                        yield warning(
                             f"uses {generator.label}, which names Secret {there}/{secret}. That "
                             f"namespace is ignored: unless {here} has a copy, the sync will fail.",
                             f"Provide Secret {secret} in {here}.",

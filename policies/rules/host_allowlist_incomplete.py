@@ -90,7 +90,7 @@ from ..kube.network.load_balancers import requested_addresses
 from ..kube.network.servers import Server
 from ..kube.pods.environment import State
 from ..kube.pods.references import service_hosts
-from ..rule import Problem, error_if_whole, rule
+from ..rule import Problem, error_if_whole, rule, warning
 
 LIST = "PAPERCLIP_ALLOWED_HOSTNAMES"
 EXPOSURE = "PAPERCLIP_DEPLOYMENT_EXPOSURE"
@@ -106,18 +106,17 @@ def check(server: Server) -> Iterator[Problem]:
         return
     if listed.presumed is None and not listed.is_unset:
         return
-    entries = {entry.lower().strip("[]") for entry in servers.split_list(listed)}
+    entries = {entry.lower().strip("[]") for entry in servers.split_list(listed.presumed)}
     if any(map(_NEVER_MATCHES.search, entries)):
         message = f"has an entry in {LIST} with a port, a scheme or a wildcard: it matches nothing."
-        yield Problem("warning", message, "List bare host names and addresses.", listed.at)
+        yield warning(message, "List bare host names and addresses.", listed.at)
     url = servers.public_url(server)
     if url.is_set and url.presumed is None:
         return  # The URL's host is allowed too, and could be any of the hosts below.
     own = servers.host_of(url.presumed)
     allowed = entries | servers.LOOPBACK
     if own and own not in allowed and not servers.is_blank(listed):
-        yield Problem(
-            "warning",
+        yield warning(
             f"leaves the host of its public URL out of {LIST}: that host will get 403 as soon as "
             "the URL changes.",
             f"Add it to {LIST}.",

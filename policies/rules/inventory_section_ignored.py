@@ -60,7 +60,7 @@ from ..kube.network.servers import SERVERS
 from ..kube.pods.contents import contents
 from ..kube.pods.mounts import mounts
 from ..kube.pods.references import pod_references
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 _FILE = "inventory.yaml"
 _FOLDERS = ("/etc/ruflo-shell", "/etc/paperclip-shell")
@@ -77,8 +77,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
         with skip_unknown:
             for entry in contents(each.kind, each.name, workload.namespace, index).entries(_FILE):
                 if each.name in _inventories(workload) and (fault := _fault(entry.text())):
-                    yield Problem(
-                        "warning",
+                    yield warning(
                         f"takes its shell's inventory from ConfigMap {each.name}, {fault}: those "
                         "tools will not be installed, and the reconcile will report success.",
                         f"List tools under {', '.join(_MANAGERS)}, or build them into the image.",

@@ -63,9 +63,8 @@ from ..rule import Level, Problem, error_if_whole, stack_rule
 @stack_rule(kinds.SERVICE)
 def check(service: Resource, index: Index) -> Iterator[Problem]:
     for address, place in load_balancers.requested_addresses(service).items():
-        if address in load_balancers.held_addresses(
-            service
-        ) or not load_balancers.is_served_by_cilium(service, index):
+        is_held = address in load_balancers.held_addresses(service)
+        if is_held or not load_balancers.is_served_by_cilium(service, index):
             continue
         try:
             refusal = _refusal(address, service, index)

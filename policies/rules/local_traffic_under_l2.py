@@ -53,7 +53,7 @@ from ..kube.labels import Requirement, Selector, label_selector
 from ..kube.network.load_balancers import is_load_balancer, selects
 from ..kube.network.selection import backends
 from ..kube.pods.placement import named_nodes, node_terms, pinned_nodes, targets_one_node
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 _ANNOUNCER = "io.cilium/l2-announcer"
 _ANY_CILIUM_NODE = Requirement("kubernetes.io/os", "In", ("linux",))
@@ -69,8 +69,7 @@ def check(service: Resource, index: Index) -> Iterator[Problem]:
             continue
         nodes = label_selector(as_written(policy)["spec"]["nodeSelector"])
         if not any(_covers(as_written(each), nodes) for each in backends(service, index)):
-            yield Problem(
-                "warning",
+            yield warning(
                 f"has externalTrafficPolicy: Local, and the L2 announcement policy {policy.name} "
                 "may announce its address from a node without its pods, which drops the traffic.",
                 "Use externalTrafficPolicy: Cluster, which hides clients' addresses, or pin the "

@@ -64,7 +64,7 @@ from collections.abc import Iterator
 
 from ..kube import Index, Workload, skip_unknown
 from ..kube.network.servers import SERVERS, Server, containers_with, is_blank
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 _BRIDGE_PORT = 3001
 
@@ -77,8 +77,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
         if not all(is_blank(each.variables["MCP_AUTH_TOKEN"]) for each in bridges):
             return
         if exposed := next((each for each in bridges if each.services), None):
-            yield Problem(
-                "warning",
+            yield warning(
                 f"has its MCP bridge on {next(iter(exposed.services)).label} with no "
                 "MCP_AUTH_TOKEN: any pod can run its tools, unless the bridge refuses to listen.",
                 f"Take port {_BRIDGE_PORT} off the Service, or set MCP_AUTH_TOKEN from a Secret.",

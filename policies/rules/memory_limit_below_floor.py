@@ -48,7 +48,7 @@ from collections.abc import Iterator
 from ..kube import Field
 from ..kube.pods.process import Process
 from ..kube.quantity import quantity
-from ..rule import Problem, container_rule
+from ..rule import Problem, container_rule, warning
 
 
 @container_rule
@@ -60,8 +60,7 @@ def check(process: Process) -> Iterator[Problem]:
     for limit in (own, process.workload.pod["resources"]["limits"]["memory"]):
         # A limit of 0 is no limit.
         if limit and 0 < quantity(limit) < quantity(Field(floor, (), {})):
-            yield Problem(
-                "warning",
+            yield warning(
                 f"limits container {process.name} to less than the {floor} of memory that its "
                 "image is known to need, so it may be OOM-killed under load.",
                 f"Raise limits.memory to {floor}, or record a lower memoryFloor in the policy "

@@ -68,7 +68,7 @@ from collections.abc import Iterator
 from ..kube import Index, Workload, kinds
 from ..kube.pods.contents import contents, external_secrets
 from ..kube.pods.references import pod_references
-from ..rule import Problem, error_if_whole, stack_rule
+from ..rule import Problem, error_if_whole, stack_rule, warning
 
 _KEYS_SHOWN = 8
 
@@ -94,4 +94,4 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
                 yield Problem(level, f"{message}: the pod will not start.", fix, reference.at)
             elif makers:
                 message += ": the pod will always run without it."
-                yield Problem("warning", message, fix, reference.at)
+                yield warning(message, fix, reference.at)

@@ -74,7 +74,7 @@ from ..kube.network.reachability import STRANGER, Pod, Verdict, isolating, pod_o
 from ..kube.network.routes import ROUTES
 from ..kube.network.selection import backends, target_of
 from ..kube.pods.ports import protocol
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 _RESOLVERS = ((Pod("kube-system"), 53), (Pod("openshift-dns"), 5353))
 _MOST_COMPARED = 20  # keeps the work linear where very many workloads share their labels
@@ -98,8 +98,7 @@ def check(caller: Resource, index: Index) -> Iterator[Problem]:
         if service not in reported and (refusal := _refusal(caller, sources, call, index)):
             reported.add(service)
             how = f"sets {call.variable} to" if call.variable else "routes to"
-            yield Problem(
-                "warning",
+            yield warning(
                 f"{how} Service {service}, but {_naming(refusal.policies)} no such "
                 f"{refusal.direction}. Unless another policy does, its calls will time out.",
                 f"Add an {refusal.direction} rule for this caller, on the Service's targetPort.",
@@ -144,8 +143,7 @@ def _without_dns(
     )
     verdicts = (reach(pod, resolver, port, index, "UDP") for resolver, port in _RESOLVERS)
     if goes_out and all(each.allowed is False for each in verdicts):
-        yield Problem(
-            "warning",
+        yield warning(
             f"cannot look up names: {_naming(policies)} no egress to the cluster's DNS. Unless "
             "another policy does, every call by name will fail.",
             "Add an egress rule for port 53, UDP and TCP, to kube-system.",

@@ -55,7 +55,7 @@ from ..kube import is_whole, lazy_pattern
 from ..kube.network import servers
 from ..kube.network.servers import Server
 from ..kube.pods.environment import Environment, Variable
-from ..rule import Problem, error_if_whole, stack_rule
+from ..rule import Problem, error_if_whole, stack_rule, warning
 
 _SWITCH_OR_HOPS = lazy_pattern(r"true|false|0|[1-9]\d*")
 _PEER = lazy_pattern(r"loopback|linklocal|uniquelocal|([\d.]{7,15}|(?=.*:)[\da-fA-F:]+)(/\d{1,3})?")
@@ -72,13 +72,13 @@ def check(server: Server) -> Iterator[Problem]:
         yield Problem(error_if_whole(index, workload), message, fix, variable.at)
     for missing in _missing_settings(server) if is_whole(workload, index) else ():
         message = f"does not set {missing}: unless a file on its volume does, {_EXITS}"
-        yield Problem("warning", message, f"Set {missing}.", server.container)
+        yield warning(message, f"Set {missing}.", server.container)
 
 
 def _invalid_settings(variables: Environment) -> Iterator[tuple[Variable, str, str]]:
     trusted = variables["TRUST_PROXY"]
     is_list = trusted.value and not _SWITCH_OR_HOPS.fullmatch(trusted.value.strip())
-    if is_list and not all(map(_PEER.fullmatch, servers.split_list(trusted))):
+    if is_list and not all(map(_PEER.fullmatch, servers.split_list(trusted.presumed))):
         fix = "List addresses, networks, loopback, linklocal or uniquelocal."
         yield trusted, f"has an entry in TRUST_PROXY that is no address or network: {_EXITS}", fix
     mode, host = variables["PAPERCLIP_DEPLOYMENT_MODE"], variables["HOST"].value

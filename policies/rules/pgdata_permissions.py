@@ -59,7 +59,7 @@ from posixpath import basename
 from ..kube.pods.mounts import Mount, claims_behind, holding, starts_empty
 from ..kube.pods.process import Process
 from ..kube.pods.state import state_paths
-from ..rule import Problem, container_rule
+from ..rule import Problem, container_rule, warning
 
 _SUBFOLDER = (
     "Set PGDATA to a folder below the mount. If a database is there already, move it first."
@@ -97,7 +97,7 @@ def _at_the_root(process: Process, mount: Mount) -> Iterator[Problem]:
         )
     elif mount.is_claim and not (mount.at["subPath"].text() or mount.at["subPathExpr"].text()):
         message = f"{where}. If a new volume holds lost+found, initdb will refuse it."
-        yield Problem("warning", message, _SUBFOLDER, mount.at)
+        yield warning(message, _SUBFOLDER, mount.at)
 
 
 def _resets_mode(process: Process) -> bool:
@@ -111,8 +111,7 @@ def _resets_mode(process: Process) -> bool:
 def _made_group_writable(process: Process) -> Iterator[Problem]:
     security = process.workload.pod["securityContext"]
     if security["fsGroup"] and security["fsGroupChangePolicy"].text() != "OnRootMismatch":
-        yield Problem(
-            "warning",
+        yield warning(
             f"lets fsGroup make the data directory of container {process.name} group-writable at "
             "every mount, and nothing resets it. PostgreSQL may refuse its second start.",
             "Set fsGroupChangePolicy to OnRootMismatch, or chmod 700 the directory at boot.",

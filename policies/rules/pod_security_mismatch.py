@@ -64,7 +64,7 @@ from collections.abc import Iterator
 from .. import kube
 from ..kube import UNKNOWN, Index, Resource, Workload, kinds
 from ..kube.pods.pod_security import ENFORCE, LATEST, Violation, violations
-from ..rule import Level, Problem, rule
+from ..rule import Level, Problem, rule, warning
 
 _VERSION = kube.lazy_pattern(r"v1\.([0-9]{1,3})")
 
@@ -102,8 +102,7 @@ def _enforced(namespace: Resource) -> tuple[str, int]:
 
 def _under_cluster_default(workload: Workload) -> Iterator[Problem]:
     if workload.namespace != "kube-system" and (found := [*violations(workload, "baseline")]):
-        yield Problem(
-            "warning",
+        yield warning(
             f"has {_listing(found)}, and its namespace sets no Pod Security level. A cluster that "
             "defaults to baseline, as Talos does, will refuse its pods.",
             f"Label the Namespace {ENFORCE}: privileged.",

@@ -56,7 +56,7 @@ from ..kube.network.servers import LOOPBACK, PAPERCLIP_PORT, Server, host_of, pu
 from ..kube.pods.environment import State
 from ..kube.pods.ports import declared_ports, is_literal, number_or_name
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule
+from ..rule import Problem, container_rule, warning
 
 _LOOPBACK_FLAG = lazy_pattern(
     r"(?:^|\s)--?[\w.-]*(?:listen|bind)[\w.-]*[= ](?:\w+://)?(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)"
@@ -205,5 +205,5 @@ def _unsafe_path(process: Process, kind: str, request: Field) -> Problem | None:
                 f"points the {kind} of container {process.name} at {unsafe.path}, which "
                 f"{unsafe.because}."
             )
-            return Problem("warning", message, f"Probe {safe} instead.", request["path"])
+            return warning(message, f"Probe {safe} instead.", request["path"])
     return None

@@ -40,7 +40,7 @@ its fields, and with a client-side `kubectl apply`, which is Argo CD's default.
 from collections.abc import Iterator
 
 from ..kube import Index, Workload, kinds, live_versions
-from ..rule import Problem, rule
+from ..rule import Problem, rule, warning
 
 _CLEAR = '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'
 
@@ -57,8 +57,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
         return
     live = [each["spec"]["strategy"] for each in live_versions(workload, index)]
     if any(each["rollingUpdate"] or each["type"].text() == "RollingUpdate" for each in live):
-        yield Problem(
-            "warning",
+        yield warning(
             "switches to Recreate while the live Deployment has a rollingUpdate block. Server-side "
             "apply can leave the block in place, and the API server then refuses the change. "
             "Client-side apply is not affected.",

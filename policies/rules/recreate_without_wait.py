@@ -57,7 +57,7 @@ import json
 from collections.abc import Iterator
 
 from ..kube import UNKNOWN, Index, Unreadable, Workload, kinds, lazy_pattern
-from ..rule import Problem, pulumi_rule, undecided
+from ..rule import Problem, pulumi_rule, undecided, warning
 
 WAIT_FOR = "pulumi.com/waitFor"
 SKIP_AWAIT = "pulumi.com/skipAwait"
@@ -88,13 +88,13 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
         return
     if is_skipped:
         message = f"uses Recreate, and {SKIP_AWAIT} turns off every wait. {_OUTCOME}."
-        yield Problem("warning", message, f"Remove {SKIP_AWAIT}. {fix}", annotations[SKIP_AWAIT])
+        yield warning(message, f"Remove {SKIP_AWAIT}. {fix}", annotations[SKIP_AWAIT])
     elif not wait:
         message = f"uses Recreate, and Pulumi does not wait for such a rollout. {_OUTCOME}."
-        yield Problem("warning", message, fix, spec["strategy"])
+        yield warning(message, fix, spec["strategy"])
     elif gap := _gap(_conditions(wait), replicas):
         message = f"uses Recreate, and its {WAIT_FOR} {gap}."
-        yield Problem("warning", message, fix, annotations[WAIT_FOR])
+        yield warning(message, fix, annotations[WAIT_FOR])
 
 
 def _conditions(annotation: str) -> list[str]:

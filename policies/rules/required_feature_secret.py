@@ -62,7 +62,7 @@ from collections.abc import Iterator
 from ..kube import Index, Resource, Workload, kinds
 from ..kube.pods.contents import contents, external_secrets
 from ..kube.pods.references import Reference, pod_references
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 OPTIONAL = "agent-stack/optional"
 
@@ -79,16 +79,14 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
             continue
         held = contents(kinds.SECRET, name, workload.namespace, index)
         if any(maker.annotations.get(OPTIONAL) == "true" for maker in held.makers):
-            yield Problem(
-                "warning",
+            yield warning(
                 f"requires Secret {name}, which is marked {OPTIONAL}: the pod will not start "
                 "whenever that Secret is missing.",
                 "Set optional: true on every reference to it.",
                 required.at,
             )
         elif spare := _optional_keys(references, external_secrets(held)):
-            yield Problem(
-                "warning",
+            yield warning(
                 f"requires Secret {name}, whose ExternalSecret also fetches the optional "
                 f"{', '.join(spare)}: if the store lacks that, there is no Secret and no pod.",
                 "Move the optional keys to an ExternalSecret of their own.",

@@ -83,7 +83,7 @@ from ..kube import Index, Unreadable, Workload, kinds, skip_unknown
 from ..kube.pods.claims import SharedClaims, admits_one_pod, shared_claims
 from ..kube.pods.placement import follows_itself, targets_one_node
 from ..kube.pods.scaling import Handover, autoscalers, handover, most_replicas, possible_autoscalers
-from ..rule import Problem, rule, undecided
+from ..rule import Problem, rule, undecided, warning
 
 _OWN_VOLUMES = "give each pod its own volume, or use a ReadWriteMany claim."
 _STOP_FIRST = {
@@ -134,7 +134,7 @@ def _contention(workload: Workload, index: Index, names: list[str]) -> Problem |
     for scaler in possible_autoscalers(workload, index):
         if most_replicas(scaler) > 1:
             message = f"mounts {held}, and {scaler.label}, whose target is unknown, may scale it."
-            return Problem("warning", message, "Name the autoscaler's target literally.")
+            return warning(message, "Name the autoscaler's target literally.")
     return None
 
 
@@ -196,8 +196,7 @@ def _stays_on_one_node(workload: Workload, names: list[str], index: Index) -> bo
 def _uncertain_problem(workload: Workload, claims: SharedClaims) -> Problem:
     if claims.unreadable:
         return undecided(claims.unreadable[0], _UNDECIDED, _MAKE_KNOWN)
-    return Problem(
-        "warning",
+    return warning(
         f"can run two pods at once that mount {_naming('claim', claims.unseen)}, whose access "
         "modes the checked objects do not settle. That fails on ReadWriteOnce.",
         "Check the claim along with it, describe it under `existing` in the policy config, or "

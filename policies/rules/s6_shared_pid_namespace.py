@@ -61,7 +61,7 @@ from collections.abc import Iterator
 from ..kube import UNKNOWN, Container, Field, Index, Unreadable, Workload, kinds
 from ..kube.image_facts import INIT_SYSTEMS
 from ..kube.pods.launch import INIT, Launch, launch
-from ..rule import Problem, rule, undecided
+from ..rule import Problem, rule, undecided, warning
 
 DECLARATION_PREFIX = "init.agent-stack/"
 
@@ -83,8 +83,7 @@ def check(workload: Workload, index: Index) -> Iterator[Problem]:
             if sharing is not None or not error.unknown:
                 unreadable.append(error)
     if undeclared and sharing is not None:
-        yield Problem(
-            "warning",
+        yield warning(
             f"{_shares(sharing)}, and it is not known whether these containers run s6-overlay, "
             f"which would crash-loop: {', '.join(undeclared)}.",
             f"Annotate the pod template with {DECLARATION_PREFIX}{undeclared[0]}: other (or s6)"
@@ -143,7 +142,7 @@ def _container_problem(
         if how is not Launch.INIT_MAYBE_CHILD:
             return None
         message = f"runs {INIT} without exec in container {name}. If that forks, it {_FATAL}."
-        return Problem("warning", message, run_directly, command)
+        return warning(message, run_directly, command)
 
     unshare = f"Set {sharing.path[-1]} to false, or move {name} to a pod of its own."
     if how >= Launch.INIT_KEEPS_PID:
@@ -158,7 +157,7 @@ def _container_problem(
             f"{_shares(sharing)}, and container {name} runs a script on an s6-overlay image. "
             f"If the script starts {INIT}, the container {_FATAL}."
         )
-        return Problem("warning", message, unshare, sharing)
+        return warning(message, unshare, sharing)
     return None
 
 
@@ -202,7 +201,7 @@ def _mistaken_declarations(workload: Workload) -> Iterator[Problem]:
         names = [container["name"].value for container in workload.containers]
         if key.removeprefix(DECLARATION_PREFIX) not in names and UNKNOWN not in names:
             message = f"has the annotation {key}, but no container of that name."
-            yield Problem("warning", message, "Correct the name or remove it.", annotations[key])
+            yield warning(message, "Correct the name or remove it.", annotations[key])
         elif value not in (*INIT_SYSTEMS, UNKNOWN):
             message = f"has the annotation {key} with a value that declares nothing."
-            yield Problem("warning", message, "Set it to s6 or other.", annotations[key])
+            yield warning(message, "Set it to s6 or other.", annotations[key])

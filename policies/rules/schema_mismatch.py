@@ -57,7 +57,7 @@ from collections.abc import Iterator
 
 from ..kube import Field, FieldPath, Index, Resource, Unreadable, Workload, kinds
 from ..kube.fields import dotted
-from ..rule import Problem, rule
+from ..rule import Problem, rule, warning
 from ..schemas import built_in
 from ..schemas.custom import definitions
 from ..schemas.nearest import misspelt_name, nearest_name, proper_place
@@ -120,7 +120,7 @@ def _unknown(mismatch: Mismatch, root: Shape, is_custom: bool) -> Problem:
     if is_custom:
         return Problem("error", f"{message}.", fix)
     release = built_in.newest_release()
-    return Problem("warning", f"{message}, unless Kubernetes added it after {release}.", fix)
+    return warning(f"{message}, unless Kubernetes added it after {release}.", fix)
 
 
 def _wrong_value(mismatch: Mismatch) -> Problem:

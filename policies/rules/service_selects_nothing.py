@@ -60,7 +60,7 @@ from collections.abc import Iterator
 from ..kube import UNKNOWN, Index, Resource, definitions, kinds
 from ..kube.labels import has_unreadable_workloads
 from ..kube.network.selection import backends, pod_selector
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 _LONG_RUNNING = [kind for kind in kinds.POD_MAKERS if kind not in kinds.BATCH]
 _OPERATOR_LABELS = (
@@ -83,8 +83,7 @@ def check(service: Resource, index: Index) -> Iterator[Problem]:
         or has_unreadable_workloads(namespace, index)
     ):
         return
-    yield Problem(
-        "warning",
+    yield warning(
         "selects none of the workloads in its namespace. Unless the pods are made elsewhere, it "
         "will have no endpoints.",
         "Make spec.selector match the labels of a pod template.",

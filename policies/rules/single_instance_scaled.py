@@ -53,7 +53,7 @@ from ..kube.pods.claims import shared_claims
 from ..kube.pods.placement import targets_one_node
 from ..kube.pods.process import Process
 from ..kube.pods.scaling import Handover, autoscalers, handover, most_replicas
-from ..rule import Problem, container_rule
+from ..rule import Problem, container_rule, warning
 
 _ALONE = "must run alone. Copies do the same work twice and overwrite each other's state."
 
@@ -76,8 +76,8 @@ def _extra_pods(process: Process) -> Problem | None:
         return Problem("error", f"runs {count} pods", "Run one replica.", replicas)
     recreate = "Use a Deployment with one replica and strategy Recreate."
     if workload.qualified_kind == kinds.DAEMON_SET and not targets_one_node(workload.pod):
-        return Problem("warning", "runs a pod on every node", recreate)
+        return warning("runs a pod on every node", recreate)
     how, strategy = handover(workload)
     if how is not Handover.STOPS_FIRST and not any(shared_claims(workload, index)):
-        return Problem("warning", "runs two pods during a rollout", recreate, strategy)
+        return warning("runs two pods during a rollout", recreate, strategy)
     return None

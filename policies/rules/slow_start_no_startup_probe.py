@@ -44,7 +44,7 @@ How long a start takes is not known, so this is a warning, and any startup probe
 from collections.abc import Iterator
 
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule
+from ..rule import Problem, container_rule, warning
 
 _LONG_DELAY = 120
 
@@ -60,8 +60,7 @@ def check(process: Process) -> Iterator[Problem]:
         evidence = "whose long liveness delay suggests a slow start"
     else:
         return
-    yield Problem(
-        "warning",
+    yield warning(
         f"has no startupProbe on container {process.name}, {evidence}. A start that outlasts the "
         "liveness probe's patience is killed, each time.",
         "Add a startupProbe with the same check and a generous failureThreshold.",

@@ -61,7 +61,7 @@ from collections.abc import Iterator
 from ..kube.pods.mounts import holding, is_within
 from ..kube.pods.process import Process
 from ..kube.pods.state import StatePath, state_paths
-from ..rule import Problem, container_rule
+from ..rule import Problem, container_rule, warning
 
 _LOST = "lost when the pod is replaced"
 
@@ -89,7 +89,7 @@ def _problem_with(state: StatePath, process: Process) -> Problem | None:
                     f"{keeps}, where the image's own VOLUME at {own} covers volume "
                     f"{holder.volume}. On most runtimes the state is {_LOST}."
                 )
-                return Problem("warning", message, f"Mount it at {own}.", holder.at)
+                return warning(message, f"Mount it at {own}.", holder.at)
         return None
     if any(_is_named(mount.path, process) for mount in lasting):
         return None
@@ -101,7 +101,7 @@ def _problem_with(state: StatePath, process: Process) -> Problem | None:
         return None
     if state.path and any(is_within(mount.path, state.path) for mount in lasting):
         message = f"{keeps}, only part of which is on a lasting volume. The rest is {_LOST}."
-        return Problem("warning", message, fix, at)
+        return warning(message, fix, at)
     is_certain = facts.persistence == "required" and (state.is_settled or not lasting)
     message = f"{keeps}, which is on no lasting, writable volume. It will be {_LOST}."
     return Problem("error" if is_certain else "warning", message, fix, at)

@@ -73,7 +73,7 @@ requests from loopback needs a waiver.
 from collections.abc import Iterator
 
 from ..kube.network.servers import SERVERS, Server, for_each_paperclip, split_list
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 _NO_OTHER_POD = {"false", "0", "loopback", "127.0.0.1", "::1"}
 
@@ -83,9 +83,8 @@ _NO_OTHER_POD = {"false", "0", "loopback", "127.0.0.1", "::1"}
 def check(server: Server) -> Iterator[Problem]:
     trusted = server.variables["TRUST_PROXY"]
     is_known = trusted.is_unset or trusted.value is not None
-    if is_known and _NO_OTHER_POD.issuperset(split_list(trusted)) and server.routes:
-        yield Problem(
-            "warning",
+    if is_known and _NO_OTHER_POD.issuperset(split_list(trusted.presumed)) and server.routes:
+        yield warning(
             f"is behind {server.routes[0].route.label}, but TRUST_PROXY covers no other "
             "pod: clients will all appear as the proxy, and their writes may get 403.",
             "Add the cluster's pod network to TRUST_PROXY.",

@@ -46,16 +46,15 @@ from ipaddress import ip_network
 
 from ..kube.network.load_balancers import is_load_balancer, requested_addresses
 from ..kube.network.servers import SERVERS, Server, for_each_paperclip, split_list
-from ..rule import Problem, stack_rule
+from ..rule import Problem, stack_rule, warning
 
 
 @stack_rule(*SERVERS)
 @for_each_paperclip
 def check(server: Server) -> Iterator[Problem]:
     trusted = server.variables["TRUST_PROXY"]
-    if any(_covers_clients(entry, server) for entry in split_list(trusted)):
-        yield Problem(
-            "warning",
+    if any(_covers_clients(entry, server) for entry in split_list(trusted.presumed)):
+        yield warning(
             "has a TRUST_PROXY that covers ordinary clients as well as its proxy: they "
             "can forge their address and host.",
             "List only loopback and the cluster's pod network.",

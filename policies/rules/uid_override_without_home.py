@@ -46,7 +46,7 @@ spec:
 from collections.abc import Iterator
 
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule
+from ..rule import Problem, container_rule, warning
 
 _NOBODY = 65534
 _NEED_A_HOME = ("npm", "npx", "yarn", "pnpm", "pip", "pip3", "pipx", "uv", "helm", "gpg", "cargo")
@@ -66,8 +66,7 @@ def check(process: Process) -> Iterator[Problem]:
     else:
         return
     if process.environment()["HOME"].is_unset and not any("HOME=" in it for it in process.argv):
-        yield Problem(
-            "warning",
+        yield warning(
             f"runs container {process.name} as uid {uid} with HOME unset. {cause}, so writes may "
             "fail with Permission denied.",
             f"Set HOME to a writable folder{f', or run as uid {own}' if own else ''}.",

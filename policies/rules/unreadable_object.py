@@ -39,13 +39,13 @@ This is no schema validation: only the values that some rule reads are looked at
 from collections.abc import Iterator
 
 from ..kube import Resource, Unreadable
-from ..rule import Outcome, Problem, review
+from ..rule import Outcome, Problem, review, warning
 
 
 @review
 def check(resource: Resource, outcome: Outcome) -> Iterator[Problem]:
     if not resource.kind:
-        yield Problem("warning", "has no kind, so it was not checked.", "Set apiVersion and kind.")
+        yield warning("has no kind, so it was not checked.", "Set apiVersion and kind.")
     by_cause: dict[str, list[str]] = {}
     for rule_id, error in outcome.stopped.items():
         by_cause.setdefault(_cause(resource, error), []).append(rule_id)
@@ -53,12 +53,12 @@ def check(resource: Resource, outcome: Outcome) -> Iterator[Problem]:
         error = outcome.stopped[rule_ids[0]]
         message = f"was not fully checked by {', '.join(rule_ids)}: {cause}."
         if not isinstance(error, Unreadable):
-            yield Problem("warning", message, "Report this as a bug in the rule.")
+            yield warning(message, "Report this as a bug in the rule.")
         elif error.unknown:
             fix = "Give the value literally to have it checked before the update."
-            yield Problem("warning", message, fix, error.field)
+            yield warning(message, fix, error.field)
         else:
-            yield Problem("warning", message, "Correct the value.", error.field)
+            yield warning(message, "Correct the value.", error.field)
 
 
 def _cause(resource: Resource, error: Exception) -> str:

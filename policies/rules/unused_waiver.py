@@ -37,7 +37,7 @@ set of manifests may be needed in the whole.
 from collections.abc import Iterator
 
 from ..kube import Resource
-from ..rule import Outcome, Problem, review
+from ..rule import Outcome, Problem, review, warning
 from ..waivers import WAIVER_PREFIX, waivers
 
 
@@ -47,8 +47,7 @@ def check(resource: Resource, outcome: Outcome) -> Iterator[Problem]:
         is_valid = reason and rule_id in outcome.rule_ids
         has_run = rule_id not in outcome.disabled and rule_id not in outcome.stopped
         if is_valid and has_run and rule_id not in outcome.fired:
-            yield Problem(
-                "warning",
+            yield warning(
                 f"waives {rule_id}, which finds nothing on it.",
                 f"Remove the annotation {WAIVER_PREFIX}{rule_id}.",
                 resource["metadata"]["annotations"][WAIVER_PREFIX + rule_id],

@@ -56,7 +56,7 @@ from collections.abc import Iterator
 
 from ..kube.pods.mounts import Mount, claims_behind, starts_empty
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule
+from ..rule import Problem, container_rule, warning
 
 
 @container_rule
@@ -82,7 +82,7 @@ def check(process: Process) -> Iterator[Problem]:
                 f"mounts volume {mount.volume} in container {process.name}, which is not root. "
                 f"It is {cause}, so writes may fail with Permission denied."
             )
-            yield Problem("warning", message, fix, mount.at)
+            yield warning(message, fix, mount.at)
             return
 
 

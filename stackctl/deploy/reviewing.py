@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube import Manifest, Resource, kinds
+from agent_stack.policies.kube import Resource, kinds
 
 from ..changes import Action, Effect, Report, Step, review
 from ..changes.edits import changed_fields
@@ -53,7 +53,7 @@ def _with_drift_and_errors(
     steps: list[Step], transcript: Transcript, inspect: Callable[[Step], Iterable[Effect]]
 ) -> Iterator[Step]:
     drifted = {
-        _identity(it.old.manifest): (it.old.manifest, effect)
+        Resource(it.old.manifest).identity: (it.old.manifest, effect)
         for it in transcript.refreshed
         if it.old and (effect := _drift(it.old, it))
     }
@@ -61,10 +61,10 @@ def _with_drift_and_errors(
     errors = defaultdict(list)
     for urn, text in transcript.errors:
         if urn in objects:
-            errors[_identity(objects[urn])].append(text)
+            errors[Resource(objects[urn]).identity].append(text)
 
     for step in steps:
-        identity = _identity(step.old or step.new or {})
+        identity = Resource(step.old or step.new or {}).identity
         _, effect = drifted.pop(identity, (None, None))
         notes: list[Effect | None] = [effect, *map(refusal, errors[identity]), *inspect(step)]
         yield replace(
@@ -107,7 +107,3 @@ def _unreported_failures(transcript: Transcript, report: Report) -> Iterator[str
     for _, text in transcript.violations:
         if not any(message in text for message in reported):
             yield f"A policy says: {without_values(text)}."
-
-
-def _identity(manifest: Manifest) -> object:
-    return Resource(manifest).identity

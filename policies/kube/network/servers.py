@@ -147,8 +147,9 @@ def is_blank(variable: Variable) -> bool:
     return variable.is_unset or (variable.value is not None and not variable.value.strip())
 
 
-def split_list(variable: Variable) -> list[str]:
-    return [entry.strip() for entry in (variable.presumed or "").split(",") if entry.strip()]
+def split_list(text: str | None) -> list[str]:
+    """Returns the entries of a comma-separated setting."""
+    return [entry.strip() for entry in (text or "").split(",") if entry.strip()]
 
 
 def host_of(url: str | None) -> str | None:

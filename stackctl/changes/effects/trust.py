@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from agent_stack.policies.kube import Resource, Workload
 from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks, parse_network
+from agent_stack.policies.kube.network.servers import split_list
 from agent_stack.policies.kube.pods.pod_security import ENFORCE
 from agent_stack.policies.kube.pods.process import Process
 
@@ -34,7 +35,7 @@ def trusted_proxies(setting: str | None) -> list[str]:
     # A count of hops trusts the nearest peer, whoever that is.
     return [
         network
-        for it in _entries(setting)
+        for it in split_list(setting)
         for network in _NAMED_RANGES.get(it, EVERYWHERE if it.isdecimal() else [it])
     ]
 
@@ -75,17 +76,13 @@ def _variables(read: ReadVariable) -> Iterator[Effect]:
     for name in ("TRUST_PROXY", "CLAUDE_LOGIN_TRUSTED_PROXIES"):
         if wider := list(filter(parse_network, added_networks(*map(trusted_proxies, read(name))))):
             yield exposure(f"{name} now believes headers from {listing(wider)}.")
-    was, now = map(_entries, read("PAPERCLIP_ALLOWED_HOSTNAMES"))
+    was, now = map(split_list, read("PAPERCLIP_ALLOWED_HOSTNAMES"))
     if any(map(_is_outside_name, set(now) - set(was))):
         yield exposure("Paperclip answers to a new host name.")
     for (name, unsafe), reason in _UNSAFE_VALUES.items():
         old, new = read(name)
         if old != unsafe == new:
             yield exposure(reason)
-
-
-def _entries(setting: str | None) -> list[str]:
-    return [entry.strip() for entry in (setting or "").split(",") if entry.strip()]
 
 
 def _is_outside_name(host: str) -> bool:
