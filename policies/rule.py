@@ -12,6 +12,8 @@ from .kube.kinds import WORKLOADS
 from .kube.pods.process import Process, processes
 
 R = TypeVar("R", bound=Resource)
+Problems = Iterator[Problem]
+"""What a rule returns: it yields each problem that it finds."""
 
 
 class Outcome(NamedTuple):

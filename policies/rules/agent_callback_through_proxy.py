@@ -74,16 +74,14 @@ spec:
 Agents that run outside the pod do need the route. Waive the rule for those.
 """
 
-from collections.abc import Iterator
-
 from ..kube.network import servers
 from ..kube.network.servers import Server
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 
 @stack_rule(*servers.SERVERS)
 @servers.for_each_paperclip
-def check(server: Server) -> Iterator[Problem]:
+def check(server: Server) -> Problems:
     callback = server.variables["PAPERCLIP_API_URL"]
     if servers.is_blank(callback):
         callback = servers.public_url(server)

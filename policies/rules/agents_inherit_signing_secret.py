@@ -42,15 +42,13 @@ spec:
 This prevents accidents only, as agents share the server's uid. They see `DATABASE_URL` in any case.
 """
 
-from collections.abc import Iterator
-
 from ..kube.network.servers import SERVERS, Server, for_each_paperclip, is_blank
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 
 @stack_rule(*SERVERS)
 @for_each_paperclip
-def check(server: Server) -> Iterator[Problem]:
+def check(server: Server) -> Problems:
     secret = server.variables["BETTER_AUTH_SECRET"]
     if secret.is_set and not is_blank(secret):
         yield warning(

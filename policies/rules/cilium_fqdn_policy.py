@@ -40,14 +40,12 @@ The failure depends on Cilium's version and on the node's state, and manifests s
 such policies work on your cluster, turn the rule `off` in the config.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Index, Resource, kinds
-from ..rule import Problem, rule, warning
+from ..rule import Problems, rule, warning
 
 
 @rule(kinds.CILIUM_POLICY, kinds.CILIUM_CLUSTER_POLICY)
-def check(policy: Resource, index: Index) -> Iterator[Problem]:
+def check(policy: Resource, index: Index) -> Problems:
     rules = [each for spec in (policy["spec"], *policy["specs"]) for each in spec["egress"]]
     by_name = next((each["toFQDNs"] for each in rules if any(each["toFQDNs"])), None)
     if by_name is None:

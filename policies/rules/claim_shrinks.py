@@ -45,18 +45,16 @@ No cluster is asked, so a claim with no status and no entry under `existing` is 
 a StatefulSet's claim templates, which cannot be changed at all.
 """  # noqa: E501
 
-from collections.abc import Iterator
-
 from ..kube import Field, Index, Resource, as_written, kinds, live_versions
 from ..kube.quantity import quantity
-from ..rule import Problem, error_if_whole, rule, warning
+from ..rule import Problem, Problems, error_if_whole, rule, warning
 
 _ROUNDING = 2**30  # many drivers round a request up to a whole Gi
 _FIX = "Ask for the live size or more. To shrink, copy the data to a new claim."
 
 
 @rule(kinds.CLAIM)
-def check(claim: Resource, index: Index) -> Iterator[Problem]:
+def check(claim: Resource, index: Index) -> Problems:
     live = next(iter(live_versions(claim, index)), None)
     capacity = _capacity(live or as_written(claim))
     request = _request(claim)

@@ -46,18 +46,17 @@ spec:
 - An operator or an init container may do the entrypoint's work. Waive the rule there.
 """  # noqa: E501
 
-from collections.abc import Iterator
 from posixpath import basename
 
 from ..kube.pods.launch import INIT, REAPERS, Launch, launch
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule, warning
+from ..rule import Problem, Problems, container_rule, warning
 
 _FIX = "Move it to args, and leave command unset."
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     command = process.container["command"]
     if not (words := command.texts()):
         return

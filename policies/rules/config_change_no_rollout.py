@@ -58,12 +58,12 @@ spec:
 """
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from typing import cast
 
 from ..kube import UNKNOWN, Grouping, Index, Resource, Workload, kinds, lazy_pattern, skip_unknown
 from ..kube.pods.references import Reference, pod_references
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 _ROLLING = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.ROLLOUT)
 _CHECKSUM = lazy_pattern(r"checksum|hash|sha\d*(?![a-z])|md5|digest|rollme|config.?(rev|ver)", re.I)
@@ -73,7 +73,7 @@ _HASHED_NAME = lazy_pattern(r"-((?=[a-f]*\d)[0-9a-f]{7,64}|[24-9bcdfghkmt]{10})$
 
 
 @stack_rule(*_ROLLING)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     with skip_unknown:
         read_once = _read_once(workload)
         if not read_once or _restarts_on_change(workload):

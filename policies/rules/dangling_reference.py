@@ -65,7 +65,7 @@ from ..kube.network.routes import ROUTES, backends
 from ..kube.pods.claims import claim_templates
 from ..kube.pods.contents import contents, target_name
 from ..kube.pods.references import pod_references, service_hosts
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 _RESULTS = {
     kinds.SERVICE_ACCOUNT: "no pod will be created",
@@ -86,7 +86,7 @@ _MAX_NAME_LENGTH = 253
 
 
 @stack_rule(*kinds.WORKLOADS, *ROUTES, kinds.CONFIG_MAP)
-def check(resource: Resource, index: Index) -> Iterator[Problem]:
+def check(resource: Resource, index: Index) -> Problems:
     seen = set()
     for kind, name, namespace, at in _references(resource):
         if (kind, name, namespace) in seen:

@@ -40,16 +40,14 @@ The image is known by its name, `ruflo-server` or `ruvocal`. Whether `/app/db` i
 `state-path-not-persisted` to say.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Index, Workload
 from ..kube.network.servers import SERVERS, containers_named
 from ..kube.pods.environment import Environment
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 
 @stack_rule(*SERVERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     for container in containers_named(workload, "ruflo-server", "ruvocal"):
         url = Environment(workload, container, index)["DATABASE_URL"]
         if url.is_set:

@@ -43,25 +43,23 @@ Names shaped like the variables that Kubernetes adds for Services are left alone
 set further down. A name that is set nowhere is not quoted, as it may be part of a password.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Container, Index, Workload, is_whole, kinds, lazy_pattern, skip_unknown
 from ..kube.pods.environment import Environment, references
-from ..rule import Problem, error_if_whole, rule, warning
+from ..rule import Problem, Problems, error_if_whole, rule, warning
 
 _CAPITALS = lazy_pattern(r"[A-Z_][A-Z0-9_]*")
 _FROM_A_SERVICE = lazy_pattern(r"_SERVICE_HOST$|_SERVICE_PORT|_PORT$|_PORT_\d+_")
 
 
 @rule(*kinds.WORKLOADS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     for container in workload.containers:
         with skip_unknown:
             if any("$(" in str(it["value"].value) for it in container["env"].entries_with("value")):
                 yield from _unresolved(workload, container, index)
 
 
-def _unresolved(workload: Workload, container: Container, index: Index) -> Iterator[Problem]:
+def _unresolved(workload: Workload, container: Container, index: Index) -> Problems:
     variables = Environment(workload, container, index)
     entries = [(entry["name"].text(), entry["value"]) for entry in container["env"]]
     last = {name: position for position, (name, _) in enumerate(entries)}

@@ -33,14 +33,12 @@ spec:
 One that is defined twice, or has no store and neither list, may be a patch and gives a warning.
 """
 
-from collections.abc import Iterator
-
 from ..kube import UNKNOWN, Index, Resource, is_whole, kinds
-from ..rule import Problem, rule
+from ..rule import Problem, Problems, rule
 
 
 @rule(kinds.EXTERNAL_SECRET, "ClusterExternalSecret.external-secrets.io")
-def check(resource: Resource, index: Index) -> Iterator[Problem]:
+def check(resource: Resource, index: Index) -> Problems:
     spec = resource["spec"]
     if resource.qualified_kind != kinds.EXTERNAL_SECRET:
         spec = spec["externalSecretSpec"]

@@ -38,13 +38,12 @@ spec:
 """  # noqa: E501
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 from ..kube import Index, Workload, kinds, lazy_pattern
 from ..kube.image_reference import parse_image
 from ..kube.pods.process import processes
-from ..rule import Problem, rule, warning
+from ..rule import Problems, rule, warning
 
 _CHANNEL = lazy_pattern(
     "latest|stable|unstable|main|master|trunk|head|mainline|edge|nightly|daily|dev|devel|develop|"
@@ -57,7 +56,7 @@ _INJECTED = "auto"  # Istio's webhook puts the real image in its place
 
 
 @rule(*kinds.WORKLOADS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     if str(workload.annotations.get("helm.sh/hook")).startswith("test"):
         return
     floating = [

@@ -55,13 +55,13 @@ the name misleads, or if the gateway checks no keys.
 """
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 
 from ..kube import Field, Grouping, Index, Resource, Workload, kinds, lazy_pattern, skip_unknown
 from ..kube.network.servers import host_of
 from ..kube.pods.contents import contents, external_secrets
 from ..kube.pods.environment import Environment, Variable
-from ..rule import Problem, stack_rule
+from ..rule import Problem, Problems, stack_rule
 
 _PROVIDER = lazy_pattern(
     r"(?<![a-z])(open.?router|anthropic|groq|mistral|deepseek|gemini|together.?ai|xai)(?![a-z])",
@@ -72,7 +72,7 @@ _ONE_KEY = lazy_pattern(r'\{\{-?\s*(?:\.(\w+)|index \. "([^"]+)")\s*(?:\|[\s\w|]
 
 
 @stack_rule(*kinds.WORKLOADS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     if not index.lookup(_WITH_PROVIDER_KEYS, workload.namespace):
         return
     for container in workload.containers:

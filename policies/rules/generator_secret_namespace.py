@@ -66,14 +66,14 @@ from collections.abc import Iterator
 
 from ..kube import UNKNOWN, Grouping, Index, Resource, kinds, skip_unknown
 from ..kube.pods.contents import contents
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 _GROUP = "generators.external-secrets.io"
 _CLUSTER_WIDE = Grouping(f"ClusterGenerator.{_GROUP}", lambda generator: [generator.name])
 
 
 @stack_rule(kinds.EXTERNAL_SECRET)
-def check(external_secret: Resource, index: Index) -> Iterator[Problem]:
+def check(external_secret: Resource, index: Index) -> Problems:
     here = external_secret.stated_namespace
     if here is None or external_secret.namespace is UNKNOWN:
         return

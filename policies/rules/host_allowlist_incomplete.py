@@ -90,7 +90,7 @@ from ..kube.network.load_balancers import requested_addresses
 from ..kube.network.servers import Server
 from ..kube.pods.environment import State
 from ..kube.pods.references import service_hosts
-from ..rule import Problem, error_if_whole, rule, warning
+from ..rule import Problem, Problems, error_if_whole, rule, warning
 
 LIST = "PAPERCLIP_ALLOWED_HOSTNAMES"
 EXPOSURE = "PAPERCLIP_DEPLOYMENT_EXPOSURE"
@@ -100,7 +100,7 @@ _NEVER_MATCHES = lazy_pattern(r"[/*]|^[^:]*:\d*$|\]:")
 
 @rule(*servers.SERVERS)
 @servers.for_each_paperclip
-def check(server: Server) -> Iterator[Problem]:
+def check(server: Server) -> Problems:
     exposure, listed = (server.variables[it] for it in (EXPOSURE, LIST))
     if exposure.is_set and exposure.presumed in (None, "public"):
         return

@@ -45,18 +45,17 @@ spec:
 - Autoscalers are not followed. DaemonSets, which by default stop the old pod first, are not judged.
 """
 
-from collections.abc import Iterator
 from itertools import islice
 
 from ..kube import Index, Workload, kinds
 from ..kube.pods.placement import eligible_nodes, pinned_nodes
 from ..kube.pods.ports import Port, declared_ports
 from ..kube.pods.scaling import Handover, handover
-from ..rule import Level, Problem, error_if_whole, rule
+from ..rule import Level, Problem, Problems, error_if_whole, rule
 
 
 @rule(kinds.DEPLOYMENT, kinds.ROLLOUT)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     if not any(_binds_host(workload, port) for port in declared_ports(workload)):
         return
     replicas = max(workload["spec"]["replicas"].integer(1), 1)

@@ -46,15 +46,13 @@ spec:
 - OpenShift adds group 0 to every container. Turn the rule off there.
 """
 
-from collections.abc import Iterator
-
 from ..kube.pods.mounts import holding
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule
+from ..rule import Problem, Problems, container_rule
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     group = process.facts.group
     if group is None or not (stated := process.security("runAsGroup")):
         return

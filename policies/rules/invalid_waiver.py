@@ -38,16 +38,14 @@ spec:
 Any text counts as a reason. This rule cannot itself be waived.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Resource
 from ..kube.strict import suggestion
-from ..rule import Outcome, Problem, review
+from ..rule import Outcome, Problem, Problems, review
 from ..waivers import WAIVER_PREFIX, waivers
 
 
 @review
-def check(resource: Resource, outcome: Outcome) -> Iterator[Problem]:
+def check(resource: Resource, outcome: Outcome) -> Problems:
     for rule_id, reason in waivers(resource).items():
         at = resource["metadata"]["annotations"][WAIVER_PREFIX + rule_id]
         if rule_id not in outcome.rule_ids:

@@ -60,7 +60,7 @@ from ..kube.network.servers import SERVERS
 from ..kube.pods.contents import contents
 from ..kube.pods.mounts import mounts
 from ..kube.pods.references import pod_references
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 _FILE = "inventory.yaml"
 _FOLDERS = ("/etc/ruflo-shell", "/etc/paperclip-shell")
@@ -70,7 +70,7 @@ _MAX_DEPTH = 10
 
 
 @stack_rule(*SERVERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     for each in pod_references(workload):
         if each.kind != kinds.CONFIG_MAP or each.use == "variable":
             continue

@@ -72,7 +72,7 @@ from ..kube.network.load_balancers import (
 )
 from ..kube.network.selection import pod_selector
 from ..kube.pods.ports import protocol
-from ..rule import Level, Problem, error_if_whole, rule
+from ..rule import Level, Problem, Problems, error_if_whole, rule
 
 _METALLB_KEYS = ("metallb.io/allow-shared-ip", "metallb.universe.tf/allow-shared-ip")
 
@@ -82,7 +82,7 @@ _HOLDING = Grouping(kinds.SERVICE, held_addresses)
 
 
 @rule(kinds.SERVICE)
-def check(service: Resource, index: Index) -> Iterator[Problem]:
+def check(service: Resource, index: Index) -> Problems:
     for address, place in requested_addresses(service).items():
         for other in _earlier_requesters(service, address, index):
             if refusal := _why_not_shared(as_written(service), as_written(other), index):

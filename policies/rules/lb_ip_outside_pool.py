@@ -51,17 +51,15 @@ spec: {type: LoadBalancer, ports: [{port: 80}]}
   if another balancer serves it.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Index, Resource, Unreadable, as_written, kinds
 from ..kube.labels import label_selector
 from ..kube.network import load_balancers
 from ..kube.network.load_balancers import Address
-from ..rule import Level, Problem, error_if_whole, stack_rule
+from ..rule import Level, Problem, Problems, error_if_whole, stack_rule
 
 
 @stack_rule(kinds.SERVICE)
-def check(service: Resource, index: Index) -> Iterator[Problem]:
+def check(service: Resource, index: Index) -> Problems:
     for address, place in load_balancers.requested_addresses(service).items():
         is_held = address in load_balancers.held_addresses(service)
         if is_held or not load_balancers.is_served_by_cilium(service, index):

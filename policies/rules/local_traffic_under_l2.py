@@ -46,21 +46,19 @@ spec: {type: LoadBalancer, externalTrafficPolicy: Cluster, ports: [{port: 80}]}
 - A taint that keeps a DaemonSet off an announcing node is not seen.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Index, Resource, Workload, as_written, is_superseded, kinds
 from ..kube.labels import Requirement, Selector, label_selector
 from ..kube.network.load_balancers import is_load_balancer, selects
 from ..kube.network.selection import backends
 from ..kube.pods.placement import named_nodes, node_terms, pinned_nodes, targets_one_node
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 _ANNOUNCER = "io.cilium/l2-announcer"
 _ANY_CILIUM_NODE = Requirement("kubernetes.io/os", "In", ("linux",))
 
 
 @stack_rule(kinds.SERVICE)
-def check(service: Resource, index: Index) -> Iterator[Problem]:
+def check(service: Resource, index: Index) -> Problems:
     traffic = service["spec"]["externalTrafficPolicy"]
     if traffic.value != "Local":
         return

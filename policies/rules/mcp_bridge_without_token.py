@@ -60,17 +60,15 @@ spec:
 The image must have `ruflo` or `ruvocal` in its name. The older builds ignore the token.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Index, Workload, skip_unknown
 from ..kube.network.servers import SERVERS, Server, containers_with, is_blank
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 _BRIDGE_PORT = 3001
 
 
 @stack_rule(*SERVERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     with skip_unknown:
         containers = containers_with(workload, "ruflo", "ruvocal")
         bridges = [Server(workload, each, index, _BRIDGE_PORT) for each in containers]

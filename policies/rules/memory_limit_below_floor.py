@@ -43,16 +43,14 @@ spec:
   LimitRange adds.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Field
 from ..kube.pods.process import Process
 from ..kube.quantity import quantity
-from ..rule import Problem, container_rule, warning
+from ..rule import Problems, container_rule, warning
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     floor = process.facts.memory_floor
     if not (floor and process.serves):
         return

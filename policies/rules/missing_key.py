@@ -63,18 +63,16 @@ replicator or secret generator, or OpenShift's CA bundle. If another controller 
 the rule.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Index, Workload, kinds
 from ..kube.pods.contents import contents, external_secrets
 from ..kube.pods.references import pod_references
-from ..rule import Problem, error_if_whole, stack_rule, warning
+from ..rule import Problem, Problems, error_if_whole, stack_rule, warning
 
 _KEYS_SHOWN = 8
 
 
 @stack_rule(*kinds.WORKLOADS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     seen = set()
     for reference in sorted(pod_references(workload), key=lambda it: it.optional):
         for key in reference.keys:

@@ -43,11 +43,9 @@ spec:
 - An image in which `/var/run` is a folder of its own is safe with `/run/secrets`. Waive the rule.
 """
 
-from collections.abc import Iterator
-
 from ..kube import UNKNOWN, Index, Workload, as_written, is_whole, kinds
 from ..kube.pods.mounts import mounts
-from ..rule import Problem, rule
+from ..rule import Problem, Problems, rule
 
 _PATHS = ("/run/secrets", "/var/run/secrets")
 _ALWAYS_READ_ONLY = ("secret", "configMap", "projected", "downwardAPI", "image")
@@ -55,7 +53,7 @@ _AUTOMOUNT = "automountServiceAccountToken"
 
 
 @rule(*kinds.WORKLOADS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     for container in workload.containers:
         for mount in mounts(workload, container):
             path = mount.path

@@ -74,14 +74,14 @@ from ..kube.network.reachability import STRANGER, Pod, Verdict, isolating, pod_o
 from ..kube.network.routes import ROUTES
 from ..kube.network.selection import backends, target_of
 from ..kube.pods.ports import protocol
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 _RESOLVERS = ((Pod("kube-system"), 53), (Pod("openshift-dns"), 5353))
 _MOST_COMPARED = 20  # keeps the work linear where very many workloads share their labels
 
 
 @stack_rule(*kinds.POD_MAKERS, *ROUTES)
-def check(caller: Resource, index: Index) -> Iterator[Problem]:
+def check(caller: Resource, index: Index) -> Problems:
     if caller.namespace is UNKNOWN or not index.of_kind(kinds.NETWORK_POLICY):
         return
     if isinstance(caller, Workload):
@@ -132,9 +132,7 @@ def _targets(service: Resource, call: Call, server: Pod) -> Iterator[tuple[int, 
                 yield target, transport
 
 
-def _without_dns(
-    workload: Workload, pod: Pod, calls: list[Call], index: Index
-) -> Iterator[Problem]:
+def _without_dns(workload: Workload, pod: Pod, calls: list[Call], index: Index) -> Problems:
     policies = isolating(pod, "egress", index)
     if not policies or workload.pod["dnsPolicy"].text() in ("None", "Default"):
         return

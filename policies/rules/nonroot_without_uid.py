@@ -37,14 +37,12 @@ spec:
 - OpenShift and some webhooks add a `runAsUser` on admission. Turn the rule off there.
 """
 
-from collections.abc import Iterator
-
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule
+from ..rule import Problem, Problems, container_rule
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     required = process.security("runAsNonRoot")
     if not required.flag():
         return

@@ -45,17 +45,16 @@ spec:
 - The objects are taken to be for one cluster. A pool that overlays define twice gives a warning.
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 
 from ..kube import Index, Resource, Unreadable, kinds
 from ..kube.network.load_balancers import Block, blocks, pools
-from ..rule import Problem, error_if_whole, rule
+from ..rule import Problem, Problems, error_if_whole, rule
 
 
 @rule(kinds.IP_POOL)
-def check(pool: Resource, index: Index) -> Iterator[Problem]:
+def check(pool: Resource, index: Index) -> Problems:
     taken: list[tuple[Block, Resource]] = []
     for other in takewhile(lambda each: each is not pool, pools(index)):
         if other.name != pool.name:

@@ -55,7 +55,7 @@ from ..kube import is_whole, lazy_pattern
 from ..kube.network import servers
 from ..kube.network.servers import Server
 from ..kube.pods.environment import Environment, Variable
-from ..rule import Problem, error_if_whole, stack_rule, warning
+from ..rule import Problem, Problems, error_if_whole, stack_rule, warning
 
 _SWITCH_OR_HOPS = lazy_pattern(r"true|false|0|[1-9]\d*")
 _PEER = lazy_pattern(r"loopback|linklocal|uniquelocal|([\d.]{7,15}|(?=.*:)[\da-fA-F:]+)(/\d{1,3})?")
@@ -66,7 +66,7 @@ _EXITS = "Paperclip will exit at start."
 
 @stack_rule(*servers.SERVERS)
 @servers.for_each_paperclip
-def check(server: Server) -> Iterator[Problem]:
+def check(server: Server) -> Problems:
     workload, index = server.workload, server.index
     for variable, message, fix in _invalid_settings(server.variables):
         yield Problem(error_if_whole(index, workload), message, fix, variable.at)

@@ -53,13 +53,12 @@ spec:
 - A `subPath` has no `lost+found`, but the kubelet creates it for root.
 """  # noqa: E501
 
-from collections.abc import Iterator
 from posixpath import basename
 
 from ..kube.pods.mounts import Mount, claims_behind, holding, starts_empty
 from ..kube.pods.process import Process
 from ..kube.pods.state import state_paths
-from ..rule import Problem, container_rule, warning
+from ..rule import Problem, Problems, container_rule, warning
 
 _SUBFOLDER = (
     "Set PGDATA to a folder below the mount. If a database is there already, move it first."
@@ -67,7 +66,7 @@ _SUBFOLDER = (
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     if not process.facts.postgres:
         return
     for state in state_paths(process)[:1]:
@@ -80,7 +79,7 @@ def check(process: Process) -> Iterator[Problem]:
             yield from _made_group_writable(process)
 
 
-def _at_the_root(process: Process, mount: Mount) -> Iterator[Problem]:
+def _at_the_root(process: Process, mount: Mount) -> Problems:
     where = (
         f"has the data directory of container {process.name} at the root of volume {mount.volume}"
     )
@@ -108,7 +107,7 @@ def _resets_mode(process: Process) -> bool:
     return process.facts.postgres == "resetsMode" and not is_bypassed
 
 
-def _made_group_writable(process: Process) -> Iterator[Problem]:
+def _made_group_writable(process: Process) -> Problems:
     security = process.workload.pod["securityContext"]
     if security["fsGroup"] and security["fsGroupChangePolicy"].text() != "OnRootMismatch":
         yield warning(

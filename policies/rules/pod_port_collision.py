@@ -46,7 +46,7 @@ from typing import NamedTuple
 from ..kube import Container, Field, Index, Workload, kinds
 from ..kube.pods.environment import Environment
 from ..kube.pods.ports import declared_ports
-from ..rule import Problem, error_if_whole, rule
+from ..rule import Problem, Problems, error_if_whole, rule
 
 
 class _Listener(NamedTuple):
@@ -58,7 +58,7 @@ class _Listener(NamedTuple):
 
 
 @rule(*kinds.WORKLOADS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     if len(workload.containers) < 2:
         return
     holders: dict[tuple[int, str], _Listener] = {}

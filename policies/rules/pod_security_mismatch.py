@@ -59,18 +59,16 @@ spec:
 - Where overlays disagree on the level, or may add a missing setting, the finding is a warning.
 """  # noqa: E501
 
-from collections.abc import Iterator
-
 from .. import kube
 from ..kube import UNKNOWN, Index, Resource, Workload, kinds
 from ..kube.pods.pod_security import ENFORCE, LATEST, Violation, violations
-from ..rule import Level, Problem, rule, warning
+from ..rule import Level, Problem, Problems, rule, warning
 
 _VERSION = kube.lazy_pattern(r"v1\.([0-9]{1,3})")
 
 
 @rule(*kinds.POD_MAKERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     is_admitted = workload.qualified_kind == kinds.POD and workload["status"]["phase"].value
     if workload.namespace is UNKNOWN or is_admitted:
         return
@@ -100,7 +98,7 @@ def _enforced(namespace: Resource) -> tuple[str, int]:
     return labels[ENFORCE].text(), int(pinned[1]) if pinned else LATEST
 
 
-def _under_cluster_default(workload: Workload) -> Iterator[Problem]:
+def _under_cluster_default(workload: Workload) -> Problems:
     if workload.namespace != "kube-system" and (found := [*violations(workload, "baseline")]):
         yield warning(
             f"has {_listing(found)}, and its namespace sets no Pod Security level. A cluster that "

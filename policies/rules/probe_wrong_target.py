@@ -48,15 +48,13 @@ spec:
 - If a source of variables that is not at hand could settle it, an error becomes a warning.
 """  # noqa: E501
 
-from collections.abc import Iterator
-
 from ..kube import Field, is_whole, lazy_pattern
 from ..kube.image_facts import PROBES
 from ..kube.network.servers import LOOPBACK, PAPERCLIP_PORT, Server, host_of, public_url
 from ..kube.pods.environment import State
 from ..kube.pods.ports import declared_ports, is_literal, number_or_name
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule, warning
+from ..rule import Problem, Problems, container_rule, warning
 
 _LOOPBACK_FLAG = lazy_pattern(
     r"(?:^|\s)--?[\w.-]*(?:listen|bind)[\w.-]*[= ](?:\w+://)?(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)"
@@ -69,7 +67,7 @@ _OUTCOMES = {
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     facts = process.facts
     may_be_on_loopback = None
     for kind in PROBES:

@@ -37,16 +37,14 @@ Who owns the live block is not read. The switch goes through if your own earlier
 its fields, and with a client-side `kubectl apply`, which is Argo CD's default.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Index, Workload, kinds, live_versions
-from ..rule import Problem, rule, warning
+from ..rule import Problem, Problems, rule, warning
 
 _CLEAR = '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'
 
 
 @rule(kinds.DEPLOYMENT)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     strategy = workload["spec"]["strategy"]
     if strategy["type"].value != "Recreate":
         return

@@ -54,10 +54,9 @@ spec:
 """  # noqa: E501
 
 import json
-from collections.abc import Iterator
 
 from ..kube import UNKNOWN, Index, Unreadable, Workload, kinds, lazy_pattern
-from ..rule import Problem, pulumi_rule, undecided, warning
+from ..rule import Problems, pulumi_rule, undecided, warning
 
 WAIT_FOR = "pulumi.com/waitFor"
 SKIP_AWAIT = "pulumi.com/skipAwait"
@@ -68,7 +67,7 @@ _OUTCOME = "`pulumi up` can succeed while the application is down"
 
 
 @pulumi_rule(kinds.DEPLOYMENT)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     spec, annotations = workload["spec"], workload["metadata"]["annotations"]
     if spec["strategy"]["type"].text() != "Recreate":
         return

@@ -57,18 +57,16 @@ Nothing is guessed from names: without the annotation, or an optional reference 
 a Secret counts as essential. Login and database Secrets should stay required.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Index, Resource, Workload, kinds
 from ..kube.pods.contents import contents, external_secrets
 from ..kube.pods.references import Reference, pod_references
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 OPTIONAL = "agent-stack/optional"
 
 
 @stack_rule(*kinds.WORKLOADS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     by_secret: dict[str, list[Reference]] = {}
     for reference in pod_references(workload):
         if reference.kind == kinds.SECRET:

@@ -43,16 +43,14 @@ spec:
 The Service must be among the objects. One of type ExternalName, or with no ports, is not judged.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Field, Index, Resource, kinds, skip_unknown
 from ..kube.network.routes import ROUTES, Backend, backends
 from ..kube.pods.ports import is_literal, number_or_name
-from ..rule import Problem, error_if_whole, stack_rule
+from ..rule import Problem, Problems, error_if_whole, stack_rule
 
 
 @stack_rule(*ROUTES)
-def check(route: Resource, index: Index) -> Iterator[Problem]:
+def check(route: Resource, index: Index) -> Problems:
     distinct = {(it.namespace, it.service, str(it.port)): it for it in backends(route)}
     for backend in distinct.values():
         with skip_unknown:

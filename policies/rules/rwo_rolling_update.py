@@ -76,14 +76,13 @@ spec:
   `shared-exclusive-claim`.
 """  # noqa: E501
 
-from collections.abc import Iterator
 from itertools import chain
 
 from ..kube import Index, Unreadable, Workload, kinds, skip_unknown
 from ..kube.pods.claims import SharedClaims, admits_one_pod, shared_claims
 from ..kube.pods.placement import follows_itself, targets_one_node
 from ..kube.pods.scaling import Handover, autoscalers, handover, most_replicas, possible_autoscalers
-from ..rule import Problem, rule, undecided, warning
+from ..rule import Problem, Problems, rule, undecided, warning
 
 _OWN_VOLUMES = "give each pod its own volume, or use a ReadWriteMany claim."
 _STOP_FIRST = {
@@ -106,7 +105,7 @@ _MAKE_KNOWN = "Give the value literally, or run one replica with strategy Recrea
     kinds.REPLICATION_CONTROLLER,
     kinds.ROLLOUT,
 )
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     claims = shared_claims(workload, index)
     if not any(claims):
         return

@@ -56,12 +56,10 @@ spec:
 - A wrapper that a webhook or the runtime injects is not in the manifest, and is not seen.
 """  # noqa: E501
 
-from collections.abc import Iterator
-
 from ..kube import UNKNOWN, Container, Field, Index, Unreadable, Workload, kinds
 from ..kube.image_facts import INIT_SYSTEMS
 from ..kube.pods.launch import INIT, Launch, launch
-from ..rule import Problem, rule, undecided, warning
+from ..rule import Problem, Problems, rule, undecided, warning
 
 DECLARATION_PREFIX = "init.agent-stack/"
 
@@ -69,7 +67,7 @@ _FATAL = 'will crash-loop with "can only run as pid 1"'
 
 
 @rule(*kinds.WORKLOADS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     sharing = _sharing(workload.pod)
     undeclared = []
     unreadable: list[Unreadable] = []
@@ -191,7 +189,7 @@ def _init_system(workload: Workload, container: Container, index: Index) -> str 
     return None
 
 
-def _mistaken_declarations(workload: Workload) -> Iterator[Problem]:
+def _mistaken_declarations(workload: Workload) -> Problems:
     annotations = workload.template["metadata"]["annotations"]
     if annotations.value is UNKNOWN:
         return

@@ -53,11 +53,10 @@ spec:
 """  # noqa: E501
 
 import re
-from collections.abc import Iterator
 
 from ..kube import Field, FieldPath, Index, Resource, Unreadable, Workload, kinds
 from ..kube.fields import dotted
-from ..rule import Problem, rule, warning
+from ..rule import Problem, Problems, rule, warning
 from ..schemas import built_in
 from ..schemas.custom import definitions
 from ..schemas.nearest import misspelt_name, nearest_name, proper_place
@@ -68,7 +67,7 @@ _MOST_CHOICES_SHOWN = 12
 
 
 @rule()
-def check(resource: Resource, index: Index) -> Iterator[Problem]:
+def check(resource: Resource, index: Index) -> Problems:
     api_version = resource.value.get("apiVersion") if resource.kind else None
     if not isinstance(api_version, str):
         return
@@ -86,7 +85,7 @@ def check(resource: Resource, index: Index) -> Iterator[Problem]:
         yield problem
 
 
-def _problems(resource: Resource, root: Shape, index: Index, is_custom: bool) -> Iterator[Problem]:
+def _problems(resource: Resource, root: Shape, index: Index, is_custom: bool) -> Problems:
     found = mismatches(resource.manifest, root)
     if not found:
         return

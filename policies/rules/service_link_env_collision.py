@@ -52,17 +52,15 @@ spec:
   something other than the image's application.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Resource, as_written, kinds, lazy_pattern
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule
+from ..rule import Problem, Problems, container_rule
 
 _LINK = lazy_pattern(r"([A-Z][A-Z0-9_]*?)_(SERVICE_HOST|SERVICE_PORT|PORT)")
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     names = process.facts.reads_variables
     if not (names and process.workload.pod["enableServiceLinks"].flag(True)):
         return

@@ -55,12 +55,10 @@ spec:
   For other pods made elsewhere, describe their workload under `existing` in the config.
 """
 
-from collections.abc import Iterator
-
 from ..kube import UNKNOWN, Index, Resource, definitions, kinds
 from ..kube.labels import has_unreadable_workloads
 from ..kube.network.selection import backends, pod_selector
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 _LONG_RUNNING = [kind for kind in kinds.POD_MAKERS if kind not in kinds.BATCH]
 _OPERATOR_LABELS = (
@@ -70,7 +68,7 @@ _OPERATOR_LABELS = (
 
 
 @stack_rule(kinds.SERVICE)
-def check(service: Resource, index: Index) -> Iterator[Problem]:
+def check(service: Resource, index: Index) -> Problems:
     namespace, selector = service.namespace, pod_selector(service)
     if namespace is UNKNOWN or not selector:
         return

@@ -86,11 +86,11 @@ from ..kube import Field, Index, Resource, Workload, as_written, is_superseded, 
 from ..kube.pods.claims import admits_one_pod, is_node_local, shared_claims, users
 from ..kube.pods.placement import pinned_nodes, share_a_node
 from ..kube.pods.scaling import is_idle
-from ..rule import Level, Problem, error_if_whole, rule
+from ..rule import Level, Problem, Problems, error_if_whole, rule
 
 
 @rule(*kinds.POD_MAKERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     for name in shared_claims(workload, index).exclusive:
         claims = index.named(kinds.CLAIM, name, workload.namespace)
         if sum(not claim.stated_namespace for claim in claims) > 1:

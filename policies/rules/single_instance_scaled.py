@@ -46,20 +46,18 @@ spec:
 - An overlapping rollout on an exclusive claim is left to `rwo-rolling-update`.
 """
 
-from collections.abc import Iterator
-
 from ..kube import kinds
 from ..kube.pods.claims import shared_claims
 from ..kube.pods.placement import targets_one_node
 from ..kube.pods.process import Process
 from ..kube.pods.scaling import Handover, autoscalers, handover, most_replicas
-from ..rule import Problem, container_rule, warning
+from ..rule import Problem, Problems, container_rule, warning
 
 _ALONE = "must run alone. Copies do the same work twice and overwrite each other's state."
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     if process.facts.single_instance and process.serves and (problem := _extra_pods(process)):
         message = f"{problem.message}, but container {process.name} {_ALONE}"
         yield problem._replace(message=message)

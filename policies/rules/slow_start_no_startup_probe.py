@@ -41,16 +41,14 @@ spec:
 How long a start takes is not known, so this is a warning, and any startup probe passes.
 """
 
-from collections.abc import Iterator
-
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule, warning
+from ..rule import Problems, container_rule, warning
 
 _LONG_DELAY = 120
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     liveness = process.container["livenessProbe"]
     if not liveness or process.container["startupProbe"]:
         return

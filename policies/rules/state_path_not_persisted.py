@@ -56,18 +56,17 @@ spec:
 """  # noqa: E501
 
 import re
-from collections.abc import Iterator
 
 from ..kube.pods.mounts import holding, is_within
 from ..kube.pods.process import Process
 from ..kube.pods.state import StatePath, state_paths
-from ..rule import Problem, container_rule, warning
+from ..rule import Problem, Problems, container_rule, warning
 
 _LOST = "lost when the pod is replaced"
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     for state in state_paths(process):
         if problem := _problem_with(state, process):
             yield problem._replace(from_absence=process.may_gain_variables)

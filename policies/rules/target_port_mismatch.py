@@ -56,19 +56,18 @@ spec:
 """
 
 import re
-from collections.abc import Iterator
 
 from ..kube import UNKNOWN, Field, Index, Resource, Workload, definitions, kinds
 from ..kube.labels import has_unreadable_workloads
 from ..kube.network.selection import backends, is_headless, target_of
 from ..kube.pods.ports import declared_ports, protocol
-from ..rule import Problem, error_if_whole, stack_rule
+from ..rule import Problem, Problems, error_if_whole, stack_rule
 
 _INJECTED = ("http-envoy-prom", "linkerd-admin", "linkerd-proxy")
 
 
 @stack_rule(kinds.SERVICE)
-def check(service: Resource, index: Index) -> Iterator[Problem]:
+def check(service: Resource, index: Index) -> Problems:
     backend = next(backends(service, index), None)
     if backend is None or service.namespace is UNKNOWN or is_headless(service):
         return

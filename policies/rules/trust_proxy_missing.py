@@ -70,17 +70,15 @@ The proxy's address is not known, so any network or hop count passes. A service 
 requests from loopback needs a waiver.
 """
 
-from collections.abc import Iterator
-
 from ..kube.network.servers import SERVERS, Server, for_each_paperclip, split_list
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 _NO_OTHER_POD = {"false", "0", "loopback", "127.0.0.1", "::1"}
 
 
 @stack_rule(*SERVERS)
 @for_each_paperclip
-def check(server: Server) -> Iterator[Problem]:
+def check(server: Server) -> Problems:
     trusted = server.variables["TRUST_PROXY"]
     is_known = trusted.is_unset or trusted.value is not None
     if is_known and _NO_OTHER_POD.issuperset(split_list(trusted.presumed)) and server.routes:

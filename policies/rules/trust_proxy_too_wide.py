@@ -40,18 +40,17 @@ spec:
 Only Paperclip is judged: other programs read a variable of this name in their own ways.
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_network
 
 from ..kube.network.load_balancers import is_load_balancer, requested_addresses
 from ..kube.network.servers import SERVERS, Server, for_each_paperclip, split_list
-from ..rule import Problem, stack_rule, warning
+from ..rule import Problems, stack_rule, warning
 
 
 @stack_rule(*SERVERS)
 @for_each_paperclip
-def check(server: Server) -> Iterator[Problem]:
+def check(server: Server) -> Problems:
     trusted = server.variables["TRUST_PROXY"]
     if any(_covers_clients(entry, server) for entry in split_list(trusted.presumed)):
         yield warning(

@@ -43,17 +43,15 @@ spec:
 - A container whose `envFrom` cannot be read may get `HOME` from there, and passes.
 """  # noqa: E501
 
-from collections.abc import Iterator
-
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule, warning
+from ..rule import Problems, container_rule, warning
 
 _NOBODY = 65534
 _NEED_A_HOME = ("npm", "npx", "yarn", "pnpm", "pip", "pip3", "pipx", "uv", "helm", "gpg", "cargo")
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     stated = process.security("runAsUser")
     if not (uid := stated.integer(0)):
         return

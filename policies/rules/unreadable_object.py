@@ -36,14 +36,12 @@ spec:
 This is no schema validation: only the values that some rule reads are looked at.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Resource, Unreadable
-from ..rule import Outcome, Problem, review, warning
+from ..rule import Outcome, Problems, review, warning
 
 
 @review
-def check(resource: Resource, outcome: Outcome) -> Iterator[Problem]:
+def check(resource: Resource, outcome: Outcome) -> Problems:
     if not resource.kind:
         yield warning("has no kind, so it was not checked.", "Set apiVersion and kind.")
     by_cause: dict[str, list[str]] = {}

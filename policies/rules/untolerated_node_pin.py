@@ -53,19 +53,17 @@ spec:
   node and a status, and tolerations that a webhook adds.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Index, Workload, is_whole, kinds
 from ..kube.pods import placement
 from ..kube.pods.placement import Taint
-from ..rule import Problem, rule
+from ..rule import Problem, Problems, rule
 
 # Nearly every chart selects these, and means no node in particular.
 _PLATFORM_LABELS = ("kubernetes.io/os", "kubernetes.io/arch")
 
 
 @rule(*kinds.POD_MAKERS)
-def check(workload: Workload, index: Index) -> Iterator[Problem]:
+def check(workload: Workload, index: Index) -> Problems:
     if not index.of_kind(kinds.NODE) or not _chooses_nodes(workload):
         return
     pod = workload.pod

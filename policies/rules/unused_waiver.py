@@ -34,15 +34,13 @@ A waiver is left alone if its rule is off or could not finish. One that looks un
 set of manifests may be needed in the whole.
 """
 
-from collections.abc import Iterator
-
 from ..kube import Resource
-from ..rule import Outcome, Problem, review, warning
+from ..rule import Outcome, Problems, review, warning
 from ..waivers import WAIVER_PREFIX, waivers
 
 
 @review
-def check(resource: Resource, outcome: Outcome) -> Iterator[Problem]:
+def check(resource: Resource, outcome: Outcome) -> Problems:
     for rule_id, reason in waivers(resource).items():
         is_valid = reason and rule_id in outcome.rule_ids
         has_run = rule_id not in outcome.disabled and rule_id not in outcome.stopped

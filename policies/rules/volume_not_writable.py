@@ -52,15 +52,13 @@ spec:
 - An image that is not known, with no `runAsUser` or `runAsNonRoot`, is taken to be root.
 """
 
-from collections.abc import Iterator
-
 from ..kube.pods.mounts import Mount, claims_behind, starts_empty
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule, warning
+from ..rule import Problems, container_rule, warning
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     if not (process.container["volumeMounts"] and process.is_unprivileged):
         return
     security = process.workload.pod["securityContext"]

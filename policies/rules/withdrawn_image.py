@@ -37,14 +37,12 @@ spec:
   Docker Hub to such a copy, set `withdrawn: false` in the policy config.
 """
 
-from collections.abc import Iterator
-
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule
+from ..rule import Problem, Problems, container_rule
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     container = process.container
     if not process.facts.withdrawn or container["imagePullPolicy"].text() == "Never":
         return

@@ -52,7 +52,7 @@ from itertools import islice
 from ..kube import Field, Grouping, Index, Resource, kinds
 from ..kube.pods import placement
 from ..kube.pods.process import Process
-from ..rule import Problem, container_rule
+from ..rule import Problem, Problems, container_rule
 
 ARCH = "kubernetes.io/arch"
 _ANY = "*"
@@ -73,7 +73,7 @@ _NODES = Grouping(kinds.NODE, _by_architecture)
 
 
 @container_rule
-def check(process: Process) -> Iterator[Problem]:
+def check(process: Process) -> Problems:
     built_for = process.facts.architectures
     if not built_for:
         return

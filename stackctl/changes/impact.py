@@ -1,6 +1,6 @@
 """The consequences of a change, and how severe each is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
@@ -42,6 +42,10 @@ exposure = partial(Effect, Impact.EXPOSURE)
 downtime = partial(Effect, Impact.DOWNTIME)
 restart = partial(Effect, Impact.RESTART)
 note = partial(Effect, Impact.NONE)
+
+
+Effects = Iterator[Effect]
+"""What an analysis returns: it yields each effect that it finds."""
 
 
 def listing(names: Iterable[object]) -> str:

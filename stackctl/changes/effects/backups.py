@@ -1,12 +1,10 @@
 """Changes to scheduled restic backups. Losing a restore point counts as a loss of data."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import Resource
 from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit, Side
-from ..impact import Effect, data_loss, listing, note
+from ..impact import Effects, data_loss, listing, note
 from .containers import processes_of
 from .data_settings import value_identity
 
@@ -17,7 +15,7 @@ _RETENTION = ("KEEP_DAYS", "KEEP_WEEKS", "KEEP_MONTHS")
 _TRANSIENT = {"ruvocal.rvf.json.draft"}
 
 
-def restore_points(edit: Edit) -> Iterator[Effect]:
+def restore_points(edit: Edit) -> Effects:
     """Reports backups that stop, move, get another password, keep less or leave more out."""
     was, now = _restic(edit.old, edit.before), _restic(edit.new, edit.after)
     if was is None:

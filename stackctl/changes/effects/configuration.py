@@ -1,14 +1,14 @@
 """What a changed or deleted ConfigMap or Secret does to the pods that read it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from agent_stack.policies.kube import ObjectName, Workload, kinds
 from agent_stack.policies.kube.pods.contents import contents, target_name
 from agent_stack.policies.kube.pods.references import Reference
 
 from ..edits import Edit
-from ..impact import Effect, downtime, listing, note, restart
+from ..impact import Effect, Effects, downtime, listing, note, restart
 from ..steps import Action
 from .rollouts import restarts
 
@@ -21,7 +21,7 @@ _RELOADED = restart("Reloader restarts {}.")
 _RESTARTED = note("The change reaches {} with its new pods.")
 
 
-def propagation(edit: Edit) -> Iterator[Effect]:
+def propagation(edit: Edit) -> Effects:
     """Reports whether, and how, the new contents reach each workload that reads them."""
     if not (edit.new and edit.touches(*_CONTENT)):
         return
@@ -50,7 +50,7 @@ def _reloads(key: str, value: str, reference: Reference) -> bool:
     return key == f"{prefix}reload" and reference.name in map(str.strip, value.split(","))
 
 
-def deleted_while_needed(edit: Edit) -> Iterator[Effect]:
+def deleted_while_needed(edit: Edit) -> Effects:
     """Reports the deletion of an object that some pod still needs in order to start."""
     if edit.action is not Action.DELETE:
         return

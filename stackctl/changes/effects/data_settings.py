@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
 from urllib.parse import quote
 
@@ -10,7 +9,7 @@ from agent_stack.policies.kube.pods.environment import references
 from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit
-from ..impact import Effect, data_loss, listing
+from ..impact import Effects, data_loss, listing
 from .containers import is_paperclip, is_postgres, kept_containers
 from .secret_keys import fingerprint, secret_origin
 
@@ -42,7 +41,7 @@ _URL = re.compile(r"[\w+]+://(?:([^:@/]*)(?::.*)?@)?([^/:?]*)(?::(\d+))?/?([^?]*
 _MAJOR = re.compile(r"(?:.*pg|v)?(\d{1,2})(?!\w)")
 
 
-def postgres_version(edit: Edit) -> Iterator[Effect]:
+def postgres_version(edit: Edit) -> Effects:
     """Reports a new PostgreSQL image that may be unable to use the files of the old one."""
     for was, now in kept_containers(edit):
         if not (is_postgres(was) and any(it.keeps_writes for it in was.mounts)):
@@ -62,7 +61,7 @@ def postgres_version(edit: Edit) -> Iterator[Effect]:
         yield data_loss(f"{cause} cannot use the old files; dump and restore them.")
 
 
-def variables(edit: Edit) -> Iterator[Effect]:
+def variables(edit: Edit) -> Effects:
     """Reports a new value in a variable that says where the data is, or that unlocks it."""
     for was, now in kept_containers(edit):
         changed = defaultdict(list)

@@ -1,6 +1,5 @@
 """Changes to network policies that let more traffic through."""
 
-from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
@@ -8,14 +7,14 @@ from agent_stack.policies.kube import Field, Resource, kinds
 
 from ..defaults import policy_types
 from ..edits import Edit
-from ..impact import Effect, exposure
+from ..impact import Effects, exposure
 from ..normal_form import normal_form
 from ..steps import Action
 
 KINDS = (kinds.NETWORK_POLICY, kinds.CILIUM_POLICY, kinds.CILIUM_CLUSTER_POLICY)
 
 
-def loosened(edit: Edit) -> Iterator[Effect]:
+def loosened(edit: Edit) -> Effects:
     """Reports a policy that is deleted or may allow more. Any edit to Cilium's rules counts."""
     old, new = edit.old, edit.new
     if edit.action is Action.DELETE:

@@ -10,10 +10,10 @@ from agent_stack.policies.kube.network import load_balancers
 from agent_stack.policies.kube.network.load_balancers import blocks, is_disabled, offers, selects
 
 from ..edits import Edit, Side
-from ..impact import Effect, downtime, listing, note
+from ..impact import Effects, downtime, listing, note
 
 
-def narrowed_pool(edit: Edit) -> Iterator[Effect]:
+def narrowed_pool(edit: Edit) -> Effects:
     """Reports the addresses in use that the old pool gave out, and that no pool gives out now."""
     if not (old := edit.old) or is_disabled(old):
         return
@@ -36,7 +36,7 @@ def narrowed_pool(edit: Edit) -> Iterator[Effect]:
         yield note("The pool narrows, which strands no address known here, but may strand others.")
 
 
-def announcements(edit: Edit) -> Iterator[Effect]:
+def announcements(edit: Edit) -> Effects:
     """Reports any change to an L2 policy, since the Services that it announces are not known."""
     if edit.destroys or edit.touches("spec"):
         reason = "Addresses that it announces may stop answering, those of other stacks included."

@@ -1,9 +1,7 @@
 """The effects that come from Pulumi itself, and not from Kubernetes."""
 
-from collections.abc import Iterator
-
 from ..edits import Edit
-from ..impact import Effect, data_loss, note, rejected
+from ..impact import Effects, data_loss, note, rejected
 from ..steps import Action
 
 PROTECTED = rejected(
@@ -11,13 +9,13 @@ PROTECTED = rejected(
 )
 
 
-def protection(edit: Edit) -> Iterator[Effect]:
+def protection(edit: Edit) -> Effects:
     """Reports a step that Pulumi refuses because the resource is protected."""
     if edit.step.protected:
         yield PROTECTED
 
 
-def other_cluster(edit: Edit) -> Iterator[Effect]:
+def other_cluster(edit: Edit) -> Effects:
     """Reports whether a change to the provider moves the stack to another cluster."""
     if edit.action is Action.REPLACE:
         yield data_loss(

@@ -1,12 +1,10 @@
 """Updates that the API server refuses."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import Workload, kinds
 from agent_stack.policies.kube.labels import label_selector, pod_labels
 
 from ..edits import Edit
-from ..impact import Effect, listing, rejected
+from ..impact import Effects, listing, rejected
 from ..replacement import refusal_to_change
 from ..steps import Action
 
@@ -20,7 +18,7 @@ _IMMUTABLE = {
 }
 
 
-def immutable_fields(edit: Edit) -> Iterator[Effect]:
+def immutable_fields(edit: Edit) -> Effects:
     """Reports an update to an immutable field for which Pulumi does not replace the object."""
     changed = list(filter(edit.touches, _IMMUTABLE.get(edit.resource.qualified_kind, ())))
     if changed and edit.action is Action.UPDATE:
@@ -28,7 +26,7 @@ def immutable_fields(edit: Edit) -> Iterator[Effect]:
         yield rejected(reason)
 
 
-def selector(edit: Edit) -> Iterator[Effect]:
+def selector(edit: Edit) -> Effects:
     """Reports a workload's selector that changes, or that does not match its own pods."""
     new = edit.new
     if not (isinstance(new, Workload) and new.qualified_kind in _SELECTING):
@@ -40,7 +38,7 @@ def selector(edit: Edit) -> Iterator[Effect]:
         yield refusal_to_change(["spec.selector"])
 
 
-def strategy(edit: Edit) -> Iterator[Effect]:
+def strategy(edit: Edit) -> Effects:
     """Reports a switch to `Recreate` that would leave a `rollingUpdate` block behind."""
     if not edit.new or edit.action is Action.SAME:
         return

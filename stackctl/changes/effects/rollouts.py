@@ -1,18 +1,16 @@
 """What a change does to a workload's running pods."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import Workload, kinds
 from agent_stack.policies.kube.pods.claims import shared_claims
 from agent_stack.policies.kube.pods.scaling import Handover, handover
 
 from ..edits import Edit
-from ..impact import Effect, downtime, listing, note, restart
+from ..impact import Effect, Effects, downtime, listing, note, restart
 from ..steps import Action
 from .containers import is_paperclip, running, with_new_images
 
 
-def pods(edit: Edit) -> Iterator[Effect]:
+def pods(edit: Edit) -> Effects:
     """Reports pods that are restarted or stopped, and whether that interrupts service."""
     old, new = edit.old, edit.new
     if not isinstance(old, Workload) or not _replicas(old):
@@ -47,7 +45,7 @@ def stops(edit: Edit) -> bool:
     return bool(_replicas(old)) and not _replicas(new)
 
 
-def migrations(edit: Edit) -> Iterator[Effect]:
+def migrations(edit: Edit) -> Effects:
     """Reports a new Paperclip image, whose database migrations cannot be undone."""
     for _, now in with_new_images(edit):
         if is_paperclip(now):

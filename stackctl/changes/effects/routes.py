@@ -12,7 +12,7 @@ from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks
 from agent_stack.policies.kube.network.routes import ROUTES, backends
 
 from ..edits import Edit, Side
-from ..impact import Effect, downtime, exposure, listing
+from ..impact import Effects, downtime, exposure, listing
 from ..steps import Action
 
 MIDDLEWARES = ("Middleware.traefik.io", "Middleware.traefik.containo.us")
@@ -26,7 +26,7 @@ Protections = dict[str, set[str]]
 """For each host, what all of its routes have: TLS, middlewares, filters and access annotations."""
 
 
-def hosts(edit: Edit) -> Iterator[Effect]:
+def hosts(edit: Edit) -> Effects:
     """Reports hosts that come or go, lose a protection, or are served on more entry points."""
     before, after = _protections_by_host(edit.before), _protections_by_host(edit.after)
     was, now = edit.read_both(lambda route: (host for host, _ in _rule_protections(route)))
@@ -44,7 +44,7 @@ def hosts(edit: Edit) -> Iterator[Effect]:
         yield downtime("The route is deleted before it is created again.")
 
 
-def middleware(edit: Edit) -> Iterator[Effect]:
+def middleware(edit: Edit) -> Effects:
     """Reports a Traefik middleware that is deleted, admits more clients or changes its login."""
     was, now = edit.read_both(lambda it: filter(it["spec"].mapping().get, _AUTHENTICATIONS))
     if was - now or edit.touches(*(f"spec.{it}" for it in was)):

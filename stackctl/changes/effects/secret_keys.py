@@ -2,19 +2,18 @@
 
 import base64
 import json
-from collections.abc import Iterator
 
 from agent_stack.policies.kube import Field, Resource, kinds
 from agent_stack.policies.kube.pods.contents import contents, target_name
 from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit
-from ..impact import Effect, data_loss, listing, note
+from ..impact import Effects, data_loss, listing, note
 
 _GENERATED = "generated"
 
 
-def lost_keys(edit: Edit) -> Iterator[Effect]:
+def lost_keys(edit: Edit) -> Effects:
     """Reports an edit to an ExternalSecret that may drop or regenerate an irreplaceable value."""
     old, new = edit.old, edit.new
     if not old:

@@ -1,20 +1,18 @@
 """Changes to Services: what they open to the outside, and what their clients lose."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import Resource, Workload
 from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks
 from agent_stack.policies.kube.labels import plain_selector, selected_workloads
 from agent_stack.policies.kube.network.load_balancers import address_requests
 
 from ..edits import Edit, Side
-from ..impact import Effect, downtime, exposure, listing
+from ..impact import Effects, downtime, exposure, listing
 from ..steps import Action
 from .containers import running
 from .trust import trusted_proxies
 
 
-def opened(edit: Edit) -> Iterator[Effect]:
+def opened(edit: Edit) -> Effects:
     """Reports a Service that is opened to the outside, on more ports or to more clients."""
     old, new = edit.old, edit.new
     if not (new and _entry_points(new)):
@@ -39,7 +37,7 @@ def opened(edit: Edit) -> Iterator[Effect]:
         yield exposure(reason)
 
 
-def interrupted(edit: Edit) -> Iterator[Effect]:
+def interrupted(edit: Edit) -> Effects:
     """Reports a Service that loses its address, a port or its pods, or is deleted."""
     old, new = edit.old, edit.new
     if not old:

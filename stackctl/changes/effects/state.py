@@ -20,7 +20,7 @@ from agent_stack.policies.waivers import waivers
 
 from ..compared_text import ComparedText
 from ..edits import Edit
-from ..impact import Effect, data_loss
+from ..impact import Effect, Effects, data_loss
 from ..redaction import redacted
 from ..steps import Action
 from .containers import paired_containers, running
@@ -39,7 +39,7 @@ class _Location(NamedTuple):
     folder: str
 
 
-def lost_state(edit: Edit) -> Iterator[Effect]:
+def lost_state(edit: Edit) -> Effects:
     """Reports state that goes with the pod, and state paths or claims that move."""
     if edit.action is Action.DELETE and edit.resource.qualified_kind not in kinds.BATCH:
         for was in running(edit.old, edit.before):
@@ -64,7 +64,7 @@ def _state_paths(process: Process) -> list[StatePath]:
     return [StatePath(clean(path), name) for name, path in paths.items() if path]
 
 
-def _state_moved(edit: Edit, was: Process, now: Process, kept: list[StatePath]) -> Iterator[Effect]:
+def _state_moved(edit: Edit, was: Process, now: Process, kept: list[StatePath]) -> Effects:
     for old, new in zip_longest(kept, _state_paths(now)[: len(kept)]):
         if old.path is None:
             continue
@@ -93,7 +93,7 @@ def _is_ephemeral(process: Process, path: str) -> bool:
     return process.facts.persistence != "optional" and not any(it.keeps_writes for it in related)
 
 
-def _mount_moved(edit: Edit, was: Process, now: Process | None, mount: Mount) -> Iterator[Effect]:
+def _mount_moved(edit: Edit, was: Process, now: Process | None, mount: Mount) -> Effects:
     volume = _volume(mount, was)
     successor = now.workload if now else edit.new
     users = {

@@ -6,7 +6,7 @@ from agent_stack.policies.kube import Resource, kinds
 from agent_stack.policies.kube.quantity import quantity
 
 from ..edits import Edit
-from ..impact import Effect, Impact, data_loss, listing, note, rejected
+from ..impact import Effect, Effects, Impact, data_loss, listing, note, rejected
 from ..steps import Action
 from .secret_keys import fingerprint, irreplaceable_keys
 
@@ -21,14 +21,14 @@ DATA_HOLDERS = {
 """The kinds other than claims whose deletion loses data, each with what is lost."""
 
 
-def data_holder(edit: Edit) -> Iterator[Effect]:
+def data_holder(edit: Edit) -> Effects:
     """Reports the deletion or replacement of one of the `DATA_HOLDERS`."""
     if edit.destroys:
         lost = DATA_HOLDERS[edit.resource.qualified_kind]
         yield data_loss(f"The {edit.resource.kind} is deleted, and with it {lost}.")
 
 
-def claim(edit: Edit) -> Iterator[Effect]:
+def claim(edit: Edit) -> Effects:
     """Reports a claim that is deleted, replaced or resized."""
     if edit.action is Action.DELETE:
         yield data_loss("The claim is deleted, and with it the data on its volume.")
@@ -65,7 +65,7 @@ def _deletes_its_claims(stateful_set: Resource) -> bool:
     return stateful_set["spec"][_RETENTION]["whenDeleted"].text() == "Delete"
 
 
-def claim_templates(edit: Edit) -> Iterator[Effect]:
+def claim_templates(edit: Edit) -> Effects:
     """Reports a change to a StatefulSet that deletes its claims, or leaves them behind."""
     old, new = edit.old, edit.new
     if not (old and list(old["spec"]["volumeClaimTemplates"])):
@@ -85,7 +85,7 @@ def claim_templates(edit: Edit) -> Iterator[Effect]:
         yield data_loss("Its retention policy deletes the removed replicas' claims.")
 
 
-def garbage_collection(edit: Edit) -> Iterator[Effect]:
+def garbage_collection(edit: Edit) -> Effects:
     """Reports new owners for an object that holds data, since it is deleted when they are gone.
 
     The garbage collector ignores Pulumi's `protect`.

@@ -1,6 +1,5 @@
 """Changes to secret stores. One that reads from elsewhere has other values for the same keys."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from agent_stack.policies.kube import Resource, kinds
@@ -8,7 +7,7 @@ from agent_stack.policies.kube.pods.contents import contents
 from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit
-from ..impact import Effect, data_loss, listing, note
+from ..impact import Effects, data_loss, listing, note
 from .backups import PASSWORD
 from .containers import processes_of
 from .data_settings import VARIABLES
@@ -18,7 +17,7 @@ KINDS = ("ClusterSecretStore.external-secrets.io", "SecretStore.external-secrets
 _LOGIN_SETTINGS = ("auth", "caBundle", "caProvider")
 
 
-def new_source(edit: Edit) -> Iterator[Effect]:
+def new_source(edit: Edit) -> Effects:
     """Reports a store that reads from elsewhere, as a loss if stored data depends on its keys."""
     if not (edit.old and edit.new) or _source(edit.old) == _source(edit.new):
         return

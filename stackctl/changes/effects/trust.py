@@ -9,7 +9,7 @@ from agent_stack.policies.kube.pods.pod_security import ENFORCE
 from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit
-from ..impact import Effect, exposure, listing
+from ..impact import Effects, exposure, listing
 from .containers import kept_containers
 
 _NAMED_RANGES = {
@@ -40,14 +40,14 @@ def trusted_proxies(setting: str | None) -> list[str]:
     ]
 
 
-def config_map(edit: Edit) -> Iterator[Effect]:
+def config_map(edit: Edit) -> Effects:
     """Reports variables in a ConfigMap that widen what Paperclip trusts."""
     old, new = edit.old, edit.new
     if old and new:
         yield from _variables(lambda it: (old["data"][it].text(), new["data"][it].text()))
 
 
-def workload(edit: Edit) -> Iterator[Effect]:
+def workload(edit: Edit) -> Effects:
     """Reports new access to the node, and variables that widen what Paperclip trusts."""
     had, has = edit.read_both(_node_access)
     if has - had:
@@ -58,7 +58,7 @@ def workload(edit: Edit) -> Iterator[Effect]:
             yield from _variables(_reader(was, now))
 
 
-def pod_security(edit: Edit) -> Iterator[Effect]:
+def pod_security(edit: Edit) -> Effects:
     """Reports a namespace whose enforced Pod Security level is lowered."""
     if edit.old and edit.new:
         levels = (it["metadata"]["labels"][ENFORCE] for it in (edit.old, edit.new))
@@ -72,7 +72,7 @@ def _reader(was: Process, now: Process) -> ReadVariable:
     return lambda name: (old[name].presumed, new[name].presumed)
 
 
-def _variables(read: ReadVariable) -> Iterator[Effect]:
+def _variables(read: ReadVariable) -> Effects:
     for name in ("TRUST_PROXY", "CLAUDE_LOGIN_TRUSTED_PROXIES"):
         if wider := list(filter(parse_network, added_networks(*map(trusted_proxies, read(name))))):
             yield exposure(f"{name} now believes headers from {listing(wider)}.")

@@ -1,8 +1,6 @@
 """Checks that the last run of a Claude agent succeeded, according to Paperclip's database."""
 
-from collections.abc import Iterator
-
-from ..check import Check, Finding, Snapshot, note, warning
+from ..check import Check, Findings, Snapshot, note, warning
 from ..database import Database
 from ..workloads import LiveWorkload, workloads_where
 
@@ -13,7 +11,7 @@ LAST_RUN = (
 )
 
 
-def examine(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(paperclip: LiveWorkload, snapshot: Snapshot) -> Findings:
     match Database.of(paperclip).rows(LAST_RUN):
         case ["succeeded"]:
             return

@@ -8,7 +8,7 @@ from agent_stack.policies.kube import Manifest, describe, metadata_of
 
 from ...live.applications import backup_schedules
 from ...live.fixes import steps
-from ..check import Check, Finding, Snapshot, Symptom, fault, note
+from ..check import Check, Findings, Snapshot, Symptom, fault, note
 from ..snapshot import moment
 
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
@@ -30,7 +30,7 @@ def _schedules(snapshot: Snapshot) -> Iterator[tuple[str, tuple[str, Manifest]]]
             yield describe(rendered), (application, rendered)
 
 
-def examine(schedule: tuple[str, Manifest], snapshot: Snapshot) -> Iterator[Finding]:
+def examine(schedule: tuple[str, Manifest], snapshot: Snapshot) -> Findings:
     application, rendered = schedule
     live, fixes = snapshot.deployed(rendered), snapshot.fixes
     spec, status = live["spec"], live.get("status", {})

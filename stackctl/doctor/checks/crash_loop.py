@@ -1,7 +1,6 @@
 """Finds why a container restarts, from its status, its probes' events and its last log."""
 
 import re
-from collections.abc import Iterator
 from datetime import timedelta
 
 from agent_stack.policies.kube import is_terminating, name_of
@@ -9,7 +8,7 @@ from agent_stack.policies.kube import is_terminating, name_of
 from ...live.applications import backup_schedules
 from ...live.cluster import Refused
 from ...live.fixes import steps
-from ..check import Check, Finding, Snapshot, Symptom, fault, note
+from ..check import Check, Finding, Findings, Snapshot, Symptom, fault, note
 from ..snapshot import moment, time_of
 from ..workloads import Container, containers
 from . import database_not_ready, grace_period_expired, litellm
@@ -31,7 +30,7 @@ _RELOADING = re.compile("failed to load them earlier. Restarting")
 _ERROR = re.compile(r"Error(?: \[\w+\])?: |\b(?:ERROR|FATAL|PANIC)\b")
 
 
-def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(container: Container, snapshot: Snapshot) -> Findings:
     if not _is_crashing(container, snapshot):
         return
     end, workload = container.last_termination, container.workload

@@ -1,10 +1,8 @@
 """Finds a PostgreSQL that has started and is not Ready, or a Paperclip that waits for it."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import containers_of
 
-from ..check import Check, Finding, Snapshot, failed, fault, note
+from ..check import Check, Finding, Findings, Snapshot, failed, fault, note
 from ..snapshot import Inconclusive
 from ..workloads import Container, LiveWorkload, workloads_where
 from .pod_not_started import is_started
@@ -13,7 +11,7 @@ ID = "database-not-ready"
 _WAITER = "wait-for-database"
 
 
-def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Findings:
     if not is_started(workload):
         raise Inconclusive
     if workload.is_database and workload.failing:

@@ -1,18 +1,16 @@
 """Finds a field that the stack sets, and that someone other than Pulumi has changed."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import Manifest, describe
 
 from ...live.drift import DriftedField
 from ...live.fixes import steps
 from ...live.ownership import is_pulumis, owners
 from ...live.workloads import SERVERS
-from ..check import Check, Finding, Snapshot, Stage, Symptom, note, warning
+from ..check import Check, Findings, Snapshot, Stage, Symptom, note, warning
 from ..differences import differences, missing_pods, summary
 
 
-def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Findings:
     # The value of an Output is not known here, but its field's manager still shows an edit.
     found = differences(rendered, snapshot, as_declared=True)
     if not (edits := [each for each in found if each.editors]):

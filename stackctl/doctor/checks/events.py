@@ -1,10 +1,8 @@
 """Warns if events cannot be read, since the other checks silently go on without them."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import ObjectName
 
-from ..check import Check, Finding, Snapshot
+from ..check import Check, Findings, Snapshot
 from ..snapshot import EVENT
 from ..workloads import workloads
 
@@ -14,7 +12,7 @@ def _namespaces(snapshot: Snapshot) -> list[tuple[str, str]]:
     return [(str(ObjectName("Namespace", None, name)), name) for name in names]
 
 
-def examine(namespace: str, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(namespace: str, snapshot: Snapshot) -> Findings:
     snapshot.all(EVENT, namespace)
     return iter(())
 

@@ -1,13 +1,11 @@
 """Finds a pod that the kubelet evicted from a node short of resources, which gives exit 137."""
 
-from collections.abc import Iterator
-
-from ..check import Check, Finding, Snapshot, fault, note
+from ..check import Check, Findings, Snapshot, fault, note
 from ..workloads import LiveWorkload, workloads
 from .oom_killed import raise_request
 
 
-def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Findings:
     if not (evicted := [it for it in workload.pods if it["status"].get("reason") == "Evicted"]):
         return
     last, fixes = evicted[0], snapshot.fixes

@@ -1,13 +1,12 @@
 """Finds an External Secrets that is so old that it can overwrite a write-once Secret."""
 
 import re
-from collections.abc import Iterator
 
 from agent_stack.policies.kube import Manifest, describe, labels_of
 from agent_stack.policies.kube.image_reference import parse_image
 
 from ...live.cluster import DEPLOYMENT
-from ..check import Check, Finding, Snapshot, note
+from ..check import Check, Findings, Snapshot, note
 from ..controllers import Controller, controllers
 from .prerequisites import ID, OLDEST_EXTERNAL_SECRETS, unmet
 
@@ -20,7 +19,7 @@ def _externals(snapshot: Snapshot) -> list[tuple[str, list[Manifest]]]:
     return [(_SUBJECT, rendered)] if rendered else []
 
 
-def examine(externals: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
+def examine(externals: list[Manifest], snapshot: Snapshot) -> Findings:
     snapshot.require_served(externals[0])
     found = controllers("external-secrets", snapshot, DEPLOYMENT)
     known = [(version, each.workload) for each in found if (version := _version_of(each))]

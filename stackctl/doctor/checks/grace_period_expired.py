@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from agent_stack.policies.kube import Manifest, metadata_of
 
 from ...live.cluster import container_statuses
-from ..check import Check, Finding, Snapshot, note, warning
+from ..check import Check, Findings, Snapshot, note, warning
 from ..snapshot import moment, time_of
 from ..workloads import Container, containers
 
@@ -34,7 +34,7 @@ def _deadlines(container: Container, pod: Manifest) -> Iterator[datetime]:
             yield time_of(event) + timedelta(seconds=pod["spec"]["terminationGracePeriodSeconds"])
 
 
-def examine(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(container: Container, snapshot: Snapshot) -> Findings:
     workload = container.workload
     if not (pod := next((it for it in workload.pods if expired(container, it)), None)):
         return

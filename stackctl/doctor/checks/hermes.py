@@ -1,10 +1,8 @@
 """Finds what stops the hermes agents of `litellmAgents`: no install, or a broken session id."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import containers_of
 
-from ..check import Check, Finding, Snapshot, failed, note, warning
+from ..check import Check, Findings, Snapshot, failed, note, warning
 from ..database import Database
 from ..snapshot import Inconclusive
 from ..workloads import Container, LiveWorkload, workloads_where
@@ -26,7 +24,7 @@ REPAIR = (
 )
 
 
-def _install(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def _install(paperclip: LiveWorkload, snapshot: Snapshot) -> Findings:
     installer = Container(paperclip, INIT_CONTAINER)
     if not installer.spec:
         raise Inconclusive  # The setting awaits `pulumi up`.
@@ -46,7 +44,7 @@ def _install(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-def _sessions(paperclip: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def _sessions(paperclip: LiveWorkload, snapshot: Snapshot) -> Findings:
     database = Database.of(paperclip)
     if tasks := database.rows(BROKEN_SESSIONS):
         cause = (

@@ -1,19 +1,18 @@
 """Checks that an Ingress has its class and a certificate, and an HTTPRoute its Gateway."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from agent_stack.policies.kube import Manifest, ObjectName, annotations_of, name_of, namespace_of
 
 from ...live.cluster import Kind, condition, is_ready
-from ..check import Check, Finding, Snapshot, note
+from ..check import Check, Findings, Snapshot, note
 from .prerequisites import ID, missing_class, unmet
 
 _INGRESS_CLASS = Kind("networking.k8s.io/v1", "IngressClass", namespaced=False)
 _CERT_MANAGER = "cert-manager.io"
 
 
-def _ingress_class(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def _ingress_class(ingress: Manifest, snapshot: Snapshot) -> Findings:
     named_class = ingress["spec"].get("ingressClassName")
     wanted = named_class or annotations_of(ingress).get("kubernetes.io/ingress.class")
     offered = snapshot.all(_INGRESS_CLASS)
@@ -31,7 +30,7 @@ def _ingress_class(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-def _certificate(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def _certificate(ingress: Manifest, snapshot: Snapshot) -> Findings:
     annotations, namespace = annotations_of(ingress), namespace_of(ingress)
     if name := annotations.get(f"{_CERT_MANAGER}/cluster-issuer"):
         yield from _issuer("ClusterIssuer", name, ingress, snapshot)
@@ -48,7 +47,7 @@ def _certificate(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
             yield from missing_certificate(entry.get("secretName"), namespace, snapshot)
 
 
-def _issuer(kind: str, name: str, ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def _issuer(kind: str, name: str, ingress: Manifest, snapshot: Snapshot) -> Findings:
     namespace = namespace_of(ingress) if kind == "Issuer" else None
     offered = snapshot.all(Kind(f"{_CERT_MANAGER}/v1", kind, bool(namespace)), namespace)
     by_name = {name_of(it): it for it in offered}
@@ -69,7 +68,7 @@ def _issuer(kind: str, name: str, ingress: Manifest, snapshot: Snapshot) -> Iter
         yield unmet("warning", cause, snapshot.fixes.on(issuer, "describe"), about=subject)
 
 
-def missing_certificate(name: str | None, namespace: str, snapshot: Snapshot) -> Iterator[Finding]:
+def missing_certificate(name: str | None, namespace: str, snapshot: Snapshot) -> Findings:
     """Warns of a missing TLS Secret. It is no failure, as a default certificate may do."""
     if name and not snapshot.has_secret(name, namespace):
         files = ("--cert=tls.crt", "--key=tls.key")
@@ -82,7 +81,7 @@ def missing_certificate(name: str | None, namespace: str, snapshot: Snapshot) ->
         )
 
 
-def _gateway(route: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def _gateway(route: Manifest, snapshot: Snapshot) -> Findings:
     snapshot.require_served(route)
     where = snapshot.fixes.where(route, "routing.gateway")
     for parent in route["spec"].get("parentRefs", []):
@@ -98,7 +97,7 @@ def _gateway(route: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-def _ingress(ingress: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def _ingress(ingress: Manifest, snapshot: Snapshot) -> Findings:
     yield from _ingress_class(ingress, snapshot)
     yield from _certificate(ingress, snapshot)
 

@@ -1,13 +1,11 @@
 """Finds a killed `up`, which leaves objects in the cluster that Pulumi's state lacks."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import Manifest
 
 from ...live.ownership import is_pulumis, owners
 from ...project.state import State
 from ...terminal import count
-from ..check import Check, Finding, Snapshot, Stage, Symptom, fault, note, warning
+from ..check import Check, Findings, Snapshot, Stage, Symptom, fault, note, warning
 from . import not_deployed
 
 
@@ -15,7 +13,7 @@ def _state(snapshot: Snapshot) -> list[tuple[str, State]]:
     return [(snapshot.stack_label, snapshot.state)] if snapshot.state is not None else []
 
 
-def examine(state: State, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(state: State, snapshot: Snapshot) -> Findings:
     unrecorded = [name for name, obj in snapshot.rendered() if _is_unrecorded(obj, state, snapshot)]
     if not (state.pending or unrecorded):
         return

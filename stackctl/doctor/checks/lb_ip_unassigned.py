@@ -12,7 +12,7 @@ from agent_stack.policies.kube.network.load_balancers import (
 
 from ...live.cluster import SERVICE, Kind, Refused, condition
 from ...live.fixes import steps
-from ..check import Check, Finding, Snapshot, Symptom, failed, note
+from ..check import Check, Findings, Snapshot, Symptom, failed, note
 
 _POOL = "CiliumLoadBalancerIPPool"
 
@@ -23,7 +23,7 @@ def _balancers(snapshot: Snapshot) -> Iterator[tuple[str, Manifest]]:
             yield name, service
 
 
-def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Findings:
     service = snapshot.deployed(rendered)
     view = Resource(service, "default")
     unmet = [it for it in requested_addresses(view) if it not in held_addresses(view)]

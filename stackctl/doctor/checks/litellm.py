@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from agent_stack.policies.kube import ObjectName, main_container_of
 
 from ...live.workloads import secrets_used_by
-from ..check import Check, Finding, Snapshot, Symptom, failed, note
+from ..check import Check, Finding, Findings, Snapshot, Symptom, failed, note
 from ..snapshot import Inconclusive
 from ..stores import external_secret_of, resync
 from ..workloads import Container, workloads
@@ -28,7 +28,7 @@ def _clients(snapshot: Snapshot) -> Iterator[tuple[str, Container]]:
             yield workload.server.label, workload.server
 
 
-def _key(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
+def _key(container: Container, snapshot: Snapshot) -> Findings:
     lines = reversed(container.recent_log(_RECENT_SECONDS).splitlines())
     if line := next(filter(REFUSED.search, lines), ""):
         yield refusal(container, snapshot.quote_log(line, container.workload.namespace))
@@ -51,7 +51,7 @@ def refusal(container: Container, said: str) -> Finding:
     )
 
 
-def _models(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
+def _models(container: Container, snapshot: Snapshot) -> Findings:
     log = container.recent_log(_RECENT_SECONDS)
     if any(map(REFUSED.search, log.splitlines())):
         raise Inconclusive  # The cause is the key, which has a check of its own.

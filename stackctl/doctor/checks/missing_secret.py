@@ -7,7 +7,7 @@ from agent_stack.policies.kube import Manifest, ObjectName, describe, namespace_
 from ...live.cluster import SECRET
 from ...live.fixes import steps
 from ...live.workloads import WORKLOADS, secrets_used_by
-from ..check import Check, Finding, Snapshot, Stage, Symptom, fault, note
+from ..check import Check, Findings, Snapshot, Stage, Symptom, fault, note
 from ..snapshot import Inconclusive
 from ..stores import external_secret_of, resync
 from ..workloads import users
@@ -39,7 +39,7 @@ def holds_ssh_keys(secret: ObjectName, snapshot: Snapshot) -> bool:
     )
 
 
-def examine(name: ObjectName, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(name: ObjectName, snapshot: Snapshot) -> Findings:
     uses = list(users(name, snapshot))
     if not (snapshot.find_rendered(name) or external_secret_of(name, snapshot)):
         # No deploy will create it, so it is needed even before its users are deployed.

@@ -7,7 +7,7 @@ from agent_stack.policies.kube import Manifest, claims_of, is_terminating, name_
 
 from ...live.cluster import CLAIM, NODE, POD, Kind, is_finished, is_ready
 from ...live.fixes import steps
-from ..check import Check, Finding, Snapshot, Symptom, failed, note
+from ..check import Check, Findings, Snapshot, Symptom, failed, note
 from ..workloads import LiveWorkload, workloads
 
 _ATTACHMENT = Kind("storage.k8s.io/v1", "VolumeAttachment", namespaced=False)
@@ -15,7 +15,7 @@ _HELD = re.compile("Multi-Attach|already mounted")
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"
 
 
-def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Findings:
     if not (pod := workload.pod) or pod["status"].get("podIP"):
         return
     for name in claims_of(pod).values():

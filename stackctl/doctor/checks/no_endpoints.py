@@ -1,13 +1,11 @@
 """Finds a Service with no ready pod behind it, which makes its route answer 502."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies import kube
 from agent_stack.policies.kube import Manifest, Resource, Workload
 from agent_stack.policies.kube.labels import pod_labels
 from agent_stack.policies.kube.network.selection import pod_selector
 
-from ..check import Check, Finding, Snapshot, Symptom, failed
+from ..check import Check, Finding, Findings, Snapshot, Symptom, failed
 from ..differences import differences
 from ..snapshot import ENDPOINT_SLICE, Inconclusive
 from ..workloads import Container, LiveWorkload, workloads
@@ -16,7 +14,7 @@ from .pod_not_started import is_started
 _SERVICE_LABEL = "kubernetes.io/service-name"
 
 
-def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Findings:
     services = [
         service
         for service in snapshot.objects("Service")
@@ -52,9 +50,7 @@ def _unready(container: Container, services: list[Manifest]) -> Finding:
     )
 
 
-def _misdirected(
-    rendered: Manifest, workload: LiveWorkload, snapshot: Snapshot
-) -> Iterator[Finding]:
+def _misdirected(rendered: Manifest, workload: LiveWorkload, snapshot: Snapshot) -> Findings:
     service, name = snapshot.deployed(rendered), kube.describe(rendered)
     if not _selects(service, workload):
         selector = ",".join(map("=".join, service["spec"].get("selector", {}).items()))

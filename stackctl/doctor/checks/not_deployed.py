@@ -1,11 +1,9 @@
 """Finds an object or a change in the stack that has not reached the cluster."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import Manifest, ObjectName, describe, namespace_of
 
 from ...live.workloads import target_of
-from ..check import Check, Finding, Snapshot, Stage, Symptom, fault, note, warning
+from ..check import Check, Finding, Findings, Snapshot, Stage, Symptom, fault, note, warning
 from ..differences import differences, missing_pods, summary
 from ..workloads import LiveWorkload, users
 
@@ -15,7 +13,7 @@ EMPTY_AGAIN = "If this held data, deploying makes it anew and empty: restore a b
 _PERHAPS_KILLED = "After a killed `up`, first run `stackctl backend reclaim`: see docs/recovery.md."
 
 
-def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Findings:
     if not snapshot.live(rendered):
         yield _absent(rendered, snapshot)
     elif waiting := [each for each in differences(rendered, snapshot) if not each.editors]:

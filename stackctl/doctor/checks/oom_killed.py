@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...live.cluster import NODE
 from ...live.fixes import amount, steps
-from ..check import Check, Finding, Snapshot, fault, note, warning
+from ..check import Check, Findings, Snapshot, fault, note, warning
 from ..snapshot import Inconclusive, moment, time_of
 from ..workloads import Container, containers, size
 
@@ -13,7 +13,7 @@ CGROUP_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.events")
 _SAME_MOMENT_SECONDS = 15
 
 
-def _container_killed(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
+def _container_killed(container: Container, snapshot: Snapshot) -> Findings:
     end = container.last_termination
     if end.get("reason") != "OOMKilled":
         return
@@ -44,7 +44,7 @@ def _node_ran_out(name: str, when: str | None, snapshot: Snapshot) -> bool:
     )
 
 
-def _child_killed(container: Container, snapshot: Snapshot) -> Iterator[Finding]:
+def _child_killed(container: Container, snapshot: Snapshot) -> Findings:
     done = container.run("cat", *CGROUP_FILES)
     limit = done.stdout.partition("\n")[0]
     counts = {name: int(n) for name, n in re.findall(r"^(\w+) ([0-9]{1,20})$", done.stdout, re.M)}

@@ -1,16 +1,14 @@
 """Finds a StatefulSet's pod that is never replaced, because it has never become Ready."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import is_terminating, labels_of
 
 from ...live.cluster import is_ready
-from ..check import Check, Finding, Snapshot, failed
+from ..check import Check, Findings, Snapshot, failed
 from ..snapshot import Inconclusive
 from ..workloads import LiveWorkload, workloads_where
 
 
-def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Findings:
     wanted = snapshot.deployed(workload.rendered).get("status", {}).get("updateRevision")
     if not (wanted and (pod := workload.pod)):
         raise Inconclusive

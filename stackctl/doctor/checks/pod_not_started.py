@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agent_stack.policies.kube import Manifest, is_terminating
 
 from ...live.cluster import condition, is_ready
-from ..check import Check, Finding, Snapshot, failed, note
+from ..check import Check, Findings, Snapshot, failed, note
 from ..workloads import LiveWorkload, workloads
 
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
@@ -17,7 +17,7 @@ def is_started(workload: LiveWorkload) -> bool:
     return bool(workload.pod) and not any(_obstacles(workload, workload.snapshot))
 
 
-def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Findings:
     live = snapshot.deployed(workload.rendered)
     obstacle = next(_obstacles(workload, snapshot), "") if workload.pod else _no_pod(live, snapshot)
     if not obstacle:

@@ -11,7 +11,7 @@ from agent_stack.policies.kube.pods.placement import matching_nodes, untolerated
 
 from ...live.cluster import NODE, STORAGE_CLASS, condition, is_ready
 from ...live.fixes import amount
-from ..check import Check, Finding, Snapshot, Stage, Symptom, fault, note
+from ..check import Check, Findings, Snapshot, Stage, Symptom, fault, note
 from ..snapshot import NAMESPACE
 from ..stores import store_of, store_outage
 from ..workloads import LiveWorkload, size, workloads
@@ -43,7 +43,7 @@ def _custom_apis(snapshot: Snapshot) -> Iterator[tuple[str, list[Manifest]]]:
     return _grouped(custom, lambda it: f"API {it['apiVersion']}")
 
 
-def _api(objects: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
+def _api(objects: list[Manifest], snapshot: Snapshot) -> Findings:
     if unserved := [obj for obj in objects if not snapshot.is_served(obj)]:
         api = objects[0]["apiVersion"]
         group, kinds = api.partition("/")[0], sorted({obj["kind"] for obj in unserved})
@@ -62,7 +62,7 @@ def _external_namespaces(snapshot: Snapshot) -> list[tuple[str, ObjectName]]:
     return [(str(name), name) for name in names if not snapshot.find_rendered(name)]
 
 
-def _namespace(namespace: ObjectName, snapshot: Snapshot) -> Iterator[Finding]:
+def _namespace(namespace: ObjectName, snapshot: Snapshot) -> Findings:
     if not snapshot.get(NAMESPACE, namespace.name):
         yield unmet(
             "failed",
@@ -91,7 +91,7 @@ def _class_label(claim: Manifest) -> str:
     return str(ObjectName("StorageClass", None, claim["spec"].get("storageClassName", "(default)")))
 
 
-def _storage_class(claims: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
+def _storage_class(claims: list[Manifest], snapshot: Snapshot) -> Findings:
     wanted = claims[0]["spec"].get("storageClassName")
     if not (lack := missing_class("storage class", wanted, snapshot.all(STORAGE_CLASS))):
         return
@@ -111,7 +111,7 @@ def _stores(snapshot: Snapshot) -> Iterator[tuple[str, list[Manifest]]]:
     return _grouped(readers, lambda it: kube.describe(store) if (store := store_of(it)) else "")
 
 
-def _store(readers: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
+def _store(readers: list[Manifest], snapshot: Snapshot) -> Findings:
     store = cast(Manifest, store_of(readers[0]))
     live, rendered = snapshot.live(store), snapshot.find_rendered(ObjectName.of(store))
     if not live and not rendered:
@@ -128,7 +128,7 @@ def _store(readers: list[Manifest], snapshot: Snapshot) -> Iterator[Finding]:
         yield from _store_login(rendered, snapshot)
 
 
-def _store_login(store: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def _store_login(store: Manifest, snapshot: Snapshot) -> Findings:
     auth = Resource(store)["spec"]["provider"]["infisical"]["auth"]["universalAuthCredentials"]
     name, namespace = (auth["clientId"][field].text() for field in ("name", "namespace"))
     if name and namespace and not snapshot.has_secret(name, namespace):
@@ -143,7 +143,7 @@ def _store_login(store: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-def _node(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def _node(workload: LiveWorkload, snapshot: Snapshot) -> Findings:
     index = Index(Config())
     for node in snapshot.all(NODE):
         index.add(node)

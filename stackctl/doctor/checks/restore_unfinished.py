@@ -1,14 +1,12 @@
 """Finds an application that an unfinished restore keeps stopped."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import Manifest, annotations_of, describe, name_of
 
 from ...live.hold import OVERWRITING, POINT
-from ..check import Check, Finding, Snapshot, Stage, Symptom, failed, note
+from ..check import Check, Findings, Snapshot, Stage, Symptom, failed, note
 
 
-def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Findings:
     notes = annotations_of(snapshot.deployed(rendered))
     if POINT not in notes:
         return
@@ -24,8 +22,5 @@ def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 CHECK = Check(
-    "restore-unfinished",
-    lambda snapshot: snapshot.rendered("Deployment"),
-    examine,
-    "No restore holds it.",
+    "restore-unfinished", lambda it: it.rendered("Deployment"), examine, "No restore holds it."
 )

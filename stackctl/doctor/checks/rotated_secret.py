@@ -8,14 +8,14 @@ from agent_stack.policies.kube.pods.references import Reference
 from ...live.cluster import SECRET
 from ...live.secret_age import last_change
 from ...live.workloads import secrets_read_by
-from ..check import Check, Finding, Snapshot, Symptom, warning
+from ..check import Check, Findings, Snapshot, Symptom, warning
 from ..snapshot import Inconclusive, moment
 from ..workloads import Container, LiveWorkload, workloads
 from .missing_secret import SSH_KEYS, holds_ssh_keys
 from .secret_not_synced import ID
 
 
-def examine(workload: LiveWorkload, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(workload: LiveWorkload, snapshot: Snapshot) -> Findings:
     if not workload.pod:
         raise Inconclusive
     stale = {}

@@ -2,20 +2,19 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
 
 from agent_stack.policies.kube import Manifest, ObjectName, annotations_of, describe, namespace_of
 
 from ...live.cluster import SECRET, Forbidden, condition, is_ready
 from ...live.workloads import target_of
-from ..check import Check, Finding, Snapshot, Stage, Symptom, fault, note
+from ..check import Check, Finding, Findings, Snapshot, Stage, Symptom, fault, note
 from ..stores import resync, store_of, store_outage
 
 ID = "secret-not-synced"
 _OPTIONAL = "agent-stack/optional"
 
 
-def examine(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(rendered: Manifest, snapshot: Snapshot) -> Findings:
     external, store = snapshot.deployed(rendered), store_of(rendered)
     if not is_ready(external):
         yield _failure(external, store, snapshot)
@@ -47,4 +46,4 @@ def _failure(external: Manifest, store: Manifest | None, snapshot: Snapshot) -> 
     )
 
 
-CHECK = Check(ID, lambda snapshot: snapshot.rendered("ExternalSecret"), examine, "It is synced.")
+CHECK = Check(ID, lambda it: it.rendered("ExternalSecret"), examine, "It is synced.")

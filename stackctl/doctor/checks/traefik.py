@@ -1,11 +1,9 @@
 """Checks that Traefik's own configuration offers what an IngressRoute needs."""
 
-from collections.abc import Iterator
-
 from agent_stack.policies.kube import Manifest, namespace_of
 
 from ...live.cluster import DEPLOYMENT, Kind
-from ..check import Check, Finding, Snapshot, note
+from ..check import Check, Findings, Snapshot, note
 from ..controllers import Controller, controllers
 from .ingress import missing_certificate
 from .prerequisites import ID, unmet
@@ -16,7 +14,7 @@ _CROSS_NAMESPACE = f"{_PROVIDER}.allowcrossnamespace"
 _TRUE = ("", "true", "t", "1")
 
 
-def examine(route: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def examine(route: Manifest, snapshot: Snapshot) -> Findings:
     snapshot.require_served(route)
     tls = route["spec"].get("tls", {})
     resolver, crosses = tls.get("certResolver"), _crosses_namespaces(route)
@@ -28,7 +26,7 @@ def examine(route: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _configuration(
     route: Manifest, resolver: str | None, crosses: bool, snapshot: Snapshot
-) -> Iterator[Finding]:
+) -> Findings:
     found = controllers("traefik", snapshot, DEPLOYMENT, _DAEMON_SET)
     # Of several Traefiks, any one may be the one that serves the route.
     options = [_options(each) for each in found]

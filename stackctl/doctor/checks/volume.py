@@ -7,7 +7,7 @@ from agent_stack.policies import kube
 from agent_stack.policies.kube import Manifest, ObjectName
 
 from ...live.fixes import amount, steps
-from ..check import Check, Finding, Snapshot, Symptom, failed, fault, note, warning
+from ..check import Check, Findings, Snapshot, Symptom, failed, fault, note, warning
 from ..snapshot import Inconclusive
 from ..workloads import Container, containers, size, users
 
@@ -15,7 +15,7 @@ FILLING, FULL = 0.85, 0.95
 _SETTINGS = {"-workspace": "workspace", "-shell-home": "shell.home"}
 
 
-def _binding(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def _binding(rendered: Manifest, snapshot: Snapshot) -> Findings:
     claim = snapshot.deployed(rendered)
     status, show = claim["status"], snapshot.fixes.on(claim, "describe")
     said = snapshot.last_warning(claim) or "No event gives a reason"
@@ -50,7 +50,7 @@ def _awaits_its_pod(claim: Manifest, snapshot: Snapshot) -> bool:
     return bool(waits) and not has_node
 
 
-def _usage(rendered: Manifest, snapshot: Snapshot) -> Iterator[Finding]:
+def _usage(rendered: Manifest, snapshot: Snapshot) -> Findings:
     claim = snapshot.deployed(rendered)
     container, path = _mount(claim, snapshot)
     done = container.run("stat", "-f", "-c", "%b %f %a %c %d", path)

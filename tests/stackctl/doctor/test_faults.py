@@ -6,7 +6,6 @@ import re
 import shlex
 import subprocess
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pytest
@@ -14,7 +13,7 @@ import yaml
 
 from stackctl.cli import main
 from stackctl.doctor import diagnose
-from stackctl.doctor.check import Check, Finding, warning
+from stackctl.doctor.check import Check, Findings, warning
 from stackctl.doctor.checks import CHECKS
 from stackctl.doctor.report import as_json, as_text
 from stackctl.doctor.snapshot import Snapshot
@@ -179,7 +178,7 @@ def test_no_report_shows_a_python_collection(fleet):
 
 def test_the_manuals_example_of_a_check_works(fleet, monkeypatch):
     page = (PROJECT / "docs" / "doctor.md").read_text()
-    names = {"Iterator": Iterator, "Snapshot": Snapshot, "Check": Check, "Finding": Finding}
+    names = {"Snapshot": Snapshot, "Check": Check, "Findings": Findings}
     names |= {"Container": Container, "containers": containers, "warning": warning}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     monkeypatch.setattr("stackctl.doctor.diagnosis.CHECKS", [names["CHECK"]])
