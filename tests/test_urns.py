@@ -7,7 +7,7 @@ import pytest
 
 from agent_stack.components.component import Component
 from agent_stack.components.core.manifests import service_account
-from stackctl.project.rendering import run_offline
+from tests.support.offline import run_offline
 from tests.support.urns import frank_resources, line_of, lost, recorded, unrecorded
 
 

@@ -8,8 +8,8 @@ import yaml
 
 from agent_stack.components import deploy, parse_settings
 from agent_stack.components.core.patches import merge
-from stackctl.project.rendering import run_offline
 from stackctl.project.stack_files import find_stack
+from tests.support.offline import run_offline
 
 ROOT = Path(__file__).parents[2]
 LITELLM_AGENTS = {

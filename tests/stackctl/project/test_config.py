@@ -11,9 +11,9 @@ from agent_stack.components.stack import files
 from stackctl.cli import main
 from stackctl.errors import BadInput
 from stackctl.project.config import as_text
-from stackctl.project.rendering import run_offline
 from stackctl.project.stack_files import find_stack, stacks_in
 from stackctl.toolchain.cache import ensure
+from tests.support.offline import run_offline
 from tests.support.sandbox import run
 from tests.support.stacks import ROOT
 from tests.support.tools import CURRENT_PULUMI

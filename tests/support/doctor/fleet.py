@@ -3,8 +3,8 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from stackctl.doctor.snapshot import ENDPOINT_SLICE, EVENT, NAMESPACE, NODE, STORAGE_CLASS
-from stackctl.live.cluster import POD, SECRET, Executed, Kind
+from stackctl.doctor.snapshot import ENDPOINT_SLICE, EVENT, NAMESPACE
+from stackctl.live.cluster import NODE, POD, SECRET, STORAGE_CLASS, Executed, Kind
 from tests.support.doctor.sites import PULUMI
 from tests.support.sandbox import condition, wait_for
 
