@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from .findings import Level as Level
 from .findings import Problem as Problem
-from .kube import Index, Resource, Unreadable, Workload, is_whole
+from .kube import Index, Resource, Unreadable, Workload, is_whole, skip_unknown
 from .kube.kinds import WORKLOADS
 from .kube.pods.process import Process, processes
 
@@ -68,11 +68,8 @@ def container_rule(judge: Callable[[Process], Iterable[Problem]]) -> Rule:
     @wraps(judge)
     def check(workload: Workload, index: Index) -> Iterator[Problem]:
         for process in processes(workload, index):
-            try:
+            with skip_unknown:
                 yield from judge(process)
-            except Unreadable as error:
-                if not error.unknown:
-                    raise
 
     return rule(*WORKLOADS)(check)
 

@@ -75,13 +75,12 @@ Agents that run outside the pod do need the route. Waive the rule for those.
 """
 
 from ..kube.network import servers
-from ..kube.network.servers import Server
 from ..rule import Problems, stack_rule, warning
 
 
 @stack_rule(*servers.SERVERS)
 @servers.for_each_paperclip
-def check(server: Server) -> Problems:
+def check(server: servers.Server) -> Problems:
     callback = server.variables["PAPERCLIP_API_URL"]
     if servers.is_blank(callback):
         callback = servers.public_url(server)

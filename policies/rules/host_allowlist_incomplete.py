@@ -87,7 +87,6 @@ from collections.abc import Hashable, Iterable, Iterator
 from ..kube import Grouping, Resource, kinds, lazy_pattern
 from ..kube.network import servers
 from ..kube.network.load_balancers import requested_addresses
-from ..kube.network.servers import Server
 from ..kube.pods.environment import State
 from ..kube.pods.references import service_hosts
 from ..rule import Problem, Problems, error_if_whole, rule, warning
@@ -100,7 +99,7 @@ _NEVER_MATCHES = lazy_pattern(r"[/*]|^[^:]*:\d*$|\]:")
 
 @rule(*servers.SERVERS)
 @servers.for_each_paperclip
-def check(server: Server) -> Problems:
+def check(server: servers.Server) -> Problems:
     exposure, listed = (server.variables[it] for it in (EXPOSURE, LIST))
     if exposure.is_set and exposure.presumed in (None, "public"):
         return
@@ -139,7 +138,7 @@ def check(server: Server) -> Problems:
             )
 
 
-def _hosts(server: Server) -> Iterator[tuple[str, Resource, bool]]:
+def _hosts(server: servers.Server) -> Iterator[tuple[str, Resource, bool]]:
     """Yields each host name of the server, the object that uses it, and whether it is a route."""
     yield from ((host, each.route, True) for each in server.routes for host in each.hosts)
     for service in server.services:

@@ -53,7 +53,6 @@ from collections.abc import Iterator
 
 from ..kube import is_whole, lazy_pattern
 from ..kube.network import servers
-from ..kube.network.servers import Server
 from ..kube.pods.environment import Environment, Variable
 from ..rule import Problem, Problems, error_if_whole, stack_rule, warning
 
@@ -66,7 +65,7 @@ _EXITS = "Paperclip will exit at start."
 
 @stack_rule(*servers.SERVERS)
 @servers.for_each_paperclip
-def check(server: Server) -> Problems:
+def check(server: servers.Server) -> Problems:
     workload, index = server.workload, server.index
     for variable, message, fix in _invalid_settings(server.variables):
         yield Problem(error_if_whole(index, workload), message, fix, variable.at)
@@ -97,7 +96,7 @@ def _invalid_settings(variables: Environment) -> Iterator[tuple[Variable, str, s
         yield key, message, "Give 64 hex digits, from a Secret that is never regenerated."
 
 
-def _missing_settings(server: Server) -> Iterator[str]:
+def _missing_settings(server: servers.Server) -> Iterator[str]:
     variables = server.variables
     mode = variables["PAPERCLIP_DEPLOYMENT_MODE"]
     if not mode.is_unset and mode.value != "authenticated":  # which is the image's default
