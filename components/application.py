@@ -1,5 +1,6 @@
 """What Paperclip and Ruflo have in common: a namespace, one pod, secrets and a route."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, Generic, Literal, TypeVar
 
@@ -13,7 +14,7 @@ from .core.credentials import pasted_secrets
 from .core.manifests import Manifest, manifest
 from .core.outputs import TextInput, TextResult, without_problems
 from .core.problems import InvalidSetting, KeyPath, refuse
-from .core.scalars import EnvName, Label, Text
+from .core.scalars import LABEL, EnvName, Label, Text
 from .core.settings import OrOutput
 from .memory_limit import MEMORY_LIMIT, limit_variable, without_false_limits
 from .monitoring import Monitoring
@@ -210,6 +211,8 @@ class Application(NamespacedComponent, Generic[SettingsT]):
 def _conflicts(
     name: str, settings: ApplicationSettings, backup: BackupSettings | None, *, has_policies: bool
 ) -> Iterator[InvalidSetting]:
+    if not re.fullmatch(LABEL.pattern, name):
+        yield InvalidSetting((name,), f"the objects take this name, so use {LABEL.expected}")
     if settings.network and not has_policies:
         yield InvalidSetting((name, "network"), NEEDS_POLICIES)
     if backup:

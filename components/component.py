@@ -16,9 +16,10 @@ from .core.rollout import follow_patch
 from .core.sdk import built_in_kind
 from .site import Site
 
-# By each program's root resource, the components that have declared each `Kind/name`. The
+# By each program's root resource, the components that have declared each object. The
 # references are weak, since one process may run many programs.
-_DECLARED_BY = WeakKeyDictionary[pulumi.Resource, dict[str, WeakSet[pulumi.Resource]]]()
+_DECLARED_BY = WeakKeyDictionary[pulumi.Resource, dict[object, WeakSet[pulumi.Resource]]]()
+_TWICE = " is declared twice on one cluster: give it another name, or create it only once"
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,10 @@ class Component(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
         scoped: bool = False,
     ) -> DeclaredObject:
-        """Applies the site's patch to a manifest of any kind, and registers it as a child.
+        """Applies the site's patch to a manifest, and registers it as a child.
 
-        The child waits for `needs`. `after_patches` may change the patched manifest once more.
+        The manifest has a name and no `status`. Its kind is built in, or a custom one with a
+        `spec`. The child waits for `needs`. `after_patches` may change the patched manifest again.
         The child's Pulumi name is the object's name. If that does not contain this component's
         name, pass `scoped=True`, or two such components would give their children one URN.
         """
@@ -119,6 +121,10 @@ class Component(pulumi.ComponentResource):
         options = pulumi.ResourceOptions.merge(self.child_options(*needs), opts)
         earlier = self._earlier_declarers(target)
         if scoped and self.site.scoped_names:
+            # Scoped names would hide this mistake, since the two resources have different URNs.
+            provider = options.provider or self.get_provider("kubernetes:core/v1:Namespace")
+            if self._earlier_declarers(type(self), id(provider), metadata.get("namespace"), target):
+                raise SettingsError([InvalidSetting((self.pulumi_resource_name,), target + _TWICE)])
             name = f"{self.pulumi_resource_name}/{name}"
             alias = pulumi.Output.all(self.urn, *earlier).apply(lambda urns: _alias(name, *urns))
             options = options.merge(pulumi.ResourceOptions(aliases=[alias]))
@@ -131,10 +137,10 @@ class Component(pulumi.ComponentResource):
             component.kubernetes_resources[target] = resource
         return DeclaredObject(patched, resource)
 
-    def _earlier_declarers(self, target: str) -> list[pulumi.Output[str]]:
-        """Records that this declares `Kind/name`. Returns the URNs of those that did so before."""
+    def _earlier_declarers(self, *key: object) -> list[pulumi.Output[str]]:
+        """Records that this declares an object. Returns the URNs of those that did so before."""
         program = _DECLARED_BY.setdefault(pulumi.runtime.get_root_resource() or self, {})
-        declarers = program.setdefault(target, WeakSet())
+        declarers = program.setdefault(key, WeakSet())
         earlier = [each.urn for each in declarers]
         declarers.add(self)
         return earlier

@@ -50,7 +50,10 @@ def rule(*kinds: str) -> Callable[[Callable[[R, Index], Iterable[Problem]]], Rul
 
 
 def stack_rule(*kinds: str) -> Callable[[Callable[[R, Index], Iterable[Problem]]], Rule]:
-    """Declares a `rule` that a later object could satisfy, so CrossGuard runs it once, last."""
+    """Declares a `rule` that must see every object before it can tell that one is missing.
+
+    CrossGuard hands over objects one at a time, so it runs such a rule only at the end.
+    """
     return lambda function: rule(*kinds)(function)._replace(needs_whole_stack=True)
 
 
@@ -84,7 +87,10 @@ warning = partial(Problem, "warning")
 
 
 def error_if_whole(index: Index, *resources: Resource) -> Level:
-    """Returns "error", or "warning" if a patch to one of these objects could fix the problem."""
+    """Returns "error" if each of these objects is a complete definition, and otherwise "warning".
+
+    An object that is a patch, or that is defined twice, may be put right by its other part.
+    """
     return "error" if all(is_whole(each, index) for each in resources) else "warning"
 
 

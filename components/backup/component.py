@@ -48,9 +48,9 @@ class Backup(NamespacedComponent):
     `stackctl` makes Jobs. Declare it after the pod's mounts and before its Deployment, to which it
     adds an affinity.
 
-    `exclude` lists paths to leave out. A backup fails unless `json_file` is complete JSON. That
-    file and `state` are paths in the server's container, and it is an error if a patch moves one to
-    a volume that is not a claim.
+    `exclude` lists paths to leave out. `state` lists the paths that the backup must hold, and a
+    backup fails unless `json_file` is complete JSON. Both are paths in the server's container, and
+    it is an error if a patch moves one to a volume that is not a claim.
 
     Example:
         pod = Pod({"app": "wiki"}, fs_group=1000)

@@ -24,8 +24,8 @@ stands for the Output, so that code with plain settings needs no cast to use it 
 
 MUST_BE_PLAIN = (
     "must be a plain value, not an Output, because it is needed to decide which resources exist "
-    "and how they are named and laid out. Only hosts, images, variables' values, buckets, the "
-    "names of secrets and the LiteLLM URL take an Output"
+    "and how they are named and laid out. Only a single host, image, variable's value, "
+    "bucket, name of a secret or LiteLLM URL can be an Output"
 )
 # What `str(output)` and an f-string give in place of the value.
 _STRINGIFIED = "Calling __str__ on an Output"
@@ -59,11 +59,12 @@ def check_when_known(value: T, check: Callable[[T], T]) -> T:
     `check` runs whenever one of them becomes known, on the value with all that are known by then
     filled in. It raises an error, or returns the value, which it may normalise. No Output waits
     for another, so each keeps its own dependencies and secrecy, and an unknown one hides no other.
+    A whole number is taken as an `int`, because the engine sends every number as a float.
     """
     known: dict[KeyPath, Any] = {}
 
     def arrive(path: KeyPath, result: Any) -> Any:
-        known[path] = result
+        known[path] = int(result) if isinstance(result, float) and result.is_integer() else result
         found: Any = check(replaced(value, known))
         for key in path:
             found = (entries_of(found) or {})[key]

@@ -34,7 +34,10 @@ def awaited(workload: Manifest, init_seconds: int = 0) -> Manifest:
 
 
 def follow_patch(original: Manifest, patched: Manifest) -> Manifest:
-    """Returns the patched workload with its wait derived again, except where the patch sets it."""
+    """Returns the patched workload, with Pulumi's wait annotations and its deadline recomputed.
+
+    They depend on the replicas and probes, which a patch may change. A patch's own value is kept.
+    """
     before = original["metadata"].get("annotations", {})
     is_workload = original["kind"] in ("Deployment", "StatefulSet")
     if patched is original or not is_workload or not {WAIT_FOR, TIMEOUT} <= before.keys():

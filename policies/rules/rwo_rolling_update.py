@@ -185,7 +185,7 @@ def _rolling_update(workload: Workload, held: str) -> Problem | None:
 
 
 def _stays_on_one_node(workload: Workload, names: list[str], index: Index) -> bool:
-    """Returns whether the new pod joins the old one's node, so the harm is two writers."""
+    """Returns whether the new pod starts on the old one's node, where both can write the volume."""
     with skip_unknown:
         claims = (index.named(kinds.CLAIM, name, workload.namespace) for name in names)
         return follows_itself(workload) and not any(map(admits_one_pod, chain(*claims)))

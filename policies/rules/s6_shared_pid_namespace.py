@@ -96,7 +96,7 @@ def check(workload: Workload, index: Index) -> Problems:
 
 
 def _sharing(pod: Field) -> Field | None:
-    """Returns the setting that shares the PID namespace, or else one that is not known yet."""
+    """Returns whichever of `shareProcessNamespace` and `hostPID` is true, or may turn out to be."""
     settings = (pod["shareProcessNamespace"], pod["hostPID"])
     if pod.value is UNKNOWN:
         raise Unreadable(pod, "known")

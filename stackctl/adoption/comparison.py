@@ -46,7 +46,10 @@ def is_written_once(obj: Manifest) -> bool:
 
 
 def compare(survey: Survey) -> list[Step]:
-    """Returns the deploy's steps. Other objects and Secrets are on both sides, as context."""
+    """Returns the steps that take the live objects to the declared ones.
+
+    Secrets and undeclared objects are listed as unchanged, so that references to them resolve.
+    """
     old, new = [], []
     for subject, resource in survey.declared.items():
         if subject in survey.live:

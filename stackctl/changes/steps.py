@@ -41,7 +41,7 @@ class Step:
 
 
 def is_kubernetes_object(manifest: Manifest) -> bool:
-    """Whether the manifest is a real object, and not the placeholder of another resource."""
+    """Whether the manifest is a real object, and not made up for a resource such as a bucket."""
     return manifest.get("apiVersion") not in (None, PULUMI_API)
 
 

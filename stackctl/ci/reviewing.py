@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from agent_stack.policies import check
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube import ObjectName
 
@@ -19,6 +18,7 @@ from ..changes.report import FieldChange
 from ..changes.versions import Version, compare, read_current, read_since
 from ..errors import BadInput, BrokenOldSide, Failure
 from ..findings import Results, locate
+from ..project.checking import check_manifests
 from ..project.history import Commit, find_commit
 from ..project.stack_files import current_folder, stacks_in
 from ..terminal import printable, progress
@@ -69,7 +69,7 @@ def _review(
     except BrokenOldSide as error:
         new = read_current(name)
         report, is_compared = _assume_the_worst(name, new, str(error), accepted), False
-    results = locate(check(new.manifests.objects, config), new.manifests)
+    results = locate(check_manifests(new.manifests, config), new.manifests)
     reported = {(it.rule, it.message) for it in report.findings if it.blocks}
     problems = [
         printable(f"{it.file}:{it.line}: {it.rule}: {it.message} Fix: {it.fix}")

@@ -1,4 +1,4 @@
-"""`stackctl backend init|versions|restore|reclaim`."""
+"""`stackctl backend init|versions|restore|reclaim`: sets up and repairs Pulumi's state."""
 
 import argparse
 import itertools

@@ -1,4 +1,4 @@
-"""`stackctl backup now|list|verify`."""
+"""`stackctl backup now|list|verify`: takes, lists and checks restore points."""
 
 import argparse
 import dataclasses

@@ -1,4 +1,4 @@
-"""`stackctl bootstrap-admin`."""
+"""`stackctl bootstrap-admin`: makes the invitation for Paperclip's first administrator."""
 
 import argparse
 

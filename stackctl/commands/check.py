@@ -5,7 +5,7 @@ import sys
 
 from ..errors import BadInput
 from ..findings import FORMATS, locate
-from ..project.checking import add_policy_argument, check_in_parallel, load_policy, uncollected
+from ..project.checking import add_policy_argument, check_manifests, load_policy, uncollected
 from ..project.sources import add_source_arguments, describe_problems, load_source
 
 
@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
         manifests = load_source(args)
         if not args.paths:
             config = config.for_pulumi()
-        results = locate(check_in_parallel(manifests.objects, config), manifests)
+        results = locate(check_manifests(manifests, config), manifests)
     sys.stdout.write(FORMATS[args.format](results))
     if manifests.problems:
         sys.stdout.flush()

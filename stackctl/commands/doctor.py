@@ -1,4 +1,4 @@
-"""`stackctl doctor`."""
+"""`stackctl doctor`: finds what is wrong with a deployed stack, and says how to fix it."""
 
 import argparse
 import importlib

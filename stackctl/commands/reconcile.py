@@ -1,4 +1,4 @@
-"""`stackctl reconcile`."""
+"""`stackctl reconcile`: makes a running shell install what its inventory lists."""
 
 import argparse
 

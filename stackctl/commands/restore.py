@@ -1,4 +1,4 @@
-"""`stackctl restore`."""
+"""`stackctl restore`: puts an application's data back as it was at a restore point."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`stackctl resync NAME`."""
+"""`stackctl resync NAME`: makes External Secrets read a secret from the store again."""
 
 import argparse
 

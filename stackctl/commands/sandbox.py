@@ -1,4 +1,4 @@
-"""`stackctl sandbox start|stop|env|url`."""
+"""`stackctl sandbox start|stop|env|url`: runs a local stand-in for a cluster."""
 
 import argparse
 import os

@@ -96,7 +96,10 @@ class Check(Generic[Subject]):
 
 
 def fold(findings: Iterable[Finding]) -> list[Finding]:
-    """Returns the root causes in the order to fix them, each as severe as its worst result."""
+    """Returns the root causes in the order to fix them.
+
+    A finding that another explains is listed under that one, which takes the worse of their levels.
+    """
     distinct = list({(it.id, it.object, it.cause): it for it in findings}.values())
     results = {id(it): _results_of(it, distinct) for it in distinct}
     # Two findings that explain each other both stay, so a mistake in a check hides nothing.

@@ -156,7 +156,7 @@ class Container:
         return next((it for it in self.spec.get("env", []) if it["name"] == name), {})
 
     def run(self, *command: str) -> Executed:
-        """Runs a read-only command. If the container cannot run it, the check claims nothing."""
+        """Runs a read-only command. If the container cannot, the check ends with no verdict."""
         with self._while_running():
             return self.snapshot.execute(self.pod, self.name, command)
 

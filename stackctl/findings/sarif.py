@@ -17,7 +17,7 @@ _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
 def as_sarif(*checks: Results) -> str:
-    """Returns the checks as one run, because code scanning takes one run of a tool per upload."""
+    """Returns the results as a SARIF log with one `run`, the most that code scanning accepts."""
     found = [it for check in checks for it in check.findings]
     waived = [it for check in checks for it in check.waived]
     rule_ids = sorted({it.rule for it in found + waived})

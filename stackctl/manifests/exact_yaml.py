@@ -1,4 +1,4 @@
-"""The reference YAML reader: Kubernetes' scalars, limits enforced while parsing, and lines.
+"""Reads YAML with the types that Kubernetes gives it, within limits, and finds a field's line.
 
 It builds values from libyaml's events, so that nothing recurses and no alias is ever expanded.
 """

@@ -23,6 +23,8 @@ class Origin(NamedTuple):
 
     file: str
     line_of: LineOf
+    cluster: str = ""
+    """Tells a program's clusters apart. The rules relate only the objects of one cluster."""
 
 
 class Problem(NamedTuple):

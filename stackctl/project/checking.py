@@ -2,16 +2,17 @@
 
 import argparse
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from agent_stack.policies import Report
 from agent_stack.policies.checker import Checker, as_report
 from agent_stack.policies.config import CONFIG_NAME, Config, ConfigError, load_config
-from agent_stack.policies.kube import Manifest
 
 from ..errors import BadInput
+from ..manifests import Manifests
 from ..manifests.parallel import parallel_map
 
 
@@ -32,13 +33,14 @@ def load_policy(args: argparse.Namespace) -> Config:
         raise BadInput(str(error)) from None
 
 
-def check_in_parallel(objects: Sequence[Manifest], config: Config) -> Report:
-    """Returns the same report as `policies.check`, and uses a second core for a large input."""
-    checker = Checker(config)
-    resources = [checker.index.add(manifest) for manifest in objects]
-    found = parallel_map(checker.findings_on, resources)
+def check_manifests(manifests: Manifests, config: Config) -> Report:
+    """Runs the rules on each cluster's objects apart. A large input gets a second core."""
+    checker_for = cache(lambda _cluster: Checker(config))
+    checkers = ((checker_for(manifests.origin_of(it).cluster), it) for it in manifests.objects)
+    added = [(checker, checker.index.add(obj)) for checker, obj in checkers]
+    found = parallel_map(lambda pair: Checker.findings_on(*pair), added)
     # The other process sends copies, and a finding is located by the identity of its object.
-    pairs = zip(objects, found, strict=True)
+    pairs = zip(manifests.objects, found, strict=True)
     return as_report([it._replace(object=obj) for obj, findings in pairs for it in findings])
 
 

@@ -35,9 +35,18 @@ def kube_context(stack_file: StackFile, resources: Sequence[PulumiResource]) -> 
     return context
 
 
+def cluster_key(settings: dict[str, Any]) -> str:
+    """Returns a key that is the same for two providers whose settings name one cluster."""
+    return repr([_own_kubeconfig(settings), settings.get("context"), settings.get("cluster")])
+
+
+def _own_kubeconfig(settings: dict[str, Any]) -> object:
+    """Returns the kubeconfig that the program gave. The SDK fills in $KUBECONFIG for none."""
+    return None if (it := settings.get("kubeconfig")) == os.environ.get("KUBECONFIG") else it
+
+
 def _obstacle(settings: dict[str, Any]) -> str | None:
-    # The SDK copies $KUBECONFIG into a provider that is given none.
-    if settings.get("kubeconfig") not in (None, "", os.environ.get("KUBECONFIG")):
+    if _own_kubeconfig(settings):
         return "has a kubeconfig of its own, which stackctl does not read"
     if settings.get("cluster"):
         return "sets `cluster`, which overrides the cluster of its context"

@@ -43,7 +43,7 @@ def write_pack(folder: Path) -> None:
 
 @contextmanager
 def runnable_pack() -> Iterator[Path]:
-    """Yields a pack folder: the rules' own in a checkout, and otherwise a temporary one."""
+    """Yields a folder for `--policy-pack`: `policies/` in a clone, and else a temporary one."""
     if SOURCE.with_name(".venv").is_dir():
         yield SOURCE
         return

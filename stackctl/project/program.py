@@ -78,7 +78,7 @@ def describe_failure(error: BaseException, stack_file: StackFile, invoked: Colle
         ordered = sorted(problems, key=lambda it: (stack_file.line_of(it.path), str(it)))
         lines = [f"{stack_file.place_of(problem.path)}: {problem}" for problem in ordered]
         return "\n  ".join(["invalid settings:", *lines])
-    cause = printable(f"{type(error).__name__}: {error}")
+    cause = printable(" ".join(f"{type(error).__name__}: {error}".split()))
     lines = [f"{stack_file.shown}: the program fails with {cause}"]
     frames = traceback.extract_tb(error.__traceback__)
     if own := [it for it in frames if _is_inside(it.filename, stack_file.project_folder)]:
@@ -88,7 +88,7 @@ def describe_failure(error: BaseException, stack_file: StackFile, invoked: Colle
     elif invoked:
         lines.append(
             f"stackctl runs no provider, so {', '.join(sorted(invoked))} returned nothing."
-            " Call the `_output` form of such a function, whose result may be unknown."
+            " If that is the cause, call the `_output` form, whose result may be unknown."
         )
     return "\n  ".join(lines)
 

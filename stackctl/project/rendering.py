@@ -8,7 +8,7 @@ from typing import Any
 from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
 from ..errors import BadInput
-from .kube_context import kube_context
+from .kube_context import cluster_key, kube_context
 from .mock_engine import RecordingMonitor
 from .program import describe_failure, find_program, inside_program_folder, run_program
 from .resources import PulumiResource, with_provider_settings
@@ -42,6 +42,11 @@ class Rendering:
     def resource_of(self, obj: Manifest) -> PulumiResource:
         """Returns the resource of one of `objects`, which must not be a copy."""
         return next(each for each in self.resources if each.manifest is obj)
+
+    def cluster_of(self, obj: Manifest) -> str:
+        """Returns a key that is the same for the objects whose providers name one cluster."""
+        resource, default = self.resource_of(obj), self.stack_file.config_of("kubernetes")
+        return cluster_key(resource.provider if resource.provider_urn else default)
 
     def line_of(self, obj: Manifest) -> int:
         """Returns the stack file's line for the object's patch, else for the object's section."""

@@ -67,7 +67,7 @@ def manifests_of(rendering: "Rendering") -> Manifests:
     file = rendering.stack_file.shown
     manifests = Manifests([file], rendering.unread)
     for obj in rendering.objects:
-        manifests.add(obj, Origin(file, functools.partial(line_of, obj)))
+        manifests.add(obj, Origin(file, functools.partial(line_of, obj), rendering.cluster_of(obj)))
     return manifests
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import get_args, get_origin
 
 import pulumi
+import pulumi_kubernetes as k8s
 import pydantic
 import pytest
 from pulumi import Output
@@ -548,3 +549,36 @@ def test_output_attributes_give_the_plain_values_and_wait_for_their_objects(wrap
         assert rendered.resource(target).urn in readers[f"{name}_output"].dependencies
     # A Secret that the pod needs can be put in the namespace without waiting for the pod.
     assert len(readers["Paperclip.namespace_output"].dependencies) == 1
+
+
+def test_a_whole_number_from_the_engine_is_written_without_a_fraction():
+    as_output = Rendered(lambda: paperclip(env={"WORKERS": Output.from_input(4.0)}))
+    assert as_output.objects == Rendered(lambda: paperclip(env={"WORKERS": 4})).objects
+
+
+def test_an_applications_name_must_suit_its_objects():
+    (message,) = refusal(lambda: c.Paperclip("MyApp", c.PaperclipSettings()))
+    assert message.startswith("MyApp: the objects take this name, so use up to 63 lower-case")
+
+
+def pool(name, opts):
+    c.IpPool(name, c.IpPoolSettings(blocks=[{"cidr": "192.0.2.0/28"}]), opts=opts)
+
+
+def in_shared_namespace(name, opts):
+    c.Paperclip(name, c.PaperclipSettings(namespace="shared"), opts=opts)
+
+
+@pytest.mark.parametrize("declare", [pool, in_shared_namespace])
+def test_one_object_may_be_declared_on_two_clusters_but_not_twice_on_one(declare):
+    def on(cluster):
+        return pulumi.ResourceOptions(providers=[k8s.Provider(cluster, context=cluster)])
+
+    def twice(opts):
+        declare("a", opts), declare("b", opts)
+
+    assert Rendered(lambda: (declare("a", on("one")), declare("b", on("two")))).objects
+    for program in (lambda: twice(None), lambda: twice(on("one"))):
+        (message,) = refusal(program)
+        assert message.startswith("b: ")
+        assert "is declared twice on one cluster" in message

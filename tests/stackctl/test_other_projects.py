@@ -116,6 +116,7 @@ UNRENDERABLE = {
     "no stack file": (project(stack=None), "no Pulumi.test.yaml"),
     "raises": (project("{}['key']"), "__main__.py:14"),
     "raises later": (project("config_map('a').metadata.apply(lambda _: 1 / 0)"), "ZeroDivision"),
+    "raises several lines": (project("raise ValueError('one\\n  two')"), "ValueError: one two"),
     "exits": (project("raise SystemExit(3)"), "exits with 3"),
     "is not Python": (project("def"), "SyntaxError"),
     "imports what is not installed": (project("import pulumi_absent"), "install its packages"),

@@ -160,7 +160,10 @@ def host_of(url: str | None) -> str | None:
 
 
 def _by_selector(service: Resource) -> Iterable[Hashable]:
-    """Files a Service under one label of its selector, preferring a name, which few pods share."""
+    """Returns the key by which a Service is looked up: its namespace and one label that it selects.
+
+    A name or instance label is preferred, because few pods share one, so a lookup finds little.
+    """
     selector = read_labels(service["spec"]["selector"])
     rarest = min(selector, key=lambda key: not str(key).endswith(("instance", "name")), default="")
     return [(service.namespace, rarest, selector[rarest])] if rarest else []

@@ -99,8 +99,8 @@ def follows_itself(workload: Workload) -> bool:
 def _follows(workload: Workload, selectors: set[Selector], other: Workload) -> bool:
     """Returns whether the workload's pod affinity holds it to the other workload's node.
 
-    A term that also matches the workload's own pod lets it start first, on any node. That does not
-    matter for a Job, which starts later.
+    A term that also matches the workload's own pod does not count: if that pod starts first, it may
+    take any node. For a Job it does count, because the other workload is running by then.
     """
     comes_later = workload.qualified_kind in BATCH
     return any(
