@@ -3,15 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
+import pydantic
 from pulumi import Output
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    GetPydanticSchema,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-)
 from pydantic.alias_generators import to_camel
 from pydantic_core import core_schema
 
@@ -34,17 +27,17 @@ def _schema_that_passes_outputs(union: Any, handler: Any) -> core_schema.CoreSch
     )
 
 
-OrOutput = Annotated[T | Output[str], GetPydanticSchema(_schema_that_passes_outputs)]
+OrOutput = Annotated[T | Output[str], pydantic.GetPydanticSchema(_schema_that_passes_outputs)]
 """Marks a text setting that also takes an Output. Its JSON Schema is that of the plain type.
 
 The model's validators must skip the Output. `with_checked_outputs` runs them again on its value.
 """
 
 
-class Settings(BaseModel):
+class Settings(pydantic.BaseModel):
     """A frozen model that refuses unknown keys: camelCase in a stack file, snake_case in Python."""
 
-    model_config = ConfigDict(
+    model_config = pydantic.ConfigDict(
         frozen=True,
         extra="forbid",
         alias_generator=to_camel,
@@ -64,9 +57,9 @@ class Settings(BaseModel):
         for name, field in cls.model_fields.items():
             field.description = docstrings.get(name, field.description)
 
-    @field_validator("*", mode="before")
+    @pydantic.field_validator("*", mode="before")
     @classmethod
-    def _prepare(cls, value: Any, info: ValidationInfo) -> Any:
+    def _prepare(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
         """Refuses common mistakes in a field's value, and applies `extends_default`."""
         field = cls.model_fields[str(info.field_name)]
         problems.refuse(_misplaced_outputs(value, field.annotation))
@@ -89,7 +82,7 @@ class Settings(BaseModel):
         def validate(settings: Self) -> Self:
             try:
                 valid = self.model_validate(settings.as_given())
-            except ValidationError as error:
+            except pydantic.ValidationError as error:
                 raise SettingsError(problems.problems_of(error, type(self), *path)) from None
             # None would be valid for an optional setting, but resources were declared for a value.
             cause = "is an Output whose value is None; to leave the setting out, pass no Output"

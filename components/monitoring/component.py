@@ -17,7 +17,6 @@ from ..service import main_port
 from ..site import Site
 from ..site.monitoring import MonitoringSettings
 from . import alerts
-from .alerts import Alert
 from .schedule import hours_between_runs
 
 _API = "monitoring.coreos.com/v1"
@@ -87,7 +86,7 @@ class Monitoring(NamespacedComponent):
         kept = [claim for claim in declared if claim in mounted or not self._workloads]
         return list(dict.fromkeys(kept + mounted))
 
-    def _alerts(self) -> Iterator[Alert]:
+    def _alerts(self) -> Iterator[alerts.Alert]:
         namespace = self.namespace
         yield from alerts.container_alerts(namespace, self.name)
         if claims := self._claims():
@@ -105,7 +104,7 @@ class Monitoring(NamespacedComponent):
             hours = self.settings.backup_max_age_hours or _hours_between_successes(cron_job)
             yield alerts.backup_stale(namespace, name_of(cron_job), hours)
 
-    def _rule(self, alert: Alert) -> Manifest:
+    def _rule(self, alert: alerts.Alert) -> Manifest:
         runbook = concat(self.settings.runbook_url, f"#{alert.name.lower()}")
         return {
             "alert": alert.name,

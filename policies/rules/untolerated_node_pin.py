@@ -55,7 +55,6 @@ spec:
 
 from ..kube import Index, Workload, is_whole, kinds
 from ..kube.pods import placement
-from ..kube.pods.placement import Taint
 from ..rule import Problem, Problems, rule
 
 # Nearly every chart selects these, and means no node in particular.
@@ -104,7 +103,7 @@ def _chooses_nodes(workload: Workload) -> bool:
     )
 
 
-def _may_gain_toleration(workload: Workload, taint: Taint) -> bool:
+def _may_gain_toleration(workload: Workload, taint: placement.Taint) -> bool:
     return bool(workload.pod["runtimeClassName"]) or any(
         container["resources"]["limits"][taint.key] for container in workload.containers
     )

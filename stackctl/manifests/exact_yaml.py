@@ -7,13 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 import yaml
-from yaml.events import (
-    AliasEvent,
-    CollectionEndEvent,
-    CollectionStartEvent,
-    MappingStartEvent,
-    ScalarEvent,
-)
 
 from . import scalars
 from .hints import YAML_HINTS, hint
@@ -70,19 +63,19 @@ def _build(text: str, first_line: int, budget: AliasBudget) -> _Node:
     next_event: Callable[[], Any] = yaml.CBaseLoader(text).get_event
     while event := next_event():
         line = first_line + event.start_mark.line
-        if type(event) is ScalarEvent:
+        if type(event) is yaml.ScalarEvent:
             node = _Node(_scalar(event), line, _BYTES_PER_VALUE + len(event.value))
             anchor = event.anchor
-        elif isinstance(event, CollectionStartEvent):
+        elif isinstance(event, yaml.CollectionStartEvent):
             if len(open_nodes) >= MAX_DEPTH:
                 raise PastLimit(line, TOO_DEEP)
-            node = _Node({} if type(event) is MappingStartEvent else [], line)
+            node = _Node({} if type(event) is yaml.MappingStartEvent else [], line)
             open_nodes.append((node, event.anchor))
             continue
-        elif isinstance(event, CollectionEndEvent):
+        elif isinstance(event, yaml.CollectionEndEvent):
             node, anchor = open_nodes.pop()
             line = node.line
-        elif type(event) is AliasEvent:
+        elif type(event) is yaml.AliasEvent:
             if event.anchor not in anchors:
                 cause = "an alias has no finished anchor before it in this document"
                 raise ReadError(line, f"{cause}; quote text that starts with *")
@@ -101,7 +94,7 @@ def _build(text: str, first_line: int, budget: AliasBudget) -> _Node:
     return root
 
 
-def _scalar(event: ScalarEvent) -> Any:
+def _scalar(event: yaml.ScalarEvent) -> Any:
     if event.tag in _RESOLVED_TAGS or (event.tag is None and not event.style):
         return _MERGE if event.value == "<<" else scalars.resolve(event.value)
     return event.value
