@@ -50,6 +50,13 @@ class AliasFinder:
         return None
 
 
+def forget_aliases() -> None:
+    """Makes the next `import components` look again for the user's own, and `policies` too."""
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in _PACKAGES and getattr(module, "__name__", name) != name:
+            del sys.modules[name]
+
+
 class _AliasLoader:
     """Puts an existing module under a second name, in place of loading a file."""
 

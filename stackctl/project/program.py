@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pulumi
 
+from agent_stack.aliases import forget_aliases
+
 from ..errors import BadInput
 from ..terminal import printable
 from .stack_files import PROJECT_FILE, StackFile
@@ -42,6 +44,7 @@ def inside_program_folder(program: Path | None) -> Iterator[None]:
     if program is None:
         yield
         return
+    forget_aliases()
     loaded, folder = set(sys.modules), program.parent.resolve()
     sys.path.insert(0, str(folder))
     try:

@@ -133,8 +133,6 @@ def run(monkeypatch, capfd):
     """Runs a command of the table. A traceback would be an exception here."""
     for name in [it for it in os.environ if it.startswith(("GITHUB_", "GIT_"))]:
         monkeypatch.delenv(name)
-    for name in [it for it in sys.modules if it.partition(".")[0] in ("components", "policies")]:
-        monkeypatch.delitem(sys.modules, name)  # As in a new process.
 
     def run(command, stdin=""):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import re
@@ -66,7 +67,9 @@ def verdicts(text):
     return dict(re.findall(r"^Stack (.+?): ([^:]+):", text, re.MULTILINE))
 
 
-def test_a_project_may_have_its_own_components_and_policies(review):
+@pytest.mark.parametrize("imported", ["components", "policies.config"])
+def test_a_project_may_have_its_own_components_and_policies(review, imported):
+    importlib.import_module(imported)  # Ours, as the program of an earlier project would.
     program = "from components import EDIT\nfrom policies.config import KEY\n" + PROGRAM.replace(
         'require_object("objects")', "require_object(KEY)[EDIT]"
     )
