@@ -39,6 +39,6 @@ def table(results: Iterable[Result]) -> str:
 
 def _row(result: Result) -> tuple[str, ...]:
     work, measured, at_most, unit, detail = result
-    shown = f"{measured:.2f}" if measured < 50 else f"{measured:.0f}"
+    shown = f"{measured:.2f}" if unit and measured < 50 else f"{measured:.0f}"
     verdict = "met" if result.is_met else "MISSED"
     return work, f"{shown}{unit}", f"{at_most:g}{unit}", verdict, detail

@@ -18,7 +18,7 @@ from .checks import BEFORE_A_DEPLOY, CHECKS, not_deployed
 from .findings import Check, Finding, Stage, Symptom, fold
 from .snapshot import ENDPOINT_SLICE, EVENT, Inconclusive, Snapshot
 
-_AT_ONCE = 8
+_LISTS_AT_ONCE, _CHECKS_AT_ONCE = 8, 16
 
 
 def diagnose(rendering: Rendering, cluster: Cluster, state: State | None = None) -> list[Finding]:
@@ -45,7 +45,7 @@ def _read_lists(snapshot: Snapshot) -> None:
     places = [(STORAGE_CLASS, ""), *((Kind.of(it), namespace_of(it)) for it in snapshot.objects())]
     for obj in snapshot.objects(*SERVERS):
         places += [(kind, namespace_of(obj)) for kind in (POD, SECRET, EVENT, ENDPOINT_SLICE)]
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
+    with ThreadPoolExecutor(_LISTS_AT_ONCE) as pool:
         list(pool.map(lambda place: read(*place), dict.fromkeys(places)))
 
 
@@ -70,7 +70,7 @@ def _run(checks: Iterable[Check[Any]], snapshot: Snapshot) -> list[Finding]:
     cases = [
         (check, *subject, snapshot) for check in checks for subject in check.subjects(snapshot)
     ]
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
+    with ThreadPoolExecutor(_CHECKS_AT_ONCE) as pool:
         findings = [it for found in pool.map(lambda case: _findings(*case), cases) for it in found]
     troubled = {(it.id, it.object) for it in findings if it.status != "ok"}
     return [it for it in findings if it.status != "ok" or (it.id, it.object) not in troubled]

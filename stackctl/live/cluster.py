@@ -100,9 +100,10 @@ class Cluster:
         self.requests = 0
         self._counting = threading.Lock()
         try:
-            # lightkube gets only the address. TLS and credentials are the transport's.
+            # The transport does TLS and credentials, so lightkube's own TLS settings go unused.
+            # `insecure` only spares it from loading the system's certificates for nothing.
             self._client = Client(
-                KubeConfig.from_one(cluster=Server(self.server), user=User()),
+                KubeConfig.from_one(cluster=Server(self.server, insecure=True), user=User()),
                 transport=transport,
                 timeout=httpx2.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS),
                 field_manager="stackctl",
