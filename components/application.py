@@ -1,6 +1,5 @@
 """What Paperclip and Ruflo have in common: a namespace, one pod, secrets and a route."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, Generic, Literal, TypeVar
 
@@ -211,7 +210,9 @@ class Application(NamespacedComponent, Generic[SettingsT]):
 def _conflicts(
     name: str, settings: ApplicationSettings, backup: BackupSettings | None, *, has_policies: bool
 ) -> Iterator[InvalidSetting]:
-    if not re.fullmatch(LABEL.pattern, name):
+    try:
+        LABEL.check(name)
+    except ValueError:
         yield InvalidSetting((name,), f"the objects take this name, so use {LABEL.expected}")
     if settings.network and not has_policies:
         yield InvalidSetting((name, "network"), NEEDS_POLICIES)

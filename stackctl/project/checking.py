@@ -2,9 +2,9 @@
 
 import argparse
 import gc
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 from agent_stack.policies import Report
@@ -35,9 +35,11 @@ def load_policy(args: argparse.Namespace) -> Config:
 
 def check_manifests(manifests: Manifests, config: Config) -> Report:
     """Runs the rules on each cluster's objects apart. A large input gets a second core."""
-    checker_for = cache(lambda _cluster: Checker(config))
-    checkers = ((checker_for(manifests.origin_of(it).cluster), it) for it in manifests.objects)
-    added = [(checker, checker.index.add(obj)) for checker, obj in checkers]
+    by_cluster: dict[str, Checker] = defaultdict(lambda: Checker(config))
+    added = []
+    for obj in manifests.objects:
+        checker = by_cluster[manifests.origin_of(obj).cluster]
+        added.append((checker, checker.index.add(obj)))
     found = parallel_map(lambda pair: Checker.findings_on(*pair), added)
     # The other process sends copies, and a finding is located by the identity of its object.
     pairs = zip(manifests.objects, found, strict=True)

@@ -43,10 +43,11 @@ class Rendering:
         """Returns the resource of one of `objects`, which must not be a copy."""
         return next(each for each in self.resources if each.manifest is obj)
 
-    def cluster_of(self, obj: Manifest) -> str:
-        """Returns a key that is the same for the objects whose providers name one cluster."""
-        resource, default = self.resource_of(obj), self.stack_file.config_of("kubernetes")
-        return cluster_key(resource.provider if resource.provider_urn else default)
+    def cluster_of(self, resource: PulumiResource) -> str:
+        """Returns a key that is the same for the resources whose providers name one cluster."""
+        if resource.provider_urn:
+            return cluster_key(resource.provider)
+        return cluster_key(self.stack_file.config_of("kubernetes"))
 
     def line_of(self, obj: Manifest) -> int:
         """Returns the stack file's line for the object's patch, else for the object's section."""

@@ -66,8 +66,10 @@ def manifests_of(rendering: "Rendering") -> Manifests:
 
     file = rendering.stack_file.shown
     manifests = Manifests([file], rendering.unread)
-    for obj in rendering.objects:
-        manifests.add(obj, Origin(file, functools.partial(line_of, obj), rendering.cluster_of(obj)))
+    for resource in rendering.resources:
+        if resource.is_kubernetes_object:
+            obj, cluster = resource.manifest, rendering.cluster_of(resource)
+            manifests.add(obj, Origin(file, functools.partial(line_of, obj), cluster))
     return manifests
 
 
