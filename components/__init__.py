@@ -15,9 +15,10 @@ from .postgres import ExternalDatabase, Postgres, PostgresSettings
 from .route import Backend, Route, RouteSettings
 from .ruflo import Ruflo, RufloLlm, RufloSettings
 from .scheduling import Amounts, Placement, Resources, Toleration
-from .secret_references import IssuedSecret, SecretSource, SecretVariables
+from .secret_references import IssuedSecret, SecretSource, SecretVariables, StoreEntry
 from .secret_store import Infisical, InfisicalCredentials, SecretStore, SecretStoreSettings
 from .service import ServiceSettings
+from .service_account import ServiceAccountSettings
 from .shell import Alerts, Inventory, LocalModels, MoshPorts, Shell, ShellSettings, SshKeys, Tools
 from .site import Site
 from .site.routing import Gateway, Ingress, Routing, Traefik
@@ -74,6 +75,7 @@ __all__ = [
     "SecretStore",
     "SecretStoreSettings",
     "SecretVariables",
+    "ServiceAccountSettings",
     "ServiceSettings",
     "SettingsError",
     "Shell",
@@ -81,6 +83,7 @@ __all__ = [
     "Site",
     "SshKeys",
     "StackSettings",
+    "StoreEntry",
     "Toleration",
     "Tools",
     "Traefik",

@@ -20,12 +20,13 @@ from .monitoring import Monitoring
 from .network import Access, NetworkPolicies
 from .network.component import Calls
 from .pod import Pod, sharing_volumes, unprivileged
-from .pod_secrets import declare_variables
+from .pod_secrets import VALUES_SUFFIX, declare_variables
 from .postgres import Postgres
 from .route import Backend, Route, RouteSettings
 from .scheduling import Placement
 from .secret_references import SecretLocation, SecretVariables
 from .service import ServiceSettings, declare_service, service_port
+from .service_account import ServiceAccountSettings
 from .shell import Shell, ShellSettings
 from .site import Site
 
@@ -34,6 +35,10 @@ NEEDS_POLICIES = "has no effect without networkPolicies, which is not set"
 BACKUPS_OWN = (
     "this is one of the backup's own secrets. Agents inherit the pod's variables, and could read "
     "or delete every backup with it: use keys that open nothing else"
+)
+BACKUPS_ROLE = (
+    "this is the backup's own role. Agents can use the server's role, and could read or delete "
+    "every backup with it: give the server a role that opens nothing else"
 )
 
 
@@ -60,7 +65,8 @@ class ApplicationSettings(Placement):
     secrets: dict[Label, SecretVariables] = Field(default_factory=dict)
     """Groups of secret environment variables, such as the API keys of one feature. Each group is a
     Secret of its own, `<application>-<name>`, so that a key that is missing from the store switches
-    off one feature only. A group is optional unless it sets `required`."""
+    off one feature only. A group is optional unless it sets `required`. Its `values` are in
+    `<application>-<name>-values`."""
     network: Access | None = None
     """More clients and destinations for the application. It needs `networkPolicies`."""
 
@@ -68,6 +74,10 @@ class ApplicationSettings(Placement):
         """Yields each secret that agents can read, with the path of the setting that names it."""
         for name, source in self.secrets.items():
             yield from ((("secrets", name), origin) for origin in source.origins())
+
+    def cloud_identity(self) -> ServiceAccountSettings | None:
+        """Returns the settings of the server's ServiceAccount, if it may have a cloud role."""
+        return None
 
     @field_validator("env")
     @classmethod
@@ -83,7 +93,9 @@ class ApplicationSettings(Placement):
     def _secret_names_are_free(
         cls, secrets: dict[str, SecretVariables]
     ) -> dict[str, SecretVariables]:
-        if taken := sorted(secrets.keys() & cls.reserved_secrets):
+        with_values = [*cls.reserved_secrets, *(name for name in secrets if secrets[name].values)]
+        own = [*cls.reserved_secrets, *(name + VALUES_SUFFIX for name in with_values)]
+        if taken := sorted(secrets.keys() & own):
             raise ValueError(f"the name {', '.join(taken)} is taken by one of its own Secrets")
         return secrets
 
@@ -142,8 +154,9 @@ class Application(NamespacedComponent, Generic[SettingsT]):
 
     def _declare_feature_secrets(self, pod: Pod) -> list[Manifest]:
         return [
-            pod.secret_variables(declare_variables(self, f"{self.name}-{feature}", source))
+            pod.secret_variables(secret)
             for feature, source in self.settings.secrets.items()
+            for secret in declare_variables(self, f"{self.name}-{feature}", source)
         ]
 
     def _expose(self, suffix: str, settings: ServiceSettings, port: int) -> None:
@@ -219,7 +232,12 @@ def _conflicts(
     if backup:
         sources = {"RESTIC_PASSWORD": backup.password, **backup.credentials}
         kept_from_agents = [source.origin(key) for key, source in sources.items()]
-        kept_from_agents.append(SecretLocation(f"{name}-backup", None))
+        kept_from_agents += [
+            SecretLocation(f"{name}-backup{end}", None) for end in ("", VALUES_SUFFIX)
+        ]
         for path, origin in settings.seen_by_agents():
             if any(map(origin.overlaps, kept_from_agents)):
                 yield InvalidSetting((name, *path), BACKUPS_OWN)
+        own, backups = settings.cloud_identity(), backup.service_account
+        if own and backups and own.shares_a_role_with(backups):
+            yield InvalidSetting((name, "serviceAccount"), BACKUPS_ROLE)

@@ -1,8 +1,12 @@
 """The settings of a bucket in S3 or a compatible store."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
+from pydantic import model_validator
+
+from .core.manifests import present
 from .core.outputs import TextResult, concat, derive
+from .core.problems import InvalidSetting, refuse
 from .core.scalars import TextPattern, Url
 from .core.settings import OrOutput, Settings
 from .secret_references import IssuedSecret
@@ -30,12 +34,19 @@ class Bucket(Settings):
     """The URL of the store, if it is not AWS."""
     region: OrOutput[Region] = "us-east-1"
     """The bucket's region. Cloudflare R2 takes `auto`."""
-    access_key_id: IssuedSecret
-    """The access key id for the bucket. In an existing Secret it is read from the key
-    `AWS_ACCESS_KEY_ID`."""
-    secret_access_key: IssuedSecret
+    access_key_id: IssuedSecret | None = None
+    """The access key id for the bucket. It is required unless a `serviceAccount` has a role for the
+    bucket. In an existing Secret it is read from the key `AWS_ACCESS_KEY_ID`."""
+    secret_access_key: IssuedSecret | None = None
     """The secret access key for the bucket. In an existing Secret it is read from the key
     `AWS_SECRET_ACCESS_KEY`."""
+
+    @model_validator(mode="after")
+    def _has_both_keys_or_none(self) -> Self:
+        if len(self.credentials) == 1:
+            missing = "secretAccessKey" if self.access_key_id else "accessKeyId"
+            refuse([InvalidSetting((missing,), "required, but not set")])
+        return self
 
     @property
     def url(self) -> TextResult:
@@ -46,8 +57,7 @@ class Bucket(Settings):
 
     @property
     def credentials(self) -> dict[str, IssuedSecret]:
-        """The two credentials, by the names of the variables that S3 clients read."""
-        return {
-            "AWS_ACCESS_KEY_ID": self.access_key_id,
-            "AWS_SECRET_ACCESS_KEY": self.secret_access_key,
-        }
+        """The static keys, if any, by the names of the variables that S3 clients read."""
+        return present(
+            AWS_ACCESS_KEY_ID=self.access_key_id, AWS_SECRET_ACCESS_KEY=self.secret_access_key
+        )

@@ -10,8 +10,9 @@ from .component import Component, holds_data
 from .core.manifests import SKIP_AWAIT, TIMEOUT, WAIT_FOR, Manifest, manifest, present
 from .core.outputs import TextInput
 from .core.problems import InvalidSetting, SettingsError
-from .core.scalars import DataKey, Duration, StoreKey
+from .core.scalars import DataKey, Duration
 from .core.settings import OrOutput, Settings
+from .secret_references import StoreEntry, StoreKeyOrEntry
 from .secret_store import EXTERNAL_SECRETS_API
 from .site import Site
 
@@ -27,7 +28,7 @@ _PASSWORD = {"length": 48, "digits": 12, "symbols": 0, "noUpper": False, "allowR
 class ExternalSecretSettings(Settings):
     """What one Secret holds, and how External Secrets keeps it up to date."""
 
-    data: Mapping[DataKey, OrOutput[StoreKey]] = Field(default_factory=dict)
+    data: Mapping[DataKey, StoreKeyOrEntry] = Field(default_factory=dict)
     """The Secret's keys, each with the key in the store that it is read from."""
     generate: tuple[DataKey, ...] = ()
     """The Secret's keys that get a random value. Any such key implies `writeOnce`."""
@@ -118,8 +119,9 @@ def _target(name: str, template: Mapping[str, TextInput], write_once: bool) -> M
     return target
 
 
-def _from_store(key: str, remote_key: TextInput) -> Manifest:
-    return {"secretKey": key, "remoteRef": {"key": remote_key}}
+def _from_store(key: str, remote: StoreEntry | TextInput) -> Manifest:
+    entry = StoreEntry.of(remote)
+    return {"secretKey": key, "remoteRef": present(key=entry.key, property=entry.property)}
 
 
 def _from_generator(key: str, generator: str) -> Manifest:

@@ -10,7 +10,7 @@ import pulumi
 
 from .component import DeclaredObject
 from .core.manifests import Manifest, checksum, manifest, present, target_of
-from .core.outputs import derive
+from .core.outputs import TextInput, derive
 from .core.rollout import awaited, rollout_seconds
 from .patched_pod import PatchedPod
 from .pod_secrets import SecretEnvironment, SecretKey
@@ -64,6 +64,7 @@ class Pod:
         """How long the init containers may take, which Pulumi adds to its wait for the rollout."""
         self._volumes: dict[str, Manifest] = {}
         self._read_at_start: dict[str, Manifest] = {}
+        self._secret_revisions: dict[str, TextInput] = {}
         self._affinity: Manifest = {}
         self._sharing: tuple[str, bool] | None = None
         self._patched: PatchedPod | None = None
@@ -116,13 +117,21 @@ class Pod:
     def secret_variables(self, source: SecretEnvironment) -> Manifest:
         """Returns the `envFrom` entry for a Secret, and makes the pod wait for the Secret."""
         self.needs += source.needs
+        for key in source.keys:
+            self.use_secret(key)
         return {"secretRef": present(name=source.secret, optional=not source.required or None)}
 
     def secret_variable(self, name: str, source: SecretKey, *, optional: bool = False) -> Manifest:
         """Returns the `env` entry for one key of a Secret, and makes the pod wait for the
         Secret."""
-        self.needs += source.needs
+        self.use_secret(source)
         return source.variable(name, optional=optional)
+
+    def use_secret(self, source: SecretKey) -> None:
+        """Makes the pod wait for a Secret, and restart when Pulumi changes this key's value."""
+        self.needs += source.needs
+        if source.revision:
+            self._secret_revisions[f"{source.secret}/{source.key}"] = source.revision
 
     def require_architecture(self, architecture: str) -> None:
         """Keeps the pod to nodes of this architecture, such as `amd64`."""
@@ -145,10 +154,13 @@ class Pod:
         place = ("patches", target_of(workload))
         self._patched = PatchedPod(self.template(), workload["spec"]["template"], place)
 
-    def companion(self, labels: Mapping[str, str]) -> "Pod":
+    def companion(
+        self, labels: Mapping[str, str], service_account: DeclaredObject | None = None
+    ) -> "Pod":
         """Returns an empty pod with this one's node placement, pull secrets, DNS and file
         groups."""
-        pod, spec = Pod(labels, fs_group=self.fs_group), self.patched.spec
+        pod = Pod(labels, fs_group=self.fs_group, service_account=service_account)
+        spec = self.patched.spec
         pod._fields |= {field: spec[field] for field in _INHERITED if field in spec}
         # Another fsGroup would make the kubelet change the group of every file.
         security = spec.get("securityContext", {})
@@ -178,6 +190,8 @@ class Pod:
         annotations: Manifest = dict(self.annotations)
         if self._read_at_start:
             annotations["checksum/config"] = derive(checksum, self._read_at_start)
+        if self._secret_revisions:
+            annotations["checksum/secrets"] = derive(checksum, self._secret_revisions)
         if len(self.containers + self.init_containers) > 1:
             annotations["kubectl.kubernetes.io/default-container"] = self.containers[0]["name"]
         spec = present(

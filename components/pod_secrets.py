@@ -5,11 +5,17 @@ from dataclasses import dataclass
 
 import pulumi
 
-from .component import NamespacedComponent
-from .core.manifests import Manifest, present
+from .component import NamespacedComponent, holds_data
+from .core.manifests import Manifest, manifest, present
 from .core.outputs import TextInput
+from .core.secret_value import SecretInput, SecretValue
 from .external_secret import ExternalSecret, ExternalSecretSettings
 from .secret_references import SecretSource, SecretVariables
+
+# External Secrets may hold the name without it, so a change of source would collide.
+VALUES_SUFFIX = "-values"
+# Tells a review that stored data depends on the Secret.
+_WRITE_ONCE = {"agent-stack/write-once": "true"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,8 @@ class SecretKey:
     secret: TextInput
     key: str
     needs: tuple[pulumi.Resource, ...] = ()
+    revision: TextInput | None = None
+    """Text that changes with the value, if Pulumi writes the value and may change it."""
 
     def variable(self, name: str, *, optional: bool = False) -> Manifest:
         """Returns the `env` entry that gives a variable this key's value."""
@@ -34,11 +42,14 @@ def declare_secret(
     required: bool = True,
     write_once: bool = False,
 ) -> dict[str, SecretKey]:
-    """Declares one ExternalSecret for the keys that are in no existing Secret, if there are any.
+    """Declares an ExternalSecret for the keys that are read or generated, if there are any, and a
+    Secret for those whose values Pulumi has.
 
     Returns where each key of `sources` is found.
     """
-    data = {key: source.store for key, source in sources.items() if source.store}
+    values = {key: source.value for key, source in sources.items() if source.value}
+    written = _declare_values(owner, name, values, write_once) if values else {}
+    data = {key: entry for key, source in sources.items() if (entry := source.store_entry())}
     generate = tuple(key for key, source in sources.items() if source.generate)
     needs: tuple[pulumi.Resource, ...] = ()
     if data or generate:
@@ -49,8 +60,29 @@ def declare_secret(
     return {
         key: SecretKey(source.existing, source.key or key)
         if source.existing
-        else SecretKey(name, key, needs)
+        else written.get(key) or SecretKey(name, key, needs)
         for key, source in sources.items()
+    }
+
+
+def _declare_values(
+    owner: NamespacedComponent, name: str, given: Mapping[str, SecretInput], write_once: bool
+) -> dict[str, SecretKey]:
+    """Declares the Secret that holds these values, and returns where each is found."""
+    name, values = name + VALUES_SUFFIX, {key: SecretValue.of(it) for key, it in given.items()}
+    body = present(
+        annotations=_WRITE_ONCE if write_once else None,
+        immutable=write_once or None,
+        stringData={key: value.output() for key, value in values.items()},
+    )
+    # Like a generated Secret, it outlives its resource, and the API server refuses any change.
+    kept = holds_data().merge(pulumi.ResourceOptions(retain_on_delete=True))
+    secret = owner.declare(
+        manifest("v1", "Secret", name, owner.namespace, **body), opts=kept if write_once else None
+    )
+    return {
+        key: SecretKey(name, key, (secret.resource,), None if write_once else value.revision)
+        for key, value in values.items()
     }
 
 
@@ -68,14 +100,20 @@ class SecretEnvironment:
     secret: TextInput
     required: bool
     needs: tuple[pulumi.Resource, ...] = ()
+    keys: tuple[SecretKey, ...] = ()
+    """The keys whose values Pulumi writes."""
 
 
 def declare_variables(
     owner: NamespacedComponent, name: str, source: SecretVariables
-) -> SecretEnvironment:
-    """Declares the ExternalSecret for a group of variables, unless their Secret exists already."""
-    if source.existing:
-        return SecretEnvironment(source.existing, source.required)
-    settings = ExternalSecretSettings(data=source.store, required=source.required)
-    secret = ExternalSecret(name, settings, **owner.as_parent())
-    return SecretEnvironment(name, source.required, (secret,))
+) -> list[SecretEnvironment]:
+    """Declares what holds a group of variables, and returns each Secret that the pod reads."""
+    secrets = [SecretEnvironment(source.existing, source.required)] if source.existing else []
+    if source.store:
+        settings = ExternalSecretSettings(data=source.store, required=source.required)
+        external = ExternalSecret(name, settings, **owner.as_parent())
+        secrets.append(SecretEnvironment(name, source.required, (external,)))
+    if source.values:
+        keys = tuple(_declare_values(owner, name, source.values, write_once=False).values())
+        secrets.append(SecretEnvironment(keys[0].secret, source.required, keys[0].needs, keys))
+    return secrets

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from posixpath import join, normpath
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import pulumi
 from pydantic import Field, model_validator
@@ -13,10 +13,10 @@ from .core.manifests import Manifest, present, probe, script, service_account, v
 from .core.outputs import TextInput, derive, if_plain
 from .core.problems import KeyPath
 from .core.scalars import EnvName, Image, StoreKey
-from .core.settings import OrOutput, Settings
+from .core.settings import OrOutput, Settings, text_or
 from .patched_pod import PatchedPod, literal_variables
 from .pod import Pod
-from .pod_secrets import declare_key, declare_variables
+from .pod_secrets import declare_secret, declare_variables
 from .scheduling import Resources
 from .secret_references import IssuedSecret, SecretLocation, SecretVariables
 from .service import ServiceSettings, url_host
@@ -35,6 +35,8 @@ _SCRIPTS_FOLDER = "/etc/agent-stack-ruflo"
 _WRAPPER = f"{_SCRIPTS_FOLDER}/start.sh"
 _SCRIPTS = ("start.sh", "check-state.cjs", "keep-state.cjs", "retry-models.cjs")
 
+_StoreKeyOrSource = Annotated[OrOutput[StoreKey] | IssuedSecret, text_or(IssuedSecret)]
+
 
 class RufloLlm(Settings):
     """The keys with which Ruflo calls language models."""
@@ -42,19 +44,25 @@ class RufloLlm(Settings):
     key: IssuedSecret
     """A LiteLLM virtual key, which becomes `OPENAI_API_KEY`. LiteLLM answers 401 to a model
     provider's own key."""
-    extra_keys: Mapping[EnvName, OrOutput[StoreKey]] = Field(default_factory=dict)
-    """More secret variables for the server and the shell, each with its key in the secret store."""
+    extra_keys: Mapping[EnvName, _StoreKeyOrSource] = Field(default_factory=dict)
+    """More secret variables for the server and the shell, each with its key in the secret store, or
+    with any other source."""
     required: bool = True
     """Whether the pod must wait for the key. Without it the shell works, and the UI answers
     500."""
 
     @model_validator(mode="after")
     def _extra_keys_fit(self) -> Self:
-        if self.extra_keys and self.key.existing:
-            raise ValueError("extraKeys needs the key to come from the store too")
         if taken := sorted(self.extra_keys.keys() & {"OPENAI_API_KEY", "OPENAI_BASE_URL"}):
             raise ValueError(f"extraKeys cannot set {', '.join(taken)}")
         return self
+
+    def sources(self) -> dict[str, IssuedSecret]:
+        """Returns the source of each variable, the LiteLLM key's first."""
+        return {"OPENAI_API_KEY": self.key} | {
+            name: source if isinstance(source, IssuedSecret) else IssuedSecret(store=source)
+            for name, source in self.extra_keys.items()
+        }
 
 
 class RufloSettings(ApplicationSettings):
@@ -87,9 +95,9 @@ class RufloSettings(ApplicationSettings):
 
     def seen_by_agents(self) -> Iterator[tuple[KeyPath, SecretLocation]]:
         yield from super().seen_by_agents()
-        yield ("llm", "key"), self.llm.key.origin("OPENAI_API_KEY")
-        for name, key in self.llm.extra_keys.items():
-            yield ("llm", "extraKeys", name), SecretLocation(None, key)
+        for name, source in self.llm.sources().items():
+            path = ("extraKeys", name) if name in self.llm.extra_keys else ("key",)
+            yield ("llm", *path), source.origin(name)
 
 
 class Ruflo(Application[RufloSettings]):
@@ -174,12 +182,14 @@ class Ruflo(Application[RufloSettings]):
         llm, name = self.settings.llm, f"{self.name}-llm"
         # The URL is in the pod template and not in the Secret, so that a change restarts the pod.
         env = variables({"OPENAI_BASE_URL": self._litellm_url})
-        if llm.key.existing:
-            key = declare_key(self, name, "OPENAI_API_KEY", llm.key)
-            return [*env, key.variable("OPENAI_API_KEY", optional=not llm.required)], []
-        data = {"OPENAI_API_KEY": llm.key.store or "", **llm.extra_keys}
-        source = declare_variables(self, name, SecretVariables(store=data, required=llm.required))
-        return env, [pod.secret_variables(source)]
+        sources = llm.sources()
+        stored = {key: entry for key, it in sources.items() if (entry := it.store_entry())}
+        others = declare_secret(self, name, {k: it for k, it in sources.items() if k not in stored})
+        env += [pod.secret_variable(*each, optional=not llm.required) for each in others.items()]
+        if not stored:
+            return env, []
+        group = declare_variables(self, name, SecretVariables(store=stored, required=llm.required))
+        return env, [*map(pod.secret_variables, group)]
 
     def _server(
         self, pod: Pod, workspace: Manifest, llm_env: list[Manifest], llm_env_from: list[Manifest]

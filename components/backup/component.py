@@ -95,6 +95,8 @@ class Backup(NamespacedComponent):
         self._credentials = declare_secret(self, name, sources)
         files = {file: script(f"backup/{file}") for file in _SCRIPTS}
         self._scripts = self.declare_config(name, files)
+        account = settings.service_account
+        self._account = self.declare(account.manifest(name, namespace)) if account else None
 
         self._declare_schedule()
         self._declare_templates()
@@ -131,8 +133,11 @@ class Backup(NamespacedComponent):
                 raise SettingsError([InvalidSetting(place, cause)])
         return patched
 
+    def _new_pod(self) -> Pod:
+        return self._covered.companion(self.labels, self._account)
+
     def _declare_schedule(self) -> None:
-        pod, keep = self._covered.companion(self.labels), self.settings.keep
+        pod, keep = self._new_pod(), self.settings.keep
         volumes = self._mount_volumes(pod, read_only=True)
         kept = {"KEEP_DAYS": keep.days, "KEEP_WEEKS": keep.weeks, "KEEP_MONTHS": keep.months}
         env = {name: str(count) for name, count in kept.items()}
@@ -152,16 +157,16 @@ class Backup(NamespacedComponent):
 
     def _declare_templates(self) -> None:
         """Declares the PodTemplates that list, verify and restore the backups."""
-        pod = self._covered.companion(self.labels)
+        pod = self._new_pod()
         template = pod.steps(self._restic_step(pod, "list"))
         self._declare("v1", "PodTemplate", f"{self.name}-list", pod, template=template)
 
-        pod = self._covered.companion(self.labels)
+        pod = self._new_pod()
         fetch = self._restic_step(pod, "fetch", "verify")
         template = pod.steps(fetch, *self._database_step(pod, "verify"))
         self._declare("v1", "PodTemplate", f"{self.name}-verify", pod, template=template)
 
-        pod = self._covered.companion(self.labels)
+        pod = self._new_pod()
         volumes = self._mount_volumes(pod, read_only=False)
         template = pod.steps(
             self._restic_step(pod, "fetch", "begin", mounts=volumes),

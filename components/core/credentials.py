@@ -7,12 +7,12 @@ from typing import Any
 from .outputs import entries_of
 from .problems import InvalidSetting, KeyPath
 
-REFERENCES_ONLY = (
-    "settings hold references only, such as {store: KEY_NAME} or {existing: SECRET_NAME}"
+ROTATE_IT = "If it is a real secret, rotate it"
+PLAIN_TEXT = (
+    "this looks like a secret value in plain text. Give it as an Output, in the `value` of a "
+    f"SecretSource or in the `values` of a group in `secrets`. {ROTATE_IT}"
 )
-USE_A_REFERENCE = (
-    f"this looks like a secret value; {REFERENCES_ONLY}. If it is a real secret, rotate it"
-)
+"""The cause in Python. For a stack file, it is replaced with the command that sets the value."""
 
 _CREDENTIAL = re.compile(
     r"""
@@ -40,14 +40,14 @@ def pasted_secrets(value: Any, path: KeyPath = ()) -> Iterator[InvalidSetting]:
     if isinstance(value, str):
         is_login = _PROVIDER_LOGIN.fullmatch(".".join(map(str, path)))
         if is_login or _CREDENTIAL.search(value) or _is_secret_variable(path, value):
-            yield InvalidSetting(path, USE_A_REFERENCE)
+            yield InvalidSetting(path, PLAIN_TEXT)
     elif entries := entries_of(value):
         if _is_secret_variable(("env", entries.get("name", "")), entries.get("value")):
-            yield InvalidSetting((*path, "value"), USE_A_REFERENCE)
+            yield InvalidSetting((*path, "value"), PLAIN_TEXT)
             return
         for key, inner in entries.items():
             if _CREDENTIAL.search(str(key)):
-                yield InvalidSetting(path, USE_A_REFERENCE)
+                yield InvalidSetting(path, PLAIN_TEXT)
             else:
                 yield from pasted_secrets(inner, (*path, key))
 

@@ -22,10 +22,14 @@ class InvalidSetting(NamedTuple):
     cause: str
 
     def __str__(self) -> str:
-        steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path)
-        place = "".join(steps).removeprefix(".") or "settings"
-        text = f"{place}: {self.cause}"
+        text = f"{dotted(self.path) or 'settings'}: {self.cause}"
         return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def dotted(path: KeyPath) -> str:
+    """Returns a path as text, such as `paperclip.tolerations[0].key`."""
+    steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
+    return "".join(steps).removeprefix(".")
 
 
 class SettingsError(pulumi.RunError):
@@ -83,7 +87,7 @@ def _cause(detail: ErrorDetails, model: type[BaseModel]) -> str:
     path = detail["loc"]
     match detail["type"]:
         case "extra_forbidden":
-            return f"unknown key; {_nearest_key(str(path[-1]), _model_at(model, path[:-1]))}"
+            return f"unknown key; {_nearest_key(str(path[-1]), model_at(model, path[:-1]))}"
         case "model_type" if detail["input"] is None:
             return EMPTY_SECTION
         case "dict_type" | "tuple_type" | "string_type" if detail["input"] is None:
@@ -91,7 +95,7 @@ def _cause(detail: ErrorDetails, model: type[BaseModel]) -> str:
         case "string_type" if isinstance(detail["input"], int | float):
             return QUOTE_IT
         case "model_type":
-            return f"expected a mapping; valid keys: {', '.join(_keys(_model_at(model, path)))}"
+            return f"expected a mapping; valid keys: {', '.join(_keys(model_at(model, path)))}"
         case "missing":
             return "required, but not set"
         case "too_short":
@@ -121,7 +125,7 @@ def _keys(model: type[BaseModel] | None) -> list[str]:
     return [str(field.alias) for field in model.model_fields.values()] if model else []
 
 
-def _model_at(model: type[BaseModel], path: KeyPath) -> type[BaseModel]:
+def model_at(model: type[BaseModel], path: KeyPath) -> type[BaseModel]:
     """Returns the model at this path. List indices and mapping keys name no field, and are
     skipped."""
     keys = iter(path)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from .credentials import USE_A_REFERENCE
+from .credentials import PLAIN_TEXT
 from .problems import QUOTE_IT
 
 
@@ -124,9 +124,10 @@ def check_network(value: str) -> str:
 
 
 def _check_store_key(key: str) -> str:
-    """Refuses what `openssl rand -hex` prints: it would be a valid name, but is surely a value."""
-    if re.fullmatch(r"[0-9a-f]{32,}", key):
-        raise ValueError(USE_A_REFERENCE)
+    """Refuses what `openssl rand` prints: it would be a valid name, but is surely a value."""
+    is_base64 = re.fullmatch(r"[+/A-Za-z0-9]{22,}={0,2}", key) and {"+", "="} & set(key)
+    if is_base64 or re.fullmatch(r"[0-9a-f]{32,}", key):
+        raise ValueError(PLAIN_TEXT)
     return key
 
 
@@ -203,7 +204,7 @@ DataKey = Annotated[str, DATA_KEY]
 StoreKey = Annotated[
     str,
     TextPattern(
-        r"[-._/:@A-Za-z0-9]{1,512}", "the name of a key in the secret store, not its value"
+        r"[-._/:@!+=A-Za-z0-9]{1,2048}", "the name of a key in the secret store, not its value"
     ),
     AfterValidator(_check_store_key),
 ]

@@ -20,7 +20,7 @@ from ..service import url_host
 from ..site import Site, litellm_url
 from ..volume import Volume
 from .litellm_agents import HERMES_FOLDER, HOME, INSTALLED, KEY, OPENCODE_FOLDER, LitellmAgents
-from .settings import PaperclipSettings, unfit_database
+from .settings import SIGN_UP_VARIABLE, PaperclipSettings, unfit_database
 
 PORT = 3100
 _INSTANCE = "instances/default"
@@ -69,11 +69,14 @@ class Paperclip(Application[PaperclipSettings]):
         direct_url = f"http://{url_host(address or 'localhost')}:{PORT}"
         self.url = settings.public_url or (self.route.url if self.route else direct_url)
 
+        role = settings.service_account
+        account = self.declare(role.manifest(name, self.namespace)) if role else None
         pod = Pod(
             self.labels,
             fs_group=APPLICATION_UID,
             placement=settings,
             grace_seconds=settings.grace_seconds,
+            service_account=account,
         )
         data = pod.mount_volume("data", self.volume, HOME)
         self._add_database_wait(pod)
@@ -108,7 +111,7 @@ class Paperclip(Application[PaperclipSettings]):
     def _complete(self, pod: Pod, deployment: Manifest) -> Manifest:
         deployment = super()._complete(pod, deployment)
         patched = pod.patched
-        supplied = [source.store for source in self.settings.secrets.values()]
+        supplied = [{*group.store, *group.values} for group in self.settings.secrets.values()]
         if patched.variable(_TOOL_SECRET) or any(_TOOL_SECRET in each for each in supplied):
             return deployment
         # Kubernetes leaves an unknown `$(NAME)` as it is, which would be a key that anyone knows.
@@ -171,6 +174,7 @@ class Paperclip(Application[PaperclipSettings]):
             # Agents would otherwise call the public URL, and meet the sign-on page.
             "PAPERCLIP_API_URL": f"http://127.0.0.1:{PORT}",
             "TRUST_PROXY": ",".join(self.settings.trust_proxy),
+            **({SIGN_UP_VARIABLE: "true"} if self.settings.sign_up == "closed" else {}),
             "DO_NOT_TRACK": "1",
             "PAPERCLIP_TELEMETRY_DISABLED": "1",
             "PAPERCLIP_ANNOUNCEMENTS_ENABLED": "false",

@@ -1,7 +1,7 @@
 """Paperclip's settings."""
 
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -15,14 +15,24 @@ from ..core.scalars import Hostname, Image, Url, check_network
 from ..core.settings import OrOutput
 from ..postgres import PostgresSettings
 from ..scheduling import Resources
-from ..secret_references import GENERATED, IssuedSecret, SecretLocation, SecretSource
+from ..secret_references import (
+    GENERATED,
+    IssuedSecret,
+    SecretLocation,
+    SecretSource,
+    with_value_matching,
+)
 from ..service import ServiceSettings
+from ..service_account import ServiceAccountSettings
 from ..shell import ShellSettings
 from ..volume import VolumeSettings
 from .litellm_agents import KEY, LitellmAgents
 from .uploads import UploadStorage
 
 _NAMED_RANGES = ("loopback", "linklocal", "uniquelocal")
+SIGN_UP_VARIABLE = "PAPERCLIP_AUTH_DISABLE_SIGN_UP"
+# The three forms of 32 bytes that Paperclip takes: hex, base64 and plain characters.
+_MASTER_KEY = r"[0-9A-Fa-f]{64}|[-_+/A-Za-z0-9]{43}=?|[!-~]{32}"
 
 
 def _check_proxy(value: str) -> str:
@@ -81,6 +91,12 @@ class PaperclipSettings(ApplicationSettings):
     )
     """The proxies whose `X-Forwarded-*` headers are trusted. Behind a route, add the cluster's pod
     network."""
+    sign_up: Literal["open", "closed"] | None = None
+    """Whether anyone who reaches Paperclip may create an account. Unset, it is open. When it is
+    closed, `stackctl bootstrap-admin` makes the first account."""
+    service_account: ServiceAccountSettings | None = None
+    """Runs the server as the ServiceAccount `paperclip`, whose cloud role can stand in for the
+    uploads' static keys. Every agent can use that role."""
     auth_secret: SecretSource = GENERATED
     """The secret that signs logins and agents' tokens. In an existing Secret it is read from the
     key `BETTER_AUTH_SECRET`."""
@@ -114,6 +130,37 @@ class PaperclipSettings(ApplicationSettings):
         if self.uploads:
             for name, source in self.uploads.credentials.items():
                 yield ("uploads", to_camel(name.removeprefix("AWS_").lower())), source.origin(name)
+
+    def cloud_identity(self) -> ServiceAccountSettings | None:
+        return self.service_account
+
+    @field_validator("master_key")
+    @classmethod
+    def _master_key_is_usable(cls, key: IssuedSecret | None) -> IssuedSecret | None:
+        # Paperclip starts with any key, and fails only when someone saves a secret.
+        return with_value_matching(
+            key, _MASTER_KEY, "64 hex digits, as `openssl rand -hex 32` gives"
+        )
+
+    @model_validator(mode="after")
+    def _uploads_can_sign_in(self) -> Self:
+        if self.uploads and not (self.uploads.credentials or self.service_account):
+            cause = "set accessKeyId and secretAccessKey, or give Paperclip a serviceAccount"
+            refuse([InvalidSetting(("uploads",), cause)])
+        return self
+
+    @model_validator(mode="after")
+    def _database_url_has_its_name(self) -> Self:
+        external = self.database.external
+        if "db-url" in self.secrets and external and not external.source().existing:
+            refuse([InvalidSetting(("secrets",), "the name db-url is taken by the database's URL")])
+        return self
+
+    @model_validator(mode="after")
+    def _sign_up_is_set_once(self) -> Self:
+        if self.sign_up and SIGN_UP_VARIABLE in self.env:
+            refuse([InvalidSetting(("env", SIGN_UP_VARIABLE), "follows from signUp")])
+        return self
 
     @field_validator("database")
     @classmethod

@@ -11,7 +11,7 @@ from ..core.outputs import TextResult, if_plain, without_problems
 from ..core.problems import InvalidSetting, SettingsError
 from ..patched_pod import PatchedPod, literal_variables
 from ..pod import Pod, unprivileged
-from ..pod_secrets import SecretKey, declare_secret
+from ..pod_secrets import SecretKey, declare_key, declare_secret
 from ..service import ServiceSettings, declare_service, main_port, service_port
 from ..site import Site
 from ..volume import Volume
@@ -57,7 +57,9 @@ class Postgres(NamespacedComponent):
             "app.kubernetes.io/component": "primary",
         }
         self.host = None if settings.external else f"{self.name}.{namespace}.svc"
-        if not settings.external:
+        if settings.external:
+            self._url = declare_key(self, f"{name}-url", "uri", settings.external.source())
+        else:
             self._declare_server()
         self.host_output = self.once_deployed(self.host) if self.host else None
         self.register_outputs({"host": self.host})
@@ -67,8 +69,8 @@ class Postgres(NamespacedComponent):
         database."""
         pod.needs.append(self)
         settings = self.settings
-        if external := settings.external:
-            return [SecretKey(external.secret, external.key).variable(URL_VARIABLE)]
+        if settings.external:
+            return [pod.secret_variable(URL_VARIABLE, self._url)]
         port = main_port(self.service.manifest, SQL_PORT_NAME).get("port", PORT)
         url = f"postgres://{settings.user}:$(PG_PASSWORD)@{self.host}:{port}/{settings.name}"
         # Kubernetes expands only the variables that come earlier in the list.

@@ -8,10 +8,18 @@ from pydantic.alias_generators import to_camel
 from ..core.image_names import ImageName
 from ..core.outputs import TextInput
 from ..core.problems import InvalidSetting, refuse
-from ..core.scalars import DataKey, Image, KubernetesName, TextPattern
+from ..core.scalars import DataKey, Image, KubernetesName, StoreKey, TextPattern
+from ..core.secret_value import SecretInput, SecretValue
 from ..core.settings import OrOutput
 from ..scheduling import Placement, Resources
-from ..secret_references import GENERATED, SecretReference, SecretSource
+from ..secret_references import (
+    GENERATED,
+    IssuedSecret,
+    SecretReference,
+    SecretSource,
+    StoreProperty,
+    with_value_matching,
+)
 from ..volume import VolumeSettings
 
 SqlName = Annotated[
@@ -24,12 +32,41 @@ SqlName = Annotated[
 
 
 class ExternalDatabase(SecretReference):
-    """A database that runs elsewhere, whose URL is in an existing Secret."""
+    """A database that runs elsewhere, and where its whole `postgres://` URL comes from. Set
+    exactly one of `value`, `store` and `existing`."""
 
-    secret: OrOutput[KubernetesName]
+    value: SecretInput | None = None
+    """The URL, encrypted with `pulumi config set --secret --path`. In Python it is an Output."""
+    store: OrOutput[StoreKey] | None = None
+    """Reads the URL from this key in the secret store."""
+    property: StoreProperty | None = None
+    """The property to read, if the store's key holds JSON."""
+    existing: OrOutput[KubernetesName] | None = None
     """An existing Secret in the namespace, such as CloudNativePG's `<cluster>-app`."""
+    secret: OrOutput[KubernetesName] | None = None
+    """Another name for `existing`."""
     key: DataKey = "uri"
-    """The key in that Secret that holds the whole `postgres://` URL."""
+    """The key in that Secret that holds the URL."""
+
+    @field_validator("value")
+    @classmethod
+    def _is_a_url(cls, value: SecretValue | None) -> SecretValue | None:
+        return value and value.matching(r"postgres(?:ql)?://\S+", "a postgres:// URL")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        self.require_one_of("value", "store", "existing", *(["secret"] if self.secret else []))
+        if self.key != "uri" and (self.value or self.store):
+            raise ValueError("key goes with existing; for a store's JSON, set property")
+        if self.property and not self.store:
+            raise ValueError("property goes with store")
+        return self
+
+    def source(self) -> IssuedSecret:
+        """Returns where the URL comes from, in the form that every other secret has."""
+        if existing := self.existing or self.secret:
+            return IssuedSecret(existing=existing, key=self.key)
+        return IssuedSecret(value=self.value, store=self.store, property=self.property)
 
 
 class PostgresSettings(Placement):
@@ -51,7 +88,7 @@ class PostgresSettings(Placement):
     """The database's name."""
     password: SecretSource = GENERATED
     """The role's password. It goes into a URL, so it must be URL-safe. PostgreSQL reads it only
-    at its first start, so it is copied from the store once and never again."""
+    at its first start, so it is written to the cluster once and never again."""
     admin_password: SecretSource | None = None
     """The superuser's password. Defaults to the key `postgres-password` of an existing
     `password` Secret, else it is generated."""
@@ -78,6 +115,12 @@ class PostgresSettings(Placement):
             refuse([InvalidSetting(("image",), cause)])
         return self
 
+    @field_validator("password")
+    @classmethod
+    def _password_fits_in_a_url(cls, password: SecretSource) -> SecretSource:
+        expected = "made of letters, digits and -._~, because it goes into a URL"
+        return with_value_matching(password, r"[-._~A-Za-z0-9]+", expected)
+
     @field_validator("exporter_image")
     @classmethod
     def _exporter_knows_its_flag(cls, image: TextInput | None) -> TextInput | None:
@@ -96,6 +139,7 @@ class PostgresSettings(Placement):
         """Returns why the missing password cannot be written to the Secret of this name, or
         None."""
         existing = [source.existing for source in self.passwords.values()]
-        if secret in existing and None in existing:
+        filled = [source for source in self.passwords.values() if source.store or source.generate]
+        if secret in existing and filled:
             return f"the Secret {secret} exists, so take both passwords from it"
         return None

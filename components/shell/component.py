@@ -152,7 +152,7 @@ class Shell(NamespacedComponent):
         if isinstance(self._keys, DeclaredObject):
             mounts.append(pod.mount_config("shell-ssh-keys", self._keys, _KEYS_FOLDER))
         elif self._keys:
-            pod.needs += self._keys.needs
+            pod.use_secret(self._keys)
             secret = {"secretName": self._keys.secret, "optional": True, "defaultMode": 0o400}
             mounts.append(
                 pod.mount("shell-ssh-keys", {"secret": secret}, _KEYS_FOLDER, readOnly=True)
@@ -170,7 +170,9 @@ class Shell(NamespacedComponent):
             return None
         if keys.authorized:
             return self.declare_config(name, {_KEYS_FILE: "\n".join(keys.authorized) + "\n"})
-        source = SecretSource(store=keys.store, existing=keys.existing)
+        source = SecretSource(
+            store=keys.store, property=keys.property, existing=keys.existing, value=keys.value
+        )
         # The Secret is required: a pod that starts first would have no keys, and never look again.
         return declare_key(self, name, _KEYS_FILE, source)
 

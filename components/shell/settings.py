@@ -6,9 +6,10 @@ from pydantic import BeforeValidator, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from ..core.scalars import Image, KubernetesName, Port, StoreKey, TextPattern
+from ..core.secret_value import SecretInput
 from ..core.settings import OrOutput, Settings
 from ..scheduling import Resources
-from ..secret_references import IssuedSecret, SecretReference
+from ..secret_references import IssuedSecret, SecretReference, StoreProperty
 from ..service import ServiceSettings
 from ..volume import VolumeSettings
 
@@ -68,12 +69,18 @@ class SshKeys(SecretReference):
     """The public keys themselves. A change restarts the pod."""
     store: OrOutput[StoreKey] | None = None
     """A key in the secret store that holds an `authorized_keys` file."""
+    property: StoreProperty | None = None
+    """The property that holds the file, if the store's key holds JSON."""
+    value: SecretInput | None = None
+    """An `authorized_keys` file, encrypted with `pulumi config set --secret --path`."""
     existing: OrOutput[KubernetesName] | None = None
     """An existing Secret with the key `authorized_keys`."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        self.require_one_of("authorized", "store", "existing")
+        self.require_one_of("authorized", "store", "existing", "value")
+        if self.property and not self.store:
+            raise ValueError("property goes with store")
         return self
 
 

@@ -1,8 +1,8 @@
 """The settings of backups."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from ..bucket import Bucket
 from ..core.image_names import ImageName
@@ -11,6 +11,7 @@ from ..core.scalars import Image, TextPattern
 from ..core.settings import OrOutput, Settings
 from ..scheduling import Resources
 from ..secret_references import IssuedSecret
+from ..service_account import ServiceAccountSettings
 from .cron import Schedule
 
 PathPattern = Annotated[
@@ -36,6 +37,9 @@ class BackupSettings(Bucket):
     password: IssuedSecret
     """The password that encrypts the backups. Keep a copy outside the cluster: nothing can be
     restored without it. In an existing Secret it is read from the key `RESTIC_PASSWORD`."""
+    service_account: ServiceAccountSettings | None = None
+    """Runs the backup and restore pods as the ServiceAccount `<application>-backup`, whose cloud
+    role can stand in for the static keys."""
     schedule: Schedule = "17 3 * * *"
     """When a backup starts, as a cron schedule in UTC."""
     keep: Retention = Retention()
@@ -53,6 +57,12 @@ class BackupSettings(Bucket):
     resources: Resources = Resources.of(("100m", "256Mi"), (None, "1Gi"))
     """The CPU and memory of the backup pods. restic needs more memory as the number of files
     grows."""
+
+    @model_validator(mode="after")
+    def _can_sign_in(self) -> Self:
+        if not (self.credentials or self.service_account):
+            raise ValueError("set accessKeyId and secretAccessKey, or a serviceAccount with a role")
+        return self
 
     @field_validator("image")
     @classmethod

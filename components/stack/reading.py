@@ -9,7 +9,7 @@ from typing import Any
 import pulumi
 from pydantic import ValidationError
 
-from ..core.credentials import REFERENCES_ONLY, pasted_secrets
+from ..core.credentials import pasted_secrets
 from ..core.outputs import check_when_known
 from ..core.problems import InvalidSetting, SettingsError, problems_of
 from ..core.settings import FROM_A_FILE
@@ -17,6 +17,7 @@ from .consistency import inconsistencies
 from .files import UNREADABLE, stack_files, written_settings
 from .pulumi_config import all_config, is_secret
 from .reservations import reserved_twice
+from .secure_values import with_advice, with_secret_values
 from .settings import StackSettings
 from .spelling import misread
 
@@ -31,6 +32,7 @@ def read_settings() -> StackSettings:
     raw: dict[str, Any] = {}
     problems: list[InvalidSetting] = []
     config = all_config()
+    written = _as_written(config.get(_STACK_FILE))
     for full_key, text in config.items():
         prefix, _, key = full_key.partition(":")
         if full_key in ("kubernetes:context", "kubernetes:kubeconfig"):
@@ -40,11 +42,11 @@ def read_settings() -> StackSettings:
             if difflib.get_close_matches(prefix, [project], cutoff=0.8):
                 problems.append(InvalidSetting((full_key,), f"did you mean {project}:{key}?"))
         elif is_secret(full_key):
-            # Its text is decrypted, so nothing in it may be parsed or quoted.
-            problems.append(InvalidSetting((key,), f"holds a `secure` value; {REFERENCES_ONLY}"))
+            raw[key], found = with_secret_values(key, _decode(text), (written or {}).get(key))
+            problems += found
         else:
             raw[key] = _decode(text)
-    return parse_settings(raw, problems, written=_as_written(config.get(_STACK_FILE)))
+    return parse_settings(raw, problems, written=written)
 
 
 def parse_settings(
@@ -79,7 +81,7 @@ def _parse(
         others = others or list(reserved_twice(settings))
         if not problems and not others:
             return settings
-    raise SettingsError([*problems, *_outside(problems, others)])
+    raise SettingsError(map(with_advice, [*problems, *_outside(problems, others)]))
 
 
 def _outside(

@@ -73,7 +73,9 @@ def _kind(schema: dict[str, Any]) -> str:
         name = schema["$ref"].rpartition("/")[2]
         return f"[{name}](#{name.lower()})"
     if "anyOf" in schema:
-        return _kind(schema["anyOf"][0])
+        return " or ".join(_kind(it) for it in schema["anyOf"] if it.get("type") != "null")
+    if schema.get("format") == "secure":
+        return "`secure` value"
     if "enum" in schema:
         return ", ".join(f"`{choice}`" for choice in schema["enum"])
     match schema["type"]:

@@ -32,8 +32,11 @@ def password_mismatch(
         return None
     both = f"both back up to {ours.backup.repository(shared[0])}, with passwords"
     first, second = ours.backup.password, theirs.backup.password
-    # A new cluster may have no store yet, and be given the old password in a Secret.
-    is_handed_over = not same_cluster and bool(first.store) != bool(second.store)
+    # A new cluster may have no store yet, and be given the old password in a Secret. And each
+    # stack encrypts its values with a key of its own.
+    is_handed_over = bool(first.value or second.value) or (
+        not same_cluster and bool(first.store) != bool(second.store)
+    )
     if first.origin(_PASSWORD) != second.origin(_PASSWORD) and not is_handed_over:
         return PasswordMismatch(
             f"{both} from different places, and a repository opens with only one; give one another "

@@ -35,6 +35,9 @@ class Cluster(Settings):
 class StackSettings(Settings):
     """The keys under `config:` in a stack file, each prefixed with `agent-stack:`."""
 
+    extends: str | None = None
+    """A file in stack-file format that this one is merged over. The path is relative to this
+    file."""
     cluster: Cluster
     """The cluster to deploy to."""
     paperclip: PaperclipSettings | None = None

@@ -35,7 +35,7 @@ def misread(
     """
     if (entries := entries_of(written)) and (arrived := entries_of(received)) is not None:
         for key, inner in entries.items():
-            if key is None or (isinstance(key, Unquoted) and _is_changed(key)):
+            if key is None or (isinstance(key, Unquoted) and is_changed(key)):
                 place = path if key is None else (*path, str(key))
                 yield InvalidSetting(place, f"YAML does not read this key as text: {_QUOTE}")
             elif key in arrived:
@@ -51,7 +51,7 @@ def _cause(text: str, received: Any, parsed: Any, key: str | int) -> str | None:
     if _NOT_FINITE.fullmatch(text):
         return f"YAML reads this as a number that Pulumi cannot pass on: {_QUOTE}"
     # `True` becomes `true`, which means the same.
-    if isinstance(received, str | bool) or not _is_changed(text):
+    if isinstance(received, str | bool) or not is_changed(text):
         return None
     if _OCTAL.fullmatch(text.replace("_", "")) and key not in _FILE_MODES:
         return f"YAML reads a leading 0 as octal: if this is text, {_QUOTE}, else remove the 0"
@@ -61,7 +61,7 @@ def _cause(text: str, received: Any, parsed: Any, key: str | int) -> str | None:
     return None
 
 
-def _is_changed(text: str) -> bool:
+def is_changed(text: str) -> bool:
     """Returns whether YAML would turn this unquoted text into something that is spelt
     differently."""
     if text in _CAPITALISED_BOOLEANS or _DATE.fullmatch(text) or _NOT_FINITE.fullmatch(text):

@@ -212,7 +212,7 @@ def test_each_use_of_a_missing_store_is_named():
 )
 def test_a_secret_value_is_refused_once_and_never_quoted(value, changes):
     (problem,) = problems("dev", **{"secretStore": {"name": "vault"}} | changes(value))
-    assert "references only" in problem
+    assert "looks like a secret value in plain text" in problem
     assert value not in problem
 
 
