@@ -19,7 +19,14 @@ from ..project.history import Commit
 from ..project.pulumi_yaml import MAX_BYTES
 from ..project.resources import PulumiResource
 from ..project.sources import describe_problems, load_manifests, manifests_of
-from ..project.stack_files import StackFile, current_folder, find_project, find_stack, stacks_in
+from ..project.stack_files import (
+    StackFile,
+    current_folder,
+    find_project,
+    find_stack,
+    stack_named,
+    stacks_in,
+)
 from .planning import plan
 from .report import Report
 from .reviewing import review
@@ -72,18 +79,22 @@ def read_paths(old: str, new: str, exclude: Sequence[str] = ()) -> tuple[Version
 
 def read_since(base: Commit, stack: str | None, config: Path | None) -> tuple[Version, Version]:
     """Reads a stack at a commit and in the work tree. A side that lacks the stack is empty."""
-    path = config or current_folder() / f"Pulumi.{str(stack).rpartition('/')[2]}.yaml"
-    path = path.parent.resolve() / path.name
+    path = config.parent.resolve() / config.name if config else current_folder().resolve()
     if not path.is_relative_to(base.repository):
         raise BadInput(f"--base: {path} is not in the repository {base.repository}")
     with base.checked_out() as tree:
         old_path = tree / path.relative_to(base.repository)
-        after = find_stack(stack, config) if path.exists() or not old_path.exists() else None
-        before = None
-        if old_path.exists():
+        if config is None:
+            # Each side has its own Pulumi.yaml, which says where its stack files are.
+            before, after = (stack_named(str(stack), folder) for folder in (old_path, path))
+        else:
             here = tree / Path.cwd().relative_to(base.repository)
-            name = after.name if after else path.stem.removeprefix("Pulumi.")
-            before = StackFile(old_path, name, find_project(old_path.parent) or find_project(here))
+            project = find_project(old_path.parent) or find_project(here)
+            given = find_stack(stack, config)
+            before = StackFile(old_path, given.name, project) if old_path.exists() else None
+            after = given if path.exists() else None
+        if not (before or after):
+            after = find_stack(stack, config)  # Reading it says what is missing.
         try:
             was, now = _render(before, after, (base.repository, tree))
         except BadInput as error:
@@ -93,8 +104,7 @@ def read_since(base: Commit, stack: str | None, config: Path | None) -> tuple[Ve
 
 def read_current(stack: str) -> Version:
     """Reads a stack from the work tree. The result is empty if there is no such stack."""
-    stack_file = next((it for it in stacks_in(current_folder()) if it.name == stack), None)
-    _, now = _render(None, stack_file)
+    _, now = _render(None, stack_named(stack, current_folder()))
     return now or Version()
 
 

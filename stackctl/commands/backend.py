@@ -13,11 +13,13 @@ from ..backend.key import default_alias, prepare_key
 from ..backend.store import backend_url, open_store, secrets_provider_url
 from ..backend.versions import StateHistory
 from ..errors import BadInput
+from ..project.arguments import STACK_HELP
 from ..project.stack_files import (
     DEFAULT_PROJECT,
     PROJECT_FILE,
     StackFile,
     current_folder,
+    default_stack,
     find_project,
     find_stack,
     stacks_in,
@@ -37,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     place.add_argument("--endpoint", metavar="URL", help="a compatible store, in place of AWS")
     place.add_argument("--region", help="default: your AWS configuration's, else us-east-1")
     one_stack = argparse.ArgumentParser(add_help=False)
-    one_stack.add_argument("--stack", "-s", metavar="NAME", required=True, help="whose state")
+    one_stack.add_argument("--stack", "-s", metavar="NAME", help=STACK_HELP)
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
 
     init = add_action(
@@ -107,17 +109,24 @@ def _report(subject: str, status: str) -> None:
 def _versions(args: argparse.Namespace) -> None:
     if args.limit < 1:
         raise BadInput("--limit: expected 1 or more")
+    stack = _stack_name(args)
     with open_store(args.bucket, args.endpoint, args.region) as store:
-        usable = StateHistory(store, _project_name(), args.stack).usable()
+        usable = StateHistory(store, _project_name(), stack).usable()
         for version, resources in itertools.islice(usable, args.limit):
             saved = f"{version.saved:%Y-%m-%d %H:%M:%S %Z}"
             print(f"{saved}  {resources:>4} resources  {printable(version.id)}")
 
 
 def _restore(args: argparse.Namespace) -> None:
+    stack = _stack_name(args)
     with open_store(args.bucket, args.endpoint, args.region) as store:
-        StateHistory(store, _project_name(), args.stack).restore(args.version)
+        progress(printable(f"Stack: {stack}. Bucket: {store.bucket}. No cluster is changed."))
+        StateHistory(store, _project_name(), stack).restore(args.version)
     progress("Restored. Reclaim and refresh before any `up`: see docs/recovery.md.")
+
+
+def _stack_name(args: argparse.Namespace) -> str:
+    return default_stack("give --stack NAME") if args.stack is None else str(args.stack)
 
 
 def _project_name() -> str:
@@ -130,10 +139,11 @@ def _reclaim(args: argparse.Namespace) -> None:
     from ..backend.reclaim import provider_of, reclaim  # These import Pulumi.
     from ..live.cluster import Cluster
     from ..live.resolution import resolve
+    from ..live.stack import announce
     from ..project.kube_context import kube_context
     from ..project.rendering import render
 
-    stack_file = find_stack(args.stack, None)
+    stack_file = find_stack(_stack_name(args), None)
     try:
         exported = json.loads("" if sys.stdin.isatty() else sys.stdin.buffer.read())
         state = State({"deployment": exported["deployment"]})
@@ -142,7 +152,9 @@ def _reclaim(args: argparse.Namespace) -> None:
         raise BadInput("expected the output of `pulumi stack export` on stdin") from None
     if any((urn.stack, urn.project) != (stack_file.name, stack_file.project) for urn in urns):
         raise BadInput(f"the state on stdin is not that of {stack_file.name}")
-    cluster = Cluster(kube_context(stack_file, [provider_of(state)]))
+    context = kube_context(stack_file, [provider_of(state)])
+    announce(stack_file, context)
+    cluster = Cluster(context)
     resolution = resolve(render(stack_file), cluster, state)
     outcomes = reclaim(state, resolution.rendering.resources, cluster.live)
     lines = [printable(f"{name}: {outcome}") for name, outcome in outcomes.items()]

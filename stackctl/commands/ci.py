@@ -15,8 +15,9 @@ from ..ci.reviewing import review_stacks
 from ..ci.reviews import read_reviews
 from ..errors import BadInput, Failure
 from ..findings.sarif import as_sarif
+from ..project.arguments import STACK_HELP
 from ..project.checking import add_policy_argument, load_policy
-from ..project.stack_files import current_folder, find_stack, stacks_in
+from ..project.stack_files import current_folder, default_stack, find_stack, stacks_in
 from ..terminal import printable, progress
 from . import add_action
 
@@ -63,9 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     for name, (_, summary) in _LIVE.items():
         action = add_action(actions, name, summary)
-        action.add_argument(
-            "--stack", required=True, metavar="NAME", help="the stack of Pulumi.NAME.yaml"
-        )
+        action.add_argument("--stack", metavar="NAME", help=STACK_HELP)
         action.set_defaults(act=_live)
 
 
@@ -127,7 +126,7 @@ def _stacks(args: argparse.Namespace) -> int:
 def _live(args: argparse.Namespace) -> int:
     act, _ = _LIVE[args.action]
     with runner.commands_off():
-        return act(_run_command, args.stack)
+        return act(_run_command, default_stack() if args.stack is None else args.stack)
 
 
 def _run_command(name: str, arguments: list[str]) -> int:

@@ -12,10 +12,11 @@ from ..project.arguments import add_stack_arguments
 from ..project.checking import add_policy_argument, load_policy, uncollected
 from ..project.history import find_commit
 from ..project.sources import add_exclude_argument
+from ..project.stack_files import default_stack
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Give OLD and NEW, or a stack and --base. See docs/review.md."
+    parser.epilog = "Give OLD and NEW, or --base for a stack. See docs/review.md."
     for side in ("old", "new"):
         meaning = f"the {side} stack file, manifest file or folder"
         parser.add_argument(side, nargs="?", metavar=side.upper(), help=meaning)
@@ -37,12 +38,13 @@ def build_report(args: argparse.Namespace) -> Report:
     config = load_policy(args)
     accepted = set(map(read_token, args.accept))
     names_stack = args.stack is not None or args.config is not None
-    if names_stack and args.base is not None and args.old is None:
+    if args.base is not None and args.old is None:
+        stack = args.stack if names_stack else default_stack()
         base = find_commit(args.base, Path.cwd())
         accepted |= accepted_in(base.later_messages())
-        old, new = read_since(base, args.stack, args.config)
+        old, new = read_since(base, stack, args.config)
     elif args.new is not None and not names_stack and args.base is None:
         old, new = read_paths(args.old, args.new, args.exclude)
     else:
-        raise BadInput("give either OLD and NEW, or --stack NAME and --base GITREF")
+        raise BadInput("give either OLD and NEW, or --base GITREF for a stack")
     return compare(old, new, config, accepted)

@@ -84,7 +84,7 @@ def open_session(args: argparse.Namespace) -> Iterator[Session]:
     stack = LiveStack.open(args)
     # With no cluster, the provider only warns, and Pulumi previews what the state remembers.
     stack.cluster.read("version")
-    pulumi = Pulumi(stack.rendering.stack_file, args.stack or stack.name)
+    pulumi = Pulumi(stack.rendering.stack_file, stack.rendering.stack_file.full_name)
     try:
         with open_planned_update(pulumi, arguments, pack_variables(args.policy_config)) as engine:
             yield Session(stack, engine, config, accepted, args.format)

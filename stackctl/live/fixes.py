@@ -126,4 +126,4 @@ class Fixes:
     def _stack(self, file_option: str) -> list[str]:
         file = self.rendering.stack_file
         place = [] if file.is_in_usual_place else [file_option, str(file.path)]
-        return ["--stack", file.name, *place]
+        return ["--stack", file.full_name, *place]

@@ -8,10 +8,16 @@ from agent_stack.policies.kube import Manifest
 
 from ..errors import BadInput
 from ..project.rendering import Rendering, render
-from ..project.stack_files import find_stack
+from ..project.stack_files import StackFile, find_stack
+from ..terminal import printable, progress
 from .cluster import Cluster
 from .fixes import reads_settings
 from .resolution import Resolution, resolve
+
+
+def announce(stack_file: StackFile, context: str) -> None:
+    """Says on stderr which stack and cluster a command is about to act on."""
+    progress(printable(f"Stack: {stack_file.full_name}. Kube context: {context}."))
 
 
 @dataclass(frozen=True)
@@ -23,8 +29,10 @@ class LiveStack:
 
     @classmethod
     def open(cls, args: argparse.Namespace) -> "LiveStack":
-        """Renders the stack that `--stack` or `--config` names, and finds its cluster."""
-        return cls.of(render(find_stack(args.stack, args.config)))
+        """Renders the stack that the arguments mean, and says which stack and cluster that is."""
+        rendering = render(find_stack(args.stack, args.config))
+        announce(rendering.stack_file, rendering.context)
+        return cls.of(rendering)
 
     @classmethod
     def of(cls, rendering: Rendering) -> "LiveStack":

@@ -39,15 +39,16 @@ def load_source(args: argparse.Namespace) -> Manifests:
     names_stack = args.stack is not None or args.config is not None
     if names_stack and args.paths:
         raise BadInput("give either a stack or manifests, not both")
-    if names_stack:
-        # These import Pulumi and PyYAML, which manifests must never pay for.
-        from .rendering import render
-        from .stack_files import find_stack
+    if args.paths:
+        return load_manifests(args.paths, args.exclude)
+    # These import PyYAML and Pulumi, which manifests must never pay for.
+    from .stack_files import default_stack, find_stack
 
-        return manifests_of(render(find_stack(args.stack, args.config)))
-    if not args.paths:
-        raise BadInput("give --stack NAME, --config FILE, manifest files or folders, or -")
-    return load_manifests(args.paths, args.exclude)
+    advice = "give --stack NAME, --config FILE, manifest files or folders, or -"
+    stack_file = find_stack(args.stack if names_stack else default_stack(advice), args.config)
+    from .rendering import render
+
+    return manifests_of(render(stack_file))
 
 
 def load_manifests(paths: Sequence[str], exclude: Sequence[str] = ()) -> Manifests:

@@ -1,14 +1,17 @@
 """Finds a stack file and its project, and reads them as Pulumi does. It imports no Pulumi."""
 
 import difflib
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..errors import BadInput
+from ..terminal import printable, progress
 from .config import KeyPath, apply_project_config, as_text, full_key, is_encrypted
 from .pulumi_yaml import PulumiYaml
+from .selection import selected_stack
 
 PROJECT_FILE = "Pulumi.yaml"
 DEFAULT_PROJECT = "agent-stack"
@@ -19,7 +22,9 @@ class StackFile:
 
     def __init__(self, path: Path, name: str, project_folder: Path | None) -> None:
         self.path = path
-        self.name = name
+        self.name = name.rpartition("/")[2]
+        self.full_name = name
+        """The name to give Pulumi, which may be `organization/project/stack`."""
         self.project_folder = project_folder
         """Where Pulumi.yaml and the program are. None when only the package is installed."""
 
@@ -109,22 +114,50 @@ class StackFile:
 
 
 def find_stack(stack: str | None, config: Path | None) -> StackFile:
-    """Returns the stack file that `--stack` or `--config` names."""
+    """Returns the stack file that `--stack` or `--config` names, or else the default stack's."""
     if config is not None:
         project = find_project(config.absolute().parent) or find_project(Path.cwd())
         return StackFile(config, stack or config.stem.removeprefix("Pulumi."), project)
     if stack is None:
-        raise BadInput("give --stack NAME or --config FILE")
+        stack = default_stack()
     folder = current_folder()
-    stacks = {each.name: each for each in stacks_in(folder)}
-    # Pulumi also takes organization/project/stack.
-    name = stack.rpartition("/")[2]
-    if name not in stacks:
-        nearest = difflib.get_close_matches(name, stacks, n=1)
-        known = f"its stacks: {', '.join(stacks)}" if stacks else "create it, even if it is empty"
-        hint = f"did you mean {nearest[0]}?" if nearest else known
-        raise BadInput(f"no Pulumi.{name}.yaml in {folder}; {hint}")
-    return stacks[name]
+    if found := stack_named(stack, folder):
+        return found
+    name, stacks = stack.rpartition("/")[2], [each.name for each in stacks_in(folder)]
+    nearest = difflib.get_close_matches(name, stacks, n=1)
+    known = f"its stacks: {', '.join(stacks)}" if stacks else "create it, even if it is empty"
+    hint = f"did you mean {nearest[0]}?" if nearest else known
+    raise BadInput(f"no Pulumi.{name}.yaml in {folder}; {hint}")
+
+
+def stack_named(name: str, folder: Path) -> StackFile | None:
+    """Returns a stack of the project in this folder. The name may start with an organization."""
+    named = (StackFile(it.path, name, it.project_folder) for it in stacks_in(folder))
+    return next((it for it in named if it.path.name == f"Pulumi.{it.name}.yaml"), None)
+
+
+def default_stack(otherwise: str = "give --stack NAME or --config FILE") -> str:
+    """Returns the name of the stack that is meant when none is given, and says so on stderr.
+
+    `otherwise` is the advice for a folder that has no stack.
+    """
+    folder = current_folder()
+    project = folder / PROJECT_FILE
+    if name := os.environ.get("PULUMI_STACK"):
+        reason = "which PULUMI_STACK names"
+    elif project.is_file() and (name := selected_stack(project, PulumiYaml(project).data)):
+        reason = "which Pulumi has selected"
+    elif len(names := [each.name for each in stacks_in(folder)]) == 1:
+        name, reason = names[0], "which is the only one"
+    elif names:
+        raise BadInput(
+            f"no stack is selected, and there are several: {printable(', '.join(names))}."
+            " Give --stack NAME, or run `pulumi stack select NAME`"
+        )
+    else:
+        raise BadInput(f"{folder} has no stack file: {otherwise}")
+    progress(printable(f"Using the stack {name}, {reason}."))
+    return name
 
 
 def stacks_in(folder: Path) -> list[StackFile]:

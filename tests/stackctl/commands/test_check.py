@@ -92,7 +92,6 @@ def test_broken_and_malformed_neighbours_hide_no_finding(folder, capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "give --stack NAME"),
         (["."], "no Kubernetes object in .; skipped 2"),
         (["values.yaml"], "no Kubernetes object in values.yaml\n"),
         (["Pulumi.dev.yaml"], "use --config Pulumi.dev.yaml"),
