@@ -18,8 +18,10 @@ class ReadyContainer:
     pod: Manifest
     name: str
 
-    def run(self, *command: str, seconds: float = REPLY_SECONDS) -> Executed:
-        return self.cluster.execute(self.pod, self.name, command, timeout=seconds)
+    def run(
+        self, *command: str, stdin: str | None = None, seconds: float = REPLY_SECONDS
+    ) -> Executed:
+        return self.cluster.execute(self.pod, self.name, command, stdin=stdin, timeout=seconds)
 
     def command_line(self, *command: str) -> str:
         """Returns the kubectl command with which the user can run a command here."""

@@ -6,8 +6,11 @@ import os
 import secrets
 from pathlib import Path
 from signal import SIGHUP
+from types import SimpleNamespace
 from typing import NamedTuple
 
+from stackctl.actions.container import ReadyContainer
+from stackctl.live.cluster import Executed
 from stackctl.sandbox.ports import Reservations
 from stackctl.sandbox.runner import images, probes
 from stackctl.sandbox.runner.containers import LocalPod
@@ -156,6 +159,20 @@ class Paperclip(Server):
         pod = node.pod(node.rendered["Deployment/paperclip"]["spec"]["template"])
         super().__init__(pod, "paperclip")
         self.home = self.container.path("/paperclip")
+        self.commands = []
+        """The command line of each exec, which an API server would write to its audit log."""
+
+    def for_exec(self, env=None):
+        """Returns the container as `stackctl` sees it, with no cluster in between."""
+
+        def execute(pod, container, command, stdin, timeout):
+            self.commands.append(command)
+            done = self.container.run(command, env, stdin=(stdin or "").encode(), timeout=timeout)
+            assert "NOT LOOPBACK" not in done.stdout + done.stderr
+            return Executed(done.returncode, done.stdout, done.stderr)
+
+        cluster = SimpleNamespace(execute=execute, list=lambda *_: [])
+        return ReadyContainer(cluster, self.pod.node.rendered["Deployment/paperclip"], "paperclip")
 
     def start(self):
         super().start()

@@ -53,12 +53,13 @@ class PaperclipImage(Image):
         return local
 
     def prepare(self, container: LocalContainer) -> None:
-        """Writes a script at the image's path for tsx, which runs the npm package's built CLI."""
+        """Puts the npm package's server and CLI at the paths that they have in the image."""
         super().prepare(container)
         tsx = container.folder / "cli/node_modules/tsx/dist/cli.mjs"
         if "command" not in container.spec and "args" not in container.spec and not tsx.exists():
             guard, cli = LOOPBACK_ONLY, paperclip_packages() / "paperclipai/dist/index.js"
             tsx.parent.mkdir(parents=True, exist_ok=True)
+            (container.folder / "server").symlink_to(paperclip_packages() / "@paperclipai/server")
             tsx.write_text(
                 'if (process.argv[2] !== "cli/src/index.ts") throw new Error("not the CLI");\n'
                 f"process.argv.splice(1, 2, {json.dumps(str(cli))});\n"

@@ -231,6 +231,10 @@ def test_bootstrap_admin_prints_the_invite_alone(stackctl, kubelet):
     assert (result.returncode, result.stdout) == (0, "https://example.test/invite/pcp_1\n")
 
 
+def test_bootstrap_admin_lists_the_choices_for_a_wrong_app(stackctl):
+    fails(stackctl("bootstrap-admin", "--app", "desk"), "choose one of paperclip", status=2)
+
+
 def test_a_cli_that_crashes_is_quoted_without_secrets(site, stackctl, kubelet):
     kubelet.on_exec = lambda call: (1, "", f"cannot use {site.secret_values()[0]}")
     fails(stackctl("bootstrap-admin"), "cannot use [hidden]")
