@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from agent_stack.policies import kube
-from agent_stack.policies.kube import Field, Manifest, ObjectName, Workload
+from agent_stack.policies.kube import Field, Manifest, ObjectName, Resource, Workload
+from agent_stack.policies.kube.labels import pod_labels
+from agent_stack.policies.kube.network.selection import pod_selector
 from agent_stack.policies.kube.pods.claims import first_pods_claims
 from agent_stack.policies.kube.pods.references import Reference, pod_references
 from agent_stack.policies.kube.quantity import quantity
@@ -93,6 +95,17 @@ class LiveWorkload:
     @property
     def server(self) -> "Container":
         return Container(self, kube.main_container_of(self.rendered)["name"])
+
+    @property
+    def services(self) -> list[Manifest]:
+        """The rendered Services that lead to its pods."""
+        return list(filter(self.is_selected_by, self.snapshot.objects("Service")))
+
+    def is_selected_by(self, service: Manifest) -> bool:
+        """Returns whether a rendered or a live Service leads to its pods."""
+        selector = pod_selector(Resource(service))
+        is_near = kube.namespace_of(service) == self.namespace
+        return is_near and bool(selector) and selector.matches(pod_labels(Workload(self.rendered)))
 
 
 class Container:

@@ -23,5 +23,5 @@ CHECKS = [
     *_checks_in("volume", "multi_attach", "outdated_pod", "pod_not_started"),
     *_checks_in("oom_killed", "evicted", "grace_period_expired", "database_not_ready"),
     *_checks_in("crash_loop", "litellm", "lb_ip_unassigned", "no_endpoints"),
-    *_checks_in("agent_runs", "hermes", "backup", "drift", "events"),
+    *_checks_in("sign_up", "agent_runs", "hermes", "backup", "drift", "events"),
 ]

@@ -2,6 +2,7 @@
 
 from ..check import Check, Findings, Snapshot, note, warning
 from ..database import Database
+from ..snapshot import Inconclusive
 from ..workloads import LiveWorkload, workloads_where
 
 LAST_RUN = (
@@ -12,18 +13,14 @@ LAST_RUN = (
 
 
 def examine(paperclip: LiveWorkload, snapshot: Snapshot) -> Findings:
-    match Database.of(paperclip).rows(LAST_RUN):
-        case ["succeeded"]:
-            return
-        case []:
-            cause = "No Claude agent has finished a run yet."
-            fix = "In Paperclip, connect Claude under Connections, and give an agent a small task."
-        case [status, *_]:
-            cause = f"The last run of a Claude agent ended as {snapshot.quote(status)}."
-            fix = (
-                "Open the run in Paperclip. If the sign-in has lapsed, renew it under Connections."
-            )
-    yield warning(cause, note(fix))
+    if not (statuses := Database.of(paperclip).rows(LAST_RUN)):
+        raise Inconclusive  # A new instance has had no run, and that is no fault.
+    if statuses != ["succeeded"]:
+        yield warning(
+            f"The last run of a Claude agent ended as {snapshot.quote(statuses[0])}.",
+            note("Open the run in Paperclip. If its API key is refused, see docs/agent-keys.md."),
+            note("If a subscription's sign-in has lapsed, renew it under Connections."),
+        )
 
 
 _paperclips = workloads_where(lambda it: it.is_paperclip)

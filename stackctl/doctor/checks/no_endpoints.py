@@ -1,9 +1,7 @@
 """Finds a Service with no ready pod behind it, which makes its route answer 502."""
 
 from agent_stack.policies import kube
-from agent_stack.policies.kube import Manifest, Resource, Workload
-from agent_stack.policies.kube.labels import pod_labels
-from agent_stack.policies.kube.network.selection import pod_selector
+from agent_stack.policies.kube import Manifest
 
 from ..check import Check, Finding, Findings, Snapshot, Symptom, failed
 from ..differences import differences
@@ -15,24 +13,13 @@ _SERVICE_LABEL = "kubernetes.io/service-name"
 
 
 def examine(workload: LiveWorkload, snapshot: Snapshot) -> Findings:
-    services = [
-        service
-        for service in snapshot.objects("Service")
-        if kube.namespace_of(service) == workload.namespace
-        and _selects(service, workload)
-        and snapshot.live(service)
-    ]
+    services = [service for service in workload.services if snapshot.live(service)]
     if is_started(workload) and not workload.is_database:
         yield from (_unready(container, services) for container in workload.failing)
     for service in services:
         yield from _misdirected(service, workload, snapshot)
     if not workload.is_ready:
         raise Inconclusive
-
-
-def _selects(service: Manifest, workload: LiveWorkload) -> bool:
-    selector = pod_selector(Resource(service))
-    return bool(selector) and selector.matches(pod_labels(Workload(workload.rendered)))
 
 
 def _unready(container: Container, services: list[Manifest]) -> Finding:
@@ -52,7 +39,7 @@ def _unready(container: Container, services: list[Manifest]) -> Finding:
 
 def _misdirected(rendered: Manifest, workload: LiveWorkload, snapshot: Snapshot) -> Findings:
     service, name = snapshot.deployed(rendered), kube.describe(rendered)
-    if not _selects(service, workload):
+    if not workload.is_selected_by(service):
         selector = ",".join(map("=".join, service["spec"].get("selector", {}).items()))
         edits = [
             it for it in differences(rendered, snapshot) if it.difference.path == "spec.selector"

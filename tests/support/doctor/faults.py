@@ -465,3 +465,38 @@ def hermes_sessions_broken(site):
 def agent_run_fails(site):
     site.containers.rows["postgresql"] = "failed\n"
     needs_running(site, "paperclip", DATABASE)
+
+
+def sign_up_says(site, **said):
+    site.containers.sign_up |= said
+    needs_running(site, "paperclip")
+
+
+@fault(
+    "failed sign-up Deployment paperclip",
+    "through IngressRoute",
+    "/paperclip-lb can become the admin",
+    "paperclip.signUp closed",
+    "stackctl bootstrap-admin",
+)
+def unclaimed_and_open(site):
+    sign_up_says(site, bootstrap="bootstrap_pending", refusal="PASSWORD_TOO_SHORT")
+
+
+@fault(
+    "warning sign-up Deployment paperclip",
+    "reaches it in the cluster",
+    settings={"paperclip": {"route": None, "service": {"address": None, "type": "ClusterIP"}}},
+)
+def unclaimed_and_open_to_the_cluster_only(site):
+    unclaimed_and_open(site)
+
+
+@fault("warning sign-up Deployment paperclip", "no admin yet", "stackctl bootstrap-admin")
+def unclaimed_and_closed(site):
+    sign_up_says(site, bootstrap="bootstrap_pending")
+
+
+@fault("warning sign-up Deployment paperclip", "Sign-up is open", "paperclip.signUp closed")
+def claimed_and_still_open(site):
+    sign_up_says(site, refusal="PASSWORD_TOO_SHORT")

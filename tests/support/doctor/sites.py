@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from agent_stack.components.core.patches import merge
 from stackctl.live.cluster import POD, Kind
+from stackctl.live.sign_up import PROBE
 from stackctl.project.rendering import render
 from stackctl.project.stack_files import find_stack
 from tests.support.sandbox import DISTANT_SCHEDULE, wait_for
@@ -42,6 +43,7 @@ class Containers:
     rows: dict = field(default_factory=dict)
     broken_sessions: dict = field(default_factory=dict)
     missing: dict = field(default_factory=dict)
+    sign_up: dict = field(default_factory=dict)
 
     def __or__(self, other):
         return Containers(**{key: own | vars(other)[key] for key, own in vars(self).items()})
@@ -57,6 +59,9 @@ class Containers:
             return 0, f"100 {free} {free} 1000 900\n", ""
         if command[0] == "test":
             return int(command[-1] == self.missing.get(container)), "", ""
+        if command == PROBE:
+            closed = {"bootstrap": "ready", "refusal": "EMAIL_PASSWORD_SIGN_UP_DISABLED"}
+            return 0, json.dumps(closed | {"disabled": True} | self.sign_up), ""
         if "agent_task_sessions" in command[-1]:
             return 0, self.broken_sessions.get(container, ""), ""
         return 0, self.rows.get(container, "succeeded\n"), ""
