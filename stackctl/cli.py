@@ -9,8 +9,10 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from .errors import Failure
+from .project.layout import installed_project
 
 _GROUPS = {
     "check and review, with no cluster": {
@@ -21,6 +23,7 @@ _GROUPS = {
         "schema": "print what a stack file may contain",
     },
     "deploy": {
+        "init": "make a project of your own for a cluster, ready to deploy",
         "preview": "say what a deploy would do to the cluster, drift included",
         "up": "preview, back up and deploy a stack, with the policies attached",
         "adopt": "take over objects that already run, such as Argo CD's",
@@ -83,17 +86,34 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _project_to_defer_to(arguments: list[str]) -> Path | None:
+    """Returns the project around the working folder, if `stackctl init` installed its packages."""
+    if arguments[:1] in ([], ["init"]) or not (project := installed_project()):
+        return None
+    if arguments[0] in ("check", "diff", "render"):
+        # Manifests may be a stranger's, so reading them runs nothing from the folder around them.
+        args, _ = build_parser(arguments[0]).parse_known_args(arguments)
+        if getattr(args, "paths", None) or getattr(args, "old", None):
+            return None
+    return project
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # Importing makes many objects and next to no garbage.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = list(sys.argv[1:] if argv is None else argv)
-    args = build_parser(arguments[0] if arguments else None).parse_args(arguments)
+    command = arguments[0] if arguments else None
     try:
+        if argv is None and (project := _project_to_defer_to(arguments)):
+            from .project.virtualenv import run_projects_stackctl
+
+            run_projects_stackctl(project, arguments)
+        args = build_parser(command).parse_args(arguments)
         status: int = args.run(args)
         sys.stdout.flush()
     except Failure as failure:
-        print(f"stackctl {args.command}: {failure}", file=sys.stderr)
+        print(f"stackctl {command}: {failure}", file=sys.stderr)
         return failure.exit_status
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

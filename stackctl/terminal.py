@@ -29,6 +29,16 @@ def ask(question: str) -> str:
     return sys.stdin.readline().strip()
 
 
+def ask_secretly(prompt: str) -> str:
+    """Reads one line without showing what is typed."""
+    import getpass  # Every command imports this module, and few of them ask.
+
+    try:
+        return getpass.getpass(prompt)
+    except EOFError:
+        raise BadInput("the input ended before the answer") from None
+
+
 def count(number: int, noun: str) -> str:
     """Returns a phrase such as `1 object` or `3 objects`."""
     return f"{number} {noun}{'' if number == 1 else 's'}"

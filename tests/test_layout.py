@@ -11,7 +11,17 @@ import pytest
 
 from tests.support.stacks import ROOT
 
-FEATURES = {"actions", "adoption", "backend", "backups", "ci", "deploy", "doctor", "sandbox"}
+FEATURES = {
+    "actions",
+    "adoption",
+    "backend",
+    "backups",
+    "ci",
+    "deploy",
+    "doctor",
+    "init",
+    "sandbox",
+}
 # A part of stackctl may import the parts on the lines above its own.
 LAYERS = [
     {"errors"},

@@ -35,8 +35,8 @@ def write_pack(folder: Path) -> None:
         if not is_ours and folder.exists() and any(folder.iterdir()):
             raise BadInput(f"{folder} is not empty; choose a new folder")
         folder.mkdir(parents=True, exist_ok=True)
-        main.write_bytes(_MAIN)
-        (folder / _PACK_FILE).write_text(_pack_file(folder), encoding="utf-8")
+        for name, content in pack_files(_own_virtualenv(folder)).items():
+            (folder / name).write_bytes(content)
     except OSError as error:
         raise BadInput(f"{folder}: {error.strerror}") from None
 
@@ -58,12 +58,18 @@ def pack_variables(policy_config: Path | None) -> dict[str, str]:
     return {CONFIG_VARIABLE: str(path.absolute())} if path else {}
 
 
-def _pack_file(folder: Path) -> str:
+def pack_files(virtualenv: str | None) -> dict[str, bytes]:
+    """Returns a pack's files by name. `virtualenv` is a path from the pack's folder."""
     pack = yaml.safe_load((SOURCE / _PACK_FILE).read_bytes())
     options = pack["runtime"]["options"]
+    del options["virtualenv"]
+    if virtualenv:
+        options["virtualenv"] = virtualenv
+    return {"__main__.py": _MAIN, _PACK_FILE: yaml.safe_dump(pack, sort_keys=False).encode()}
+
+
+def _own_virtualenv(folder: Path) -> str | None:
     if sys.prefix == sys.base_prefix:
-        del options["virtualenv"]
-    else:
-        # Relative, so that the folder can be committed beside a project's own virtualenv.
-        options["virtualenv"] = os.path.relpath(Path(sys.prefix).resolve(), folder.resolve())
-    return yaml.safe_dump(pack, sort_keys=False)
+        return None
+    # Relative, so that the folder can be committed beside a project's own virtualenv.
+    return os.path.relpath(Path(sys.prefix).resolve(), folder.resolve())

@@ -5,11 +5,11 @@ import os
 import subprocess
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from agent_stack.policies.kube import Manifest, ObjectName
 
+from .login import has_backend
 from .resources import PulumiResource, is_managed, with_provider_settings
 from .stack_files import StackFile
 
@@ -65,7 +65,7 @@ class State:
 
 def read_state(stack_file: StackFile) -> State | None:
     """Returns the state if it is quick to get, and None without Pulumi, a login or the stack."""
-    if not (stack_file.is_in_usual_place and _has_backend(stack_file)):
+    if not (stack_file.is_in_usual_place and has_backend(stack_file.project_settings)):
         return None
     try:
         done = subprocess.run(
@@ -80,13 +80,3 @@ def read_state(stack_file: StackFile) -> State | None:
         return State({"deployment": json.loads(done.stdout)["deployment"]})
     except (OSError, subprocess.SubprocessError, ValueError, KeyError):
         return None
-
-
-def _has_backend(stack_file: StackFile) -> bool:
-    """Whether the user has chosen a backend. With none, Pulumi would contact Pulumi Cloud."""
-    home = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi")
-    return (
-        any(map(os.environ.get, ("PULUMI_BACKEND_URL", "PULUMI_ACCESS_TOKEN")))
-        or (home / "credentials.json").is_file()
-        or "backend" in stack_file.project_settings
-    )

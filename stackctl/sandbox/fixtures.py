@@ -112,7 +112,9 @@ def _node(name: str, profile: NodeProfile, kubelet_port: int) -> Object:
         },
     }
     metadata = {"name": name, "labels": labels, "annotations": annotations}
-    return manifest("v1", "Node", metadata, status=status)
+    pods = f"10.244.{list(NODES).index(name)}.0/24"
+    spec = {"podCIDR": pods, "podCIDRs": [pods]}
+    return manifest("v1", "Node", metadata, spec=spec, status=status)
 
 
 def _storage_class(name: str, default: bool = False) -> Object:

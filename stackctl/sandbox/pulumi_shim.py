@@ -8,7 +8,6 @@ stack's salt or KMS key cannot be used in the sandbox.
 import argparse
 import hashlib
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -18,12 +17,11 @@ from urllib.parse import unquote
 import yaml
 
 from ..errors import BadInput, Failure
-from . import kubeconfig, project_files
-from .folder import Sandbox, write_atomically
+from . import kubeconfig, project_files, stack_copy
+from .folder import Sandbox
 
 STACK_FILE_COMMANDS = {"up", "update", "preview", "pre", "destroy", "down", "dn"}
 STACK_FILE_COMMANDS |= {"refresh", "import", "watch"}
-SECRETS_SETTINGS = re.compile(rb"^(encryptionsalt|secretsprovider|encryptedkey):.*$", re.MULTILINE)
 
 
 def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> list[str]:
@@ -54,9 +52,7 @@ def redirect(sandbox: Sandbox, pulumi: str, arguments: list[str]) -> list[str]:
 
     key = hashlib.sha256(f"{backend} {project}".encode()).hexdigest()[:12]
     copy = sandbox.data / "stack-files" / key / stack_file.name
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    settings = stack_file.read_bytes() if stack_file.exists() else b""
-    write_atomically(copy, SECRETS_SETTINGS.sub(b"", settings))
+    stack_copy.refresh(copy, stack_file, [pulumi, f"--cwd={project}", f"--stack={stack}"])
     # These are options and not variables, because older engines ignore the variables.
     return [f"--stack={stack}", f"--config-file={copy}"]
 

@@ -1,18 +1,22 @@
 """Runs the `pulumi` on the PATH, with the user's own login, for one stack."""
 
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import BadInput, Failure
+from ..login import NO_PULUMI, require_backend
 from ..stack_files import StackFile
 from ..state import State
+from . import passphrase
 
 _CANCELLING = (signal.SIGINT, signal.SIGTERM)
 
@@ -39,6 +43,8 @@ class Pulumi:
     stack_file: StackFile
     stack: str
     """The stack's name in the backend, which may start with an organization."""
+    variables: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    """Added to Pulumi's environment. A passphrase that the user has typed is kept here."""
 
     @property
     def config_file(self) -> tuple[str, ...]:
@@ -61,9 +67,37 @@ class Pulumi:
 
     def stream(self, *arguments: str, **options: Any) -> int:
         """Runs a command with its output on stderr, and returns the exit status."""
+        self.unlock()
         return self._run(*arguments, stdout=sys.stderr, **options).returncode
 
+    def quietly(self, *arguments: str, **options: Any) -> None:
+        """Runs a command, and shows its output only if it fails. It asks for no passphrase."""
+        done = self._run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+        if done.returncode:
+            raise Failure(f"`pulumi {' '.join(arguments[:2])}` failed: {done.stdout.strip()}")
+
+    def unlock(self) -> None:
+        """Asks on a terminal for the stack's passphrase, if it has one that is not yet known."""
+        if passphrase.is_given(os.environ | self.variables) or not sys.stdin.isatty():
+            return
+        if salt := passphrase.salt_of(self.stack_file.path):
+            self.variables.update(passphrase.ask(self.stack, lambda it: self._opens(salt, it)))
+
+    def _opens(self, salt: str, variables: dict[str, str]) -> bool:
+        """Whether Pulumi accepts a passphrase. It encrypts a throwaway value, and decrypts none."""
+        with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+            print(json.dumps({"encryptionsalt": salt}), file=file, flush=True)
+            done = self._run(
+                *("config", "set", "--secret", "--config-file", file.name, "probe", "probe"),
+                env=os.environ | variables,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+            )
+        # Any other failure comes again in the real command, which reports it.
+        return "incorrect passphrase" not in done.stderr
+
     def _run(self, *arguments: str, **options: Any) -> subprocess.CompletedProcess[str]:
+        require_backend(self.stack_file.project_settings)
         command = ["pulumi", *arguments, "--stack", self.stack, "--non-interactive"]
         return self._call(command, **options)
 
@@ -72,21 +106,19 @@ class Pulumi:
     ) -> subprocess.CompletedProcess[str]:
         if self.stack_file.project_folder is None:
             raise BadInput(f"{self.stack_file.shown} is in no Pulumi project")
+        options = {"stdin": subprocess.PIPE, **options}
+        options["env"] = {**options.get("env", os.environ), **self.variables}
         try:
             process = subprocess.Popen(
                 command,
                 cwd=self.stack_file.project_folder,
-                stdin=subprocess.PIPE,
                 text=True,
                 # Otherwise it gets each Ctrl-C twice, and a second one makes it stop at once.
                 start_new_session=True,
                 **options,
             )
         except FileNotFoundError:
-            raise BadInput(
-                "there is no `pulumi` on the PATH: install it or, to try things locally, run"
-                ' `stackctl sandbox start` and `eval "$(stackctl sandbox env)"`'
-            ) from None
+            raise BadInput(NO_PULUMI) from None
         with _signals_passed_to(process) as received:
             stdout, stderr = process.communicate(input)
         status = process.returncode if process.returncode >= 0 else 128 - process.returncode

@@ -71,7 +71,11 @@ class ClusterCache:
                     self._remember(kind, item, deleted=change == "DELETED")
                     self.changed.set()
             except Exception as error:  # Whatever broke the watch, listing again recovers.
-                log.warning("watching %s: %s", kind, error)
+                if _is_not_found(error):  # The kind's CRD was deleted, and may come back.
+                    with self.lock:
+                        self._objects[kind] = {}
+                else:
+                    log.warning("watching %s: %s", kind, error)
                 time.sleep(0.5)
 
     def _remember(self, kind: str, item: Any, deleted: bool = False) -> None:
@@ -188,6 +192,10 @@ def conditions(item: Object, *wanted: Object) -> list[Object]:
         if {field: value for field, value in old.items() if value is not None} != new:
             merged[new["type"]] = new
     return list(merged.values())
+
+
+def _is_not_found(error: Exception) -> bool:
+    return getattr(getattr(error, "response", None), "status_code", None) == 404
 
 
 def _resource_class(kind: str) -> Any:

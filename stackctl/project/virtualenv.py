@@ -1,0 +1,127 @@
+"""Keeps a project's virtualenv in step with its requirements, and runs the stackctl in it.
+
+The engine runs the program with the project's packages. A stackctl of another version would review
+one set of objects while Pulumi deploys another.
+"""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import BadInput, Failure
+from ..terminal import progress
+from .layout import INSTALLED, REQUIREMENTS, SCHEMA, VIRTUALENV
+
+_LINES_SHOWN = 15
+
+
+def run_projects_stackctl(project: Path, arguments: Sequence[str]) -> None:
+    """Replaces this process with the project's own stackctl. Returns if this is that one."""
+    if install(project) or not _runs_in(project):
+        python = _python(project)
+        os.execv(python, [python, "-P", "-m", "stackctl", *arguments])
+
+
+def install(project: Path) -> bool:
+    """Installs the requirements, unless they are installed. Returns whether it did."""
+    try:
+        if _is_current(project):
+            return False
+        with _locked(project):
+            if not _is_current(project):  # Another stackctl may have held the lock.
+                _install(project)
+    except OSError as error:
+        raise BadInput(f"{error.filename}: {error.strerror}") from None
+    return True
+
+
+def pip(python: str, *arguments: str, folder: Path) -> None:
+    """Runs pip, and raises `Failure` with the end of its output if it fails."""
+    _run([python, "-m", "pip", "--disable-pip-version-check", "--no-input", *arguments], folder)
+
+
+def _install(project: Path) -> None:
+    wanted, record, python = _wanted(project), project / INSTALLED, _python(project)
+    progress(f"Installing {REQUIREMENTS} into {project / VIRTUALENV} (a minute or two)")
+    is_upgrade = record.exists() and record.stat().st_size > 0
+    # An install that was cut short leaves packages that look whole and are not.
+    is_broken = record.exists() and not (is_upgrade and Path(python).exists())
+    if is_broken and not _runs_in(project):
+        shutil.rmtree(project / VIRTUALENV)
+    if is_new := not Path(python).exists():
+        record.parent.mkdir(exist_ok=True)
+        record.touch()
+        (project / VIRTUALENV / ".gitignore").write_text("*\n")
+        _run([sys.executable, "-m", "venv", VIRTUALENV], project)
+    if not _install_with_uv(project):
+        if not is_new:
+            # pip takes two commits, or two wheels, for the same if their versions are equal.
+            replace = ("install", "--force-reinstall", "--no-deps", "--requirement", REQUIREMENTS)
+            pip(python, *replace, folder=project)
+        pip(python, "install", "--requirement", REQUIREMENTS, folder=project)
+    (project / SCHEMA).write_text(_run([python, "-P", "-c", _PRINT_SCHEMA], project))
+    record.write_bytes(wanted)
+
+
+# Not `-m stackctl`, which would find the install unfinished and start another.
+_PRINT_SCHEMA = "from stackctl.cli import main; raise SystemExit(main(['schema']))"
+
+
+def _install_with_uv(project: Path) -> bool:
+    """Tries uv, which takes a fraction of pip's time, but does not read pip's configuration."""
+    if not (uv := shutil.which("uv") or shutil.which("uv", path=Path(sys.executable).parent)):
+        return False
+    options = ("--python", _python(project), "--reinstall-package", "agent-stack")
+    try:
+        _run([uv, "pip", "install", "--compile-bytecode", *options, "-r", REQUIREMENTS], project)
+    except Failure:
+        return False
+    return True
+
+
+def _run(command: list[str], folder: Path) -> str:
+    # With PYTHONPATH, an installer would take the packages that it names for installed.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(
+        command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    if done.returncode:
+        ending = "\n".join((done.stdout + done.stderr).splitlines()[-_LINES_SHOWN:])
+        raise Failure(
+            f"the project's packages could not be installed:\n{ending}\n"
+            f"Clear the cause, which may be in {REQUIREMENTS}, and run this again."
+        )
+    return done.stdout
+
+
+def _python(project: Path) -> str:
+    return str(project.absolute() / VIRTUALENV / "bin" / "python")
+
+
+def _runs_in(project: Path) -> bool:
+    return Path(sys.prefix).resolve() == (project / VIRTUALENV).resolve()
+
+
+def _wanted(project: Path) -> bytes:
+    return (project / REQUIREMENTS).read_bytes()
+
+
+def _is_current(project: Path) -> bool:
+    record = project / INSTALLED
+    is_there = record.exists() and Path(_python(project)).exists()
+    return is_there and record.read_bytes() == _wanted(project) != b""
+
+
+@contextmanager
+def _locked(project: Path) -> Iterator[None]:
+    descriptor = os.open(project, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
