@@ -5,7 +5,6 @@ The package is on no index. A bare name would install whatever a stranger publis
 
 import json
 import re
-import sys
 import tempfile
 from importlib.metadata import distribution
 from pathlib import Path
@@ -15,7 +14,7 @@ from urllib.request import url2pathname
 
 from ..errors import BadInput
 from ..project.layout import REQUIREMENTS
-from ..project.virtualenv import pip
+from ..project.virtualenv import build_wheel
 from ..terminal import progress
 
 PACKAGE = "agent-stack"
@@ -69,8 +68,7 @@ def pin_of(origin: dict[str, Any]) -> Pin | None:
     if source.is_dir():
         progress(f"Building a wheel of {source}")
         with tempfile.TemporaryDirectory(prefix="stackctl-") as built:
-            pip(sys.executable, "wheel", "--no-deps", str(source), folder=Path(built))
-            return _vendored(next(Path(built).glob("*.whl")))
+            return _vendored(build_wheel(source, Path(built)))
     return _vendored(source) if source.is_file() else None
 
 

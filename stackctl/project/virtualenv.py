@@ -5,6 +5,7 @@ one set of objects while Pulumi deploys another.
 """
 
 import fcntl
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -18,6 +19,8 @@ from ..terminal import progress
 from .layout import INSTALLED, REQUIREMENTS, SCHEMA, VIRTUALENV
 
 _LINES_SHOWN = 15
+# Not `-m stackctl`, which would find the install unfinished and start another.
+_PRINT_SCHEMA = "from stackctl.cli import main; raise SystemExit(main(['schema']))"
 
 
 def run_projects_stackctl(project: Path, arguments: Sequence[str]) -> None:
@@ -40,36 +43,48 @@ def install(project: Path) -> bool:
     return True
 
 
-def pip(python: str, *arguments: str, folder: Path) -> None:
-    """Runs pip, and raises `Failure` with the end of its output if it fails."""
-    _run([python, "-m", "pip", "--disable-pip-version-check", "--no-input", *arguments], folder)
+def build_wheel(source: Path, folder: Path) -> Path:
+    """Builds a wheel of a checkout in an empty folder, and returns its path."""
+    python = sys.executable
+    if not importlib.util.find_spec("pip"):  # `uv tool install` leaves it out.
+        python = _create(folder)
+    _pip(python, "wheel", "--no-deps", str(source), folder=folder)
+    return next(folder.glob("*.whl"))
 
 
 def _install(project: Path) -> None:
     wanted, record, python = _wanted(project), project / INSTALLED, _python(project)
     progress(f"Installing {REQUIREMENTS} into {project / VIRTUALENV} (a minute or two)")
-    is_upgrade = record.exists() and record.stat().st_size > 0
-    # An install that was cut short leaves packages that look whole and are not.
-    is_broken = record.exists() and not (is_upgrade and Path(python).exists())
+    # A first install that was cut short leaves packages that look whole and are not.
+    is_broken = record.exists() and not (record.stat().st_size and Path(python).exists())
     if is_broken and not _runs_in(project):
         shutil.rmtree(project / VIRTUALENV)
     if is_new := not Path(python).exists():
         record.parent.mkdir(exist_ok=True)
         record.touch()
-        (project / VIRTUALENV / ".gitignore").write_text("*\n")
-        _run([sys.executable, "-m", "venv", VIRTUALENV], project)
+        record.with_name(".gitignore").write_text("*\n")
+        _create(project)
+    else:
+        # If this install fails and the user undoes the edit, the old packages must be put back.
+        record.write_text("# An install began, and has not ended.\n")
     if not _install_with_uv(project):
         if not is_new:
             # pip takes two commits, or two wheels, for the same if their versions are equal.
-            replace = ("install", "--force-reinstall", "--no-deps", "--requirement", REQUIREMENTS)
-            pip(python, *replace, folder=project)
-        pip(python, "install", "--requirement", REQUIREMENTS, folder=project)
+            replace = ("--force-reinstall", "--no-deps")
+            _pip(python, "install", *replace, "--requirement", REQUIREMENTS, folder=project)
+        _pip(python, "install", "--requirement", REQUIREMENTS, folder=project)
     (project / SCHEMA).write_text(_run([python, "-P", "-c", _PRINT_SCHEMA], project))
     record.write_bytes(wanted)
 
 
-# Not `-m stackctl`, which would find the install unfinished and start another.
-_PRINT_SCHEMA = "from stackctl.cli import main; raise SystemExit(main(['schema']))"
+def _create(folder: Path) -> str:
+    """Makes a virtualenv with pip, which Pulumi needs in it, and returns its Python."""
+    _run([sys.executable, "-m", "venv", VIRTUALENV], folder)
+    return _python(folder)
+
+
+def _pip(python: str, *arguments: str, folder: Path) -> None:
+    _run([python, "-m", "pip", "--disable-pip-version-check", "--no-input", *arguments], folder)
 
 
 def _install_with_uv(project: Path) -> bool:

@@ -9,6 +9,7 @@ import yaml
 
 from stackctl.ci.environments import PREVIEW_SUFFIX
 from stackctl.cli import build_parser
+from stackctl.init.files import fixed_files, write_missing
 from stackctl.toolchain.cache import ensure
 from stackctl.toolchain.tools import PULUMI_VERSION
 from tests.support.pages import commands_in
@@ -153,3 +154,11 @@ def test_the_kubeconfig_goes_to_a_private_file_and_no_further(tmp_path):
     done = run(text)
     assert (done.returncode, "token" in done.stdout + done.stderr) == (0, False)
     assert (kubeconfig.read_text(), kubeconfig.stat().st_mode & 0o777) == (f"{text}\n", 0o600)
+
+
+@pytest.mark.slow
+def test_actionlint_passes_in_a_project_that_init_made(tmp_path):
+    (tmp_path / ".git").mkdir()
+    write_missing(tmp_path, fixed_files())
+    done = actionlint(tmp_path)
+    assert (done.returncode, done.stdout) == (0, "")

@@ -1,3 +1,7 @@
+import json
+
+import pytest
+
 from tests.support.sandbox import run
 
 STACK_FILE = "# Kept as written.\nconfig:\n    other:word:   'hello'\n"
@@ -37,3 +41,45 @@ def test_a_stack_with_a_kubeconfig_of_its_own_is_refused(sandbox):
     result = program.preview(check=False)
     assert result.returncode == 2
     assert "leads out of the sandbox" in result.stderr
+
+
+SECRETS = """
+import pulumi
+pulumi.export("plain", pulumi.Output.unsecret(pulumi.Config().require_secret_object("keys")))
+"""
+
+
+def deployed_keys(program):
+    output = program.up().output
+    return json.loads(program.pulumi("stack", "output", "plain", "--json").stdout), output
+
+
+def test_a_secret_that_was_encrypted_in_the_sandbox_arrives(sandbox):
+    program = sandbox.program(SECRETS)
+    program.pulumi("stack", "init", "test")
+    for value in ("first", "second"):
+        command = ["pulumi", "config", "set", "--secret", "--path", "keys.a"]
+        run(command, program.env, program.folder, value)
+        assert deployed_keys(program)[0] == {"a": value}
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "encryptionsalt: v1:cDC76wF6nb8=:v1:MUOLka+SQMjesJfY:JrB7caruGLhVLAwwSq26SA3cnq/xyQ==",
+        # Nothing listens there, so a call to the key service would fail the deploy.
+        "secretsprovider: awskms://alias/a?endpoint=http://127.0.0.1:1\nencryptedkey: AAAA",
+    ],
+    ids=["passphrase", "kms"],
+)
+def test_a_real_stacks_secrets_get_made_up_values_that_stay_the_same(sandbox, key):
+    program = sandbox.program(SECRETS)
+    keys = "{'a.b': [{secure: 'v1:AAAA:AAAA'}], c: {secure: 'v1:BBBB:BBBB'}, d: plain}"
+    written = f"{key}\nconfig:\n  other:keys: {keys}\n"
+    program.stack_file.write_text(written)
+    first, output = deployed_keys(program)
+    assert "made-up values stand in for its 2 secrets" in output
+    assert (len(first["a.b"][0]), len(first["c"]), first["d"]) == (64, 64, "plain")
+    assert program.stack_file.read_text() == written
+    program.stack_file.write_text(f"{written}  other:more: 1\n")
+    assert deployed_keys(program)[0] == first
