@@ -8,25 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import pulumi
-import yaml
-from yaml.composer import Composer
 
+from .documents import Document
+from .documents import Unquoted as Unquoted
 from .key_paths import parse_path, with_default
 
-UNREADABLE = (OSError, ValueError, RecursionError, yaml.YAMLError)
-_MAX_BYTES = 2**20
-_NULL = "tag:yaml.org,2002:null"
-_TEXT = "tag:yaml.org,2002:str"
-
-
-class Unquoted(str):
-    """The text of a scalar without quotes, which Pulumi may take for a number or a date."""
+PROJECT_FILE = "Pulumi.yaml"
+UNREADABLE = (OSError, ValueError)
 
 
 def stack_files(project_folder: Path) -> dict[str, Path]:
-    """Returns the project's stack files, by the names of their stacks."""
+    """Returns the project's Pulumi.NAME.yaml files, by the names of their stacks."""
     try:
-        project = _load(project_folder / "Pulumi.yaml")
+        project = Document(project_folder / PROJECT_FILE).data
     except UNREADABLE:
         project = {}
     moved = project.get("stackConfigDir", project.get("config"))
@@ -35,11 +29,18 @@ def stack_files(project_folder: Path) -> dict[str, Path]:
 
 
 def written_settings(file: Path, project_folder: Path) -> dict[str, Any]:
-    """Returns a stack's settings with each scalar as text, and the project's values filled in."""
-    settings = _own_keys(_load(file))
-    if not settings:
-        return {}
-    for key, declared in sorted(_own_keys(_load(project_folder / "Pulumi.yaml")).items()):
+    """Returns a stack's settings with each scalar as text, and the project's values filled in.
+
+    What the stack inherits through `extends` is not among them.
+    """
+    project = pulumi.get_project()
+    settings = own_keys(Document(file), project)
+    return with_project_values(settings, project_folder, project) if settings else {}
+
+
+def with_project_values(settings: dict[str, Any], folder: Path, project: str) -> dict[str, Any]:
+    """Returns a stack's settings with the values of the folder's Pulumi.yaml, where it has none."""
+    for key, declared in sorted(own_keys(Document(folder / PROJECT_FILE), project).items()):
         is_declaration = isinstance(declared, dict)
         value = declared.get("value", declared.get("default")) if is_declaration else declared
         if value is not None:
@@ -47,43 +48,17 @@ def written_settings(file: Path, project_folder: Path) -> dict[str, Any]:
     return settings
 
 
-def _own_keys(document: dict[str, Any]) -> dict[str, Any]:
+def own_keys(document: Document, project: str) -> dict[str, Any]:
     """Returns the keys of a file's `config` that belong to this project, without the prefix."""
-    config = document.get("config") or {}
+    config = document.data.get("config") or {}
     if isinstance(config, str):  # The old spelling of `stackConfigDir`.
         return {}
-    prefix = f"{pulumi.get_project()}:"
-    by_key = {
-        str(key).replace(":config:", ":", 1).removeprefix(prefix): it for key, it in config.items()
-    }
+    if not isinstance(config, dict):
+        raise ValueError("config: expected a mapping")
+    by_key = {without_prefix(key, project): value for key, value in config.items()}
     return {key: value for key, value in by_key.items() if ":" not in key}
 
 
-def _load(file: Path) -> dict[str, Any]:
-    if not file.exists():
-        return {}
-    if not file.is_file() or file.stat().st_size > _MAX_BYTES:
-        raise ValueError("not a stack file")
-    return next(yaml.load_all(file.read_bytes(), _Loader), None) or {}
-
-
-class _Loader(Composer, yaml.CSafeLoader):
-    """Loads YAML with its scalars left as text, since PyYAML's rules for them are not Pulumi's."""
-
-    def __init__(self, stream: bytes) -> None:
-        # libyaml parses, since it accepts the tabs that Pulumi does. Python composes, since in C
-        # deep nesting would overflow the stack.
-        yaml.CSafeLoader.__init__(self, stream)
-        Composer.__init__(self)
-
-    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        """Returns a node's tag. Only a scalar written with `!!str` keeps the tag for text."""
-        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
-        return "!untagged" if tag == _TEXT else tag
-
-    def construct_object(self, node: Any, deep: bool = False) -> Any:
-        if not isinstance(node, yaml.ScalarNode):
-            return super().construct_object(node, deep)
-        if node.tag == _NULL:
-            return None
-        return node.value if node.style or node.tag == _TEXT else Unquoted(node.value)
+def without_prefix(key: object, project: str) -> str:
+    """Returns a key of `config` without the project's prefix. Any other prefix stays."""
+    return str(key).replace(":config:", ":", 1).removeprefix(f"{project}:")

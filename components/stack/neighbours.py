@@ -13,9 +13,11 @@ from ..core.outputs import derive
 from ..core.problems import InvalidSetting, KeyPath, raise_if_any
 from ..ip_pool import IpPoolSettings
 from .files import stack_files, written_settings
+from .inheritance import only_shared, with_inherited
 from .repositories import password_mismatch
 from .reservations import reservations_of
 from .settings import Cluster, StackSettings
+from .shared_files import shared_files
 
 _PASSWORD = ("backup", "password")
 
@@ -32,10 +34,11 @@ def _check_neighbours(settings: StackSettings, project_folder: Path) -> None:
     files = stack_files(project_folder)
     if not (own := files.pop(pulumi.get_stack(), None)):
         return  # Settings from elsewhere are usually a draft of one of these.
+    shared = only_shared([own, *files.values()], project_folder, pulumi.get_project())
     others = {
         f"{own.name} and {file.name}": other
         for file in files.values()
-        if (other := _read(file, project_folder))
+        if file not in shared and (other := _read(file, project_folder))
     }
     raise_if_any(
         InvalidSetting(path, f"{both} {cause}")
@@ -87,7 +90,8 @@ def _read(file: Path, project_folder: Path) -> StackSettings | None:
     """Returns another stack's settings, or None with a warning, so that its errors do not stop
     ours."""
     try:
-        raw = written_settings(file, project_folder)
+        shared = shared_files(file, project_folder, pulumi.get_project())
+        raw = with_inherited(written_settings(file, project_folder), shared)
         return StackSettings.model_validate(raw, by_name=False) if raw else None
     except Exception:  # Whatever the cause, `stackctl check` explains it, and quotes no secret.
         pulumi.log.warn(

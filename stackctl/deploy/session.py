@@ -84,9 +84,11 @@ def open_session(args: argparse.Namespace) -> Iterator[Session]:
     stack = LiveStack.open(args)
     # With no cluster, the provider only warns, and Pulumi previews what the state remembers.
     stack.cluster.read("version")
-    pulumi = Pulumi(stack.rendering.stack_file, stack.rendering.stack_file.full_name)
+    file = stack.rendering.stack_file
+    pulumi = Pulumi(file, file.full_name)
+    variables = pack_variables(args.policy_config) | file.engine_variables
     try:
-        with open_planned_update(pulumi, arguments, pack_variables(args.policy_config)) as engine:
+        with open_planned_update(pulumi, arguments, variables) as engine:
             yield Session(stack, engine, config, accepted, args.format)
     except Cancelled as cancelled:
         raise Stopped("cancelled", cancelled.exit_status) from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
+from ..project.config import is_encrypted
 from ..project.rendering import Rendering
 from ..project.stack_files import StackFile
 from ..terminal import printable
@@ -121,7 +122,12 @@ class Fixes:
         return f"in the stack file ({setting})" if setting else "in the stack file"
 
     def _pulumi(self, *arguments: str) -> str:
-        return shlex.join(["pulumi", *arguments, *self._stack("--config-file")])
+        file = self.rendering.stack_file
+        command = shlex.join(["pulumi", *arguments, *self._stack("--config-file")])
+        if file.is_in_usual_place or not (file.shared_files or is_encrypted(file.settings)):
+            return command
+        variables = (f"{name}={shlex.quote(it)}" for name, it in file.engine_variables.items())
+        return " ".join([*variables, command])
 
     def _stack(self, file_option: str) -> list[str]:
         file = self.rendering.stack_file

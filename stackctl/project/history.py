@@ -27,6 +27,7 @@ class Commit:
             tree.mkdir()
             _git(self.repository, "read-tree", self.id, GIT_INDEX_FILE=index)
             _git(self.repository, "checkout-index", "-a", f"--prefix={tree}/", GIT_INDEX_FILE=index)
+            (tree / ".git").mkdir()  # It marks the folder that `extends` may not lead out of.
             yield tree
 
     def merge_base(self) -> "Commit":

@@ -78,8 +78,8 @@ def describe_failure(error: BaseException, stack_file: StackFile, invoked: Colle
         # Recognised by an attribute, since the program may have its own copy of the components.
         if not (problems := getattr(error, "problems", None)):
             return f"{stack_file.shown}: {error}"
-        ordered = sorted(problems, key=lambda it: (stack_file.line_of(it.path), str(it)))
-        lines = [f"{stack_file.place_of(problem.path)}: {problem}" for problem in ordered]
+        placed = sorted((*stack_file.place_of(it.path), str(it)) for it in problems)
+        lines = [f"{printable(file)}:{line}: {problem}" for file, line, problem in placed]
         return "\n  ".join(["invalid settings:", *lines])
     cause = printable(" ".join(f"{type(error).__name__}: {error}".split()))
     lines = [f"{stack_file.shown}: the program fails with {cause}"]

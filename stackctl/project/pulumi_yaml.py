@@ -20,12 +20,17 @@ MAX_BYTES = MIB
 _PLAIN = "!plain"
 
 
+def shown_path(path: Path) -> str:
+    """Returns a path for messages: a relative one if possible, which SARIF needs."""
+    relative = os.path.relpath(path)
+    return str(path) if relative.startswith(os.pardir) else relative
+
+
 class PulumiYaml:
     """One of Pulumi's YAML files, with its lines. A file that is unreadable raises `BadInput`."""
 
     def __init__(self, path: Path) -> None:
-        relative = os.path.relpath(path)
-        self.shown = str(path) if relative.startswith(os.pardir) else relative
+        self.shown = shown_path(path)
         try:
             with path.open("rb") as stream:
                 raw = stream.read(MAX_BYTES + 1)

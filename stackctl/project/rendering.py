@@ -49,12 +49,13 @@ class Rendering:
             return cluster_key(resource.provider)
         return cluster_key(self.stack_file.config_of("kubernetes"))
 
-    def line_of(self, obj: Manifest) -> int:
-        """Returns the stack file's line for the object's patch, else for the object's section."""
+    def place_of(self, resource: PulumiResource) -> tuple[str, int]:
+        """Returns the file and line of the object's patch, else of the object's section."""
+        obj = resource.manifest
         target, patches = f"{obj['kind']}/{name_of(obj)}", self.stack_file.settings.get("patches")
         if isinstance(patches, dict) and target in patches:
-            return self.stack_file.line_of(["patches", target])
-        return self.stack_file.line_of([self.resource_of(obj).section])
+            return self.stack_file.place_of(["patches", target])
+        return self.stack_file.place_of([resource.section])
 
 
 def render(stack_file: StackFile) -> Rendering:

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_stack.policies.kube import Manifest
-
 from ..errors import BadInput
 from ..manifests import Manifests, Origin, read_manifests
 from ..terminal import printable
@@ -60,17 +58,17 @@ def load_manifests(paths: Sequence[str], exclude: Sequence[str] = ()) -> Manifes
 
 
 def manifests_of(rendering: "Rendering") -> Manifests:
-    """Returns a stack's objects, each with the line of the stack file that accounts for it."""
+    """Returns a stack's objects, each with the file and line that account for it."""
 
-    def line_of(obj: Manifest, _field: object) -> int:
-        return rendering.line_of(obj)
+    def line_of(line: int, _field: object) -> int:
+        return line
 
-    file = rendering.stack_file.shown
-    manifests = Manifests([file], rendering.unread)
+    manifests = Manifests(rendering.stack_file.files, rendering.unread)
     for resource in rendering.resources:
         if resource.is_kubernetes_object:
-            obj, cluster = resource.manifest, rendering.cluster_of(resource)
-            manifests.add(obj, Origin(file, functools.partial(line_of, obj), cluster))
+            file, line = rendering.place_of(resource)
+            origin = Origin(file, functools.partial(line_of, line), rendering.cluster_of(resource))
+            manifests.add(resource.manifest, origin)
     return manifests
 
 

@@ -1,17 +1,24 @@
-"""Finds a stack file and its project, and reads them as Pulumi does. It imports no Pulumi."""
+"""Finds a stack file and its project, and reads them as Pulumi does.
+
+It imports the components, and Pulumi with them, only for a project that uses `extends`.
+"""
 
 import difflib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import BadInput
 from ..terminal import printable, progress
 from .config import KeyPath, apply_project_config, as_text, full_key, is_encrypted
-from .pulumi_yaml import PulumiYaml
+from .pulumi_yaml import MAX_BYTES, PulumiYaml, shown_path
 from .selection import selected_stack
+
+if TYPE_CHECKING:
+    from agent_stack.components.stack.shared_files import SharedFile
 
 PROJECT_FILE = "Pulumi.yaml"
 DEFAULT_PROJECT = "agent-stack"
@@ -50,8 +57,34 @@ class StackFile:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The config keys of the project itself, without their prefix."""
-        return self.config_of(self.project)
+        """The config keys of the project itself without their prefix, inherited ones included."""
+        return self._settings
+
+    @cached_property
+    def shared_files(self) -> "list[SharedFile]":
+        """The files that the stack extends, the nearest first.
+
+        It is empty if they cannot be read. The program then reports why, or is someone's own and
+        means something else by `extends`.
+        """
+        if not self._uses_extends:
+            return []
+        from agent_stack.components.core.problems import SettingsError
+        from agent_stack.components.stack.shared_files import shared_files
+
+        with suppress(SettingsError, ValueError):
+            return shared_files(self.path, self.project_folder or Path.cwd(), self.project)
+        return []
+
+    @property
+    def files(self) -> list[str]:
+        """The stack's file and its shared files, as messages show them."""
+        return [self.shown, *(shown_path(it.path) for it in self.shared_files)]
+
+    @property
+    def engine_variables(self) -> dict[str, str]:
+        """The environment that tells the program which file this is, since the engine does not."""
+        return {"AGENT_STACK_FILE": str(self.path.absolute())}
 
     def config_of(self, namespace: str) -> dict[str, Any]:
         """Returns the keys with this prefix, such as `kubernetes`, with the prefix taken off."""
@@ -78,14 +111,19 @@ class StackFile:
         texts = {key: as_text(value) for key, value in self.config.items()}
         return texts, [key for key, value in self.config.items() if is_encrypted(value)]
 
-    def place_of(self, keys: Sequence[str | int]) -> str:
-        """Returns a setting's `FILE:LINE`, which is in Pulumi.yaml if its value is from there."""
+    def place_of(self, keys: Sequence[str | int]) -> tuple[str, int]:
+        """Returns a setting's file and line: in the stack file, Pulumi.yaml or a shared file."""
+        if self.shared_files:
+            from agent_stack.components.stack.inheritance import origin_of
+
+            if file := origin_of(tuple(keys), self.config_of(self.project), self.shared_files):
+                return shown_path(file.path), file.line_of(tuple(keys))
         path = (full_key(str(keys[0]), self.project), *keys[1:]) if keys else ()
         for start, written_at in reversed(self._config_and_origins[1].items()):
             if self._project_file and path[: len(start)] == start:
                 line = self._project_file.line_of([*written_at, *path[len(start) :]])
-                return f"{self._project_file.shown}:{line}"
-        return f"{self.shown}:{self.line_of(keys)}"
+                return self._project_file.shown, line
+        return self.shown, self.line_of(keys)
 
     def line_of(self, keys: Sequence[str | int]) -> int:
         """Returns the line of a setting, or of its nearest ancestor that is written down."""
@@ -93,6 +131,20 @@ class StackFile:
         if path and path[0] not in self._document.mapping("config"):
             path[0] = full_key(str(path[0]), self.project)
         return self._document.line_of(["config", *path])
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        if not self.shared_files:
+            return self.config_of(self.project)
+        from agent_stack.components.stack.inheritance import with_inherited
+
+        return with_inherited(self.config_of(self.project), self.shared_files)
+
+    @property
+    def _uses_extends(self) -> bool:
+        with suppress(BadInput):  # One broken file must not keep the others from being listed.
+            return "extends" in self.config_of(self.project)
+        return False
 
     @cached_property
     def _document(self) -> PulumiYaml:
@@ -124,6 +176,8 @@ def find_stack(stack: str | None, config: Path | None) -> StackFile:
     if found := stack_named(stack, folder):
         return found
     name, stacks = stack.rpartition("/")[2], [each.name for each in stacks_in(folder)]
+    if (_stack_folder(folder) / f"Pulumi.{name}.yaml").is_file():
+        raise BadInput(f"Pulumi.{name}.yaml is a shared file; the stacks: {', '.join(stacks)}")
     nearest = difflib.get_close_matches(name, stacks, n=1)
     known = f"its stacks: {', '.join(stacks)}" if stacks else "create it, even if it is empty"
     hint = f"did you mean {nearest[0]}?" if nearest else known
@@ -161,12 +215,25 @@ def default_stack(otherwise: str = "give --stack NAME or --config FILE") -> str:
 
 
 def stacks_in(folder: Path) -> list[StackFile]:
-    """Returns the stack files of the project in this folder."""
+    """Returns the stack files of the project in this folder, without any shared file."""
     project = folder if (folder / PROJECT_FILE).is_file() else None
-    return [
-        StackFile(path, path.stem.removeprefix("Pulumi."), project)
-        for path in sorted(_stack_folder(folder).glob("Pulumi.*.yaml"))
-    ]
+    paths = sorted(_stack_folder(folder).glob("Pulumi.*.yaml"))
+    stacks = [StackFile(path, path.stem.removeprefix("Pulumi."), project) for path in paths]
+    if not any(it.shared_files for it in stacks if _mentions_extends(it.path, folder)):
+        return stacks
+    from agent_stack.components.stack.inheritance import only_shared
+
+    shared = only_shared(paths, folder, stacks[0].project)
+    return [it for it in stacks if it.path not in shared]
+
+
+def _mentions_extends(stack_file: Path, folder: Path) -> bool:
+    """Whether the stack may use `extends`. This spares the others from being parsed."""
+    for path in filter(Path.is_file, (stack_file, folder / PROJECT_FILE)):
+        with suppress(OSError), path.open("rb") as stream:
+            if b"extends" in stream.read(MAX_BYTES):
+                return True
+    return False
 
 
 def current_folder() -> Path:

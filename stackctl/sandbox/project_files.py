@@ -46,9 +46,24 @@ def stack_config(project: Path, stack_file: Path) -> dict[str, Any]:
 def stack_contexts(project: Path, stack_file: Path) -> list[str]:
     """Returns the kube contexts that a stack sets in `cluster.context` or `kubernetes:context`."""
     config = stack_config(project, stack_file)
+    if config.get("extends"):
+        config = _with_inherited(config, project, stack_file)
     cluster = _mapping(config.get("cluster", config.get("agent-stack:cluster")))
     names = (cluster.get("context"), config.get("kubernetes:context"))
     return [name for name in names if isinstance(name, str)]
+
+
+def _with_inherited(config: dict[str, Any], project: Path, stack_file: Path) -> dict[str, Any]:
+    # These are slow to import, so only a stack that extends a file waits for them.
+    from agent_stack.components.core.problems import SettingsError
+    from agent_stack.components.stack.inheritance import with_inherited
+    from agent_stack.components.stack.shared_files import shared_files
+
+    try:
+        name = str(project_settings(project).get("name", "agent-stack"))
+        return with_inherited(config, shared_files(stack_file, project, name))
+    except (SettingsError, ValueError):
+        return config
 
 
 def all_contexts(project: Path) -> list[str]:
