@@ -20,7 +20,7 @@ ADMINS = 'SELECT email FROM "user" u JOIN instance_user_roles r ON r.user_id = u
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    rendered = render_minimal(paperclip={"env": {"PAPERCLIP_AUTH_DISABLE_SIGN_UP": "true"}})
+    rendered = render_minimal(paperclip={"signUp": "closed"})
     node = new_node(tmp_path_factory.mktemp("node"), rendered)
     with Postgres(node) as database:
         database.start()

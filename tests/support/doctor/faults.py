@@ -486,7 +486,7 @@ def unclaimed_and_open(site):
 @fault(
     "warning sign-up Deployment paperclip",
     "reaches it in the cluster",
-    settings={"paperclip": {"route": None, "service": {"address": None, "type": "ClusterIP"}}},
+    settings={"paperclip": {"route": None, "service": None}},
 )
 def unclaimed_and_open_to_the_cluster_only(site):
     unclaimed_and_open(site)
