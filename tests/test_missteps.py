@@ -19,6 +19,8 @@ class Misstep(NamedTuple):
     rule: str
     level: str
     patches: dict
+    ends: str = ""
+    """The rule of one of frank's own warnings that no longer applies after these patches."""
 
 
 def pod(deployment, **spec):
@@ -59,6 +61,7 @@ FIRST = {
             PAPERCLIP_ALLOWED_HOSTNAMES=SERVICE_ONLY,
             PAPERCLIP_PUBLIC_URL="http://192.168.55.212:3100",
         ),
+        ends="secure-cookie-over-http",
     ),
     "a feature's Secret can be required": Misstep(
         "required-feature-secret", "warning", requiring("paperclip-brave")
@@ -120,13 +123,20 @@ def healthy():
     return verdicts({})
 
 
-def test_frank_itself_has_no_error_and_one_known_warning():
-    assert healthy() == [("local-traffic-under-l2", "warning")]
+def expected_after(*missteps):
+    ended = {each.ends for each in missteps}
+    standing = [(rule, level) for rule, level in healthy() if rule not in ended]
+    return sorted([*standing, *((each.rule, each.level) for each in missteps)])
+
+
+def test_frank_itself_has_no_error_and_two_known_warnings():
+    known = ("local-traffic-under-l2", "secure-cookie-over-http")
+    assert healthy() == [(rule, "warning") for rule in known]
 
 
 @pytest.mark.parametrize("misstep", MISSTEPS.values(), ids=MISSTEPS)
 def test_a_misstep_is_caught_offline_by_its_rule_alone(misstep):
-    assert verdicts(misstep.patches) == sorted([*healthy(), (misstep.rule, misstep.level)])
+    assert verdicts(misstep.patches) == expected_after(misstep)
 
 
 @pytest.mark.parametrize("batch", [FIRST, SECOND], ids=["first", "second"])
@@ -140,6 +150,5 @@ def test_the_engine_gives_the_same_verdicts(sandbox, batch):
         (re.sub("-(stack|warning)$", "", policy), "error" if level == "mandatory" else "warning")
         for level, policy in re.findall(r"\[(mandatory|advisory)\] +(\S+)", preview.output)
     )
-    expected = sorted([*healthy(), *((each.rule, each.level) for each in batch.values())])
-    assert reported == expected == verdicts(patches), preview.output
+    assert reported == expected_after(*batch.values()) == verdicts(patches), preview.output
     assert preview.returncode != 0

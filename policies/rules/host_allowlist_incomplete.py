@@ -91,7 +91,7 @@ from ..kube.pods.environment import State
 from ..kube.pods.references import service_hosts
 from ..rule import Problem, Problems, error_if_whole, rule, warning
 
-LIST = "PAPERCLIP_ALLOWED_HOSTNAMES"
+LIST = servers.ALLOWED_HOSTS
 EXPOSURE = "PAPERCLIP_DEPLOYMENT_EXPOSURE"
 
 _NEVER_MATCHES = lazy_pattern(r"[/*]|^[^:]*:\d*$|\]:")
@@ -100,7 +100,7 @@ _NEVER_MATCHES = lazy_pattern(r"[/*]|^[^:]*:\d*$|\]:")
 @rule(*servers.SERVERS)
 @servers.for_each_paperclip
 def check(server: servers.Server) -> Problems:
-    exposure, listed = (server.variables[it] for it in (EXPOSURE, LIST))
+    exposure, listed = server.variables[EXPOSURE], servers.allowed_hosts(server)
     if exposure.is_set and exposure.presumed in (None, "public"):
         return
     if listed.presumed is None and not listed.is_unset:

@@ -79,6 +79,22 @@ def reach(
     return leaving if entering.allowed and leaving.allowed is None else entering
 
 
+def admits(pod: Pod, source: Peer, port: int, index: Index) -> Answer:
+    """Returns whether the pod's own policies let the source in, whatever the source's allow."""
+    return _verdict_at(pod, "ingress", source, _Connection(pod, port, "TCP"), index).allowed
+
+
+def admits_a_network(pod: Pod, port: int, index: Index) -> bool:
+    """Returns whether a policy opens this TCP port of the pod to a range of addresses."""
+    connection = _Connection(pod, port, "TCP")
+    return any(
+        any(peer["ipBlock"] for peer in rule["from"])
+        for policy in isolating(pod, "ingress", index)
+        for rule in _read(policy).rules["ingress"]
+        if not [*rule["ports"]] or any(_covers(entry, connection) for entry in rule["ports"])
+    )
+
+
 def isolating(pod: Pod, direction: Direction, index: Index) -> list[Resource]:
     """Returns the policies that restrict the pod. If there are none, everything is allowed."""
     return [each for each, selects in _applying(pod, direction, index) if selects]

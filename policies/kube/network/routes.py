@@ -10,6 +10,7 @@ from ..resources import Resource, once_per_object
 
 _HOST_MATCHER = lazy_pattern(r"(?<![!\w])Host\(([^()]*)\)")
 _QUOTED = lazy_pattern(r"[`\"]([^`\"]+)[`\"]")
+_ALB = "alb.ingress.kubernetes.io"
 
 
 class Backend(NamedTuple):
@@ -47,6 +48,33 @@ def routes_to(service: Resource, index: Index) -> Iterator[Backend]:
     for grouping in _BY_SERVICE:
         for route in index.lookup(grouping, key):
             yield from (each for each in backends(route) if (each.namespace, each.service) == key)
+
+
+def has_tls(route: Resource) -> bool:
+    """Returns whether the route asks for TLS: in its spec, or from an AWS load balancer."""
+    annotations = route["metadata"]["annotations"]
+    default = "HTTPS" if annotations[f"{_ALB}/certificate-arn"] else "HTTP"
+    return bool(route["spec"]["tls"]) or "HTTPS" in annotations[f"{_ALB}/listen-ports"].text(
+        default
+    )
+
+
+def uses_node_ports(route: Resource) -> bool:
+    """Returns whether a cloud's load balancer may serve the route through its Services' node
+    ports."""
+    if route.kind != "Ingress":
+        return False
+    annotations = route["metadata"]["annotations"]
+    annotated = annotations["kubernetes.io/ingress.class"].text()
+    class_name = route["spec"]["ingressClassName"].text(annotated)
+    if class_name == "alb" or any(str(key).startswith(_ALB) for key in route.annotations):
+        return annotations[f"{_ALB}/target-type"].text() != "ip"
+    return class_name in ("gce", "gce-internal")
+
+
+def other_conditions(rule: Field) -> str:
+    """Returns what a rule of an IngressRoute matches besides hosts, or "" if it matches all."""
+    return _HOST_MATCHER.sub("", rule["match"].text()).strip("&|() ")
 
 
 _Targets = Iterator[tuple[list[str], Field, object]]

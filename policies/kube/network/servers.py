@@ -22,6 +22,8 @@ SERVERS = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.ROLLOUT
 """The kinds that can run a server. A Job only borrows a server's image to run its CLI."""
 
 PAPERCLIP_PORT = 3100
+RUFLO_PORT = 3000
+ALLOWED_HOSTS = "PAPERCLIP_ALLOWED_HOSTNAMES"
 LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1", "[::1]"})
 _PUBLIC_URLS = (
     "PAPERCLIP_AUTH_PUBLIC_BASE_URL",
@@ -41,7 +43,7 @@ class Server:
         self.variables = Environment(workload, container, index)
         self.workload = workload
         self.index = index
-        self._port = str(port)
+        self.port = str(port)
 
     @lazy_property
     def services(self) -> dict[Resource, list[Field]]:
@@ -69,7 +71,7 @@ class Server:
         for declared in self.container["ports"]:
             if declared["name"].value == target:
                 target = declared["containerPort"].value
-        return str(target) == self._port
+        return str(target) == self.port
 
 
 def containers_with(workload: Workload, *words: str) -> list[Container]:
@@ -126,6 +128,32 @@ def _paperclip_images(workload: Workload, index: Index) -> list[tuple[Container,
         if is_known or basename(repository) == "paperclip":
             found.append((container, is_known))
     return found
+
+
+def ruflo_servers(workload: Workload, index: Index) -> Iterator[Server]:
+    """Yields the containers that run Ruflo's chat UI."""
+    for container in containers_named(workload, "ruflo-server"):
+        port = Environment(workload, container, index)["PORT"].presumed or RUFLO_PORT
+        yield Server(workload, container, index, port)
+
+
+def allowed_hosts(paperclip: Server) -> Variable:
+    """Returns Paperclip's list of host names, without the pod's own address if that is appended.
+
+    Only the kubelet knows that address, so it would otherwise hide the whole list.
+    """
+    variables = paperclip.variables
+    listed = variables[ALLOWED_HOSTS]
+    if listed.presumed is not None or listed.at is None:
+        return listed
+    *rest, last = str(listed.at["value"].value).split(",")
+    source = variables[last.removeprefix("$(").removesuffix(")")].at
+    if source is None or source["valueFrom"]["fieldRef"]["fieldPath"].value != "status.podIP":
+        return listed
+    if rest == [f"$({ALLOWED_HOSTS})"]:
+        return variables.inherited(ALLOWED_HOSTS)
+    value = variables.expand(",".join(rest))
+    return listed if value is None else Variable(State.KNOWN, value, listed.at, value)
 
 
 def public_url(paperclip: Server) -> Variable:
