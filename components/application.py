@@ -22,7 +22,7 @@ from .network.component import Calls
 from .pod import Pod, sharing_volumes, unprivileged
 from .pod_secrets import VALUES_SUFFIX, declare_variables
 from .postgres import Postgres
-from .route import Backend, Route, RouteSettings
+from .route import Backend, Bypass, Route, RouteSettings
 from .scheduling import Placement
 from .secret_references import SecretLocation, SecretVariables
 from .service import ServiceSettings, declare_service, service_port
@@ -159,14 +159,30 @@ class Application(NamespacedComponent, Generic[SettingsT]):
             for secret in declare_variables(self, f"{self.name}-{feature}", source)
         ]
 
-    def _expose(self, suffix: str, settings: ServiceSettings, port: int) -> None:
+    def _expose(
+        self,
+        suffix: str,
+        settings: ServiceSettings,
+        port: int,
+        *,
+        health_path: str,
+        bypass: Bypass | None = None,
+        user_header: str | None = None,
+    ) -> None:
         """Declares the web UI's Service, and the route to it if the settings ask for one."""
         name, http = f"{self.name}-{suffix}", service_port("http", port)
         settings = settings.unawaited() if self.suspended else settings
         self.service = declare_service(self, name, self.labels, http, settings=settings)
         if route := self.settings.route:
-            backend, opts = Backend(name, self.namespace, port), self.child_options()
-            self.route = Route(self.name, route, backend=backend, site=self.site, opts=opts)
+            self.route = Route(
+                self.name,
+                route,
+                backend=Backend(name, self.namespace, port, health_path),
+                bypass=bypass,
+                user_header=user_header,
+                site=self.site,
+                opts=self.child_options(),
+            )
 
     def _declare_shell(
         self, settings: ShellSettings, variant: Literal["ruflo", "paperclip"]

@@ -11,12 +11,15 @@ from .application import APPLICATION_UID, Application, ApplicationSettings
 from .backup import Backup
 from .core.manifests import Manifest, present, probe, script, service_account, variables
 from .core.outputs import TextInput, derive, if_plain
-from .core.problems import KeyPath
-from .core.scalars import EnvName, Image, StoreKey
+from .core.problems import InvalidSetting, KeyPath, SettingsError, refuse
+from .core.scalars import EnvName, Image, StoreKey, TextPattern
 from .core.settings import OrOutput, Settings, text_or
+from .network import NetworkPolicies
+from .network.isolation import why_not_isolated
 from .patched_pod import PatchedPod, literal_variables
 from .pod import Pod
 from .pod_secrets import declare_secret, declare_variables
+from .route import why_no_sign_on
 from .scheduling import Resources
 from .secret_references import IssuedSecret, SecretLocation, SecretVariables
 from .service import ServiceSettings, url_host
@@ -34,6 +37,18 @@ _SCRIPTS_VOLUME = "agent-stack-ruflo-guards"
 _SCRIPTS_FOLDER = "/etc/agent-stack-ruflo"
 _WRAPPER = f"{_SCRIPTS_FOLDER}/start.sh"
 _SCRIPTS = ("start.sh", "check-state.cjs", "keep-state.cjs", "retry-models.cjs")
+_USER_SCRIPT = "keep-user.cjs"
+_PRELOAD_USER_SCRIPT = (
+    f'export NODE_OPTIONS="--require \\"${{0%/*}}/{_USER_SCRIPT}\\" $NODE_OPTIONS"'
+)
+_USER_HEADER = "TRUSTED_EMAIL_HEADER"
+_FORGEABLE = "whoever reaches Ruflo without signing on could act as any user"
+# The pages need LiteLLM's model list, and this path does not.
+_HEALTH_PATH = "/api/v2/feature-flags"
+
+HeaderName = Annotated[
+    str, TextPattern(r"[A-Za-z][-A-Za-z0-9]*", "a header's name, such as X-authentik-email")
+]
 
 _StoreKeyOrSource = Annotated[OrOutput[StoreKey] | IssuedSecret, text_or(IssuedSecret)]
 
@@ -84,6 +99,10 @@ class RufloSettings(ApplicationSettings):
     service: ServiceSettings = ServiceSettings()
     """How the web UI's Service, `ruflo-web`, is exposed. The UI asks for no login, so keep it
     behind one."""
+    user_header: HeaderName | None = None
+    """The header in which the sign-on middleware names the user, who then has conversations of
+    their own in any browser. Needs `routing.traefik.signOn`, and `networkPolicies` that let only
+    Traefik reach the UI. Conversations from before are no longer shown."""
     volume: VolumeSettings = VolumeSettings(size="5Gi")
     """The volume at `/app/db`, which holds all of the UI's state in one file."""
     workspace: VolumeSettings = VolumeSettings(size="20Gi")
@@ -98,6 +117,12 @@ class RufloSettings(ApplicationSettings):
         for name, source in self.llm.sources().items():
             path = ("extraKeys", name) if name in self.llm.extra_keys else ("key",)
             yield ("llm", *path), source.origin(name)
+
+    @model_validator(mode="after")
+    def _user_header_is_set_once(self) -> Self:
+        if self.user_header and _USER_HEADER in self.env:
+            refuse([InvalidSetting(("env", _USER_HEADER), "follows from userHeader")])
+        return self
 
 
 class Ruflo(Application[RufloSettings]):
@@ -122,12 +147,20 @@ class Ruflo(Application[RufloSettings]):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         self._litellm_url = litellm_url(site, name)
+        if settings.user_header:
+            _refuse_user_header(name, _why_no_user_header(settings, site))
         super().__init__("Ruflo", name, settings, site, opts)
         settings = self.settings
 
         self.volume = Volume(f"{name}-data", settings.volume, **self.as_parent())
         self.workspace = Volume(f"{name}-workspace", settings.workspace, **self.as_parent())
-        self._expose("web", settings.service, SERVICE_PORT)
+        self._expose(
+            "web",
+            settings.service,
+            SERVICE_PORT,
+            health_path=_HEALTH_PATH,
+            user_header=settings.user_header,
+        )
         address = settings.service.address
         direct_url = f"http://{url_host(address)}" if address else f"http://localhost:{PORT}"
         self.url = self.route.url if self.route else direct_url
@@ -158,6 +191,16 @@ class Ruflo(Application[RufloSettings]):
                 **self.as_parent(),
             )
         self._finish(pod, {"litellm": self._litellm_url})
+        if settings.user_header and self.network_policies:
+            self._check_user_header(pod.patched, self.network_policies)
+
+    def _check_user_header(self, pod: PatchedPod, policies: NetworkPolicies) -> None:
+        """Refuses `userHeader` if, after the patches, anything but the sign-on could set it."""
+        if cause := why_not_isolated(policies, pod, self.service.manifest):
+            _refuse_user_header(self.name, f"{_FORGEABLE}, and {cause}")
+        if literal_variables(pod.server).get(_USER_HEADER) != self.settings.user_header:
+            cause = f"{_USER_HEADER} follows from userHeader, so a patch cannot change it"
+            raise SettingsError([pod.problem(cause)])
 
     def _complete(self, pod: Pod, deployment: Manifest) -> Manifest:
         deployment = super()._complete(pod, deployment)
@@ -205,9 +248,13 @@ class Ruflo(Application[RufloSettings]):
             **settings.env,
         }
         files = {file: script(f"ruflo/{file}") for file in _SCRIPTS}
+        if settings.user_header:
+            files[_USER_SCRIPT] = script(f"ruflo/{_USER_SCRIPT}")
+            plain[_USER_HEADER] = settings.user_header
+            # Added here, so that the pods of stacks without the setting do not restart for it.
+            files["start.sh"] = f"{_PRELOAD_USER_SCRIPT}\n{files['start.sh']}"
         scripts = self.declare_config(f"{self.name}-scripts", files)
-        # The pages need LiteLLM's model list, and this path does not.
-        serving = {"httpGet": {"path": "/api/v2/feature-flags", "port": "http"}}
+        serving = {"httpGet": {"path": _HEALTH_PATH, "port": "http"}}
         return present(
             name="ruflo",
             image=settings.image,
@@ -234,6 +281,22 @@ class Ruflo(Application[RufloSettings]):
         if self.route and self.route.routing.https and not self.settings.service.is_load_balancer:
             return {}
         return {"COOKIE_SECURE": "false", "COOKIE_SAMESITE": "lax"}
+
+
+def _why_no_user_header(settings: RufloSettings, site: Site) -> str | None:
+    """Returns why `userHeader` would not be safe, as far as the settings alone show it."""
+    if cause := why_no_sign_on(settings.route, site):
+        return cause
+    if not site.network_policies:
+        return f"needs networkPolicies, which is not set: {_FORGEABLE}"
+    if settings.service.is_load_balancer:
+        return f"cannot go with a LoadBalancer in service: {_FORGEABLE}"
+    return None
+
+
+def _refuse_user_header(name: str, cause: str | None) -> None:
+    if cause:
+        raise SettingsError([InvalidSetting((name, "userHeader"), cause)])
 
 
 def _state_file(pod: PatchedPod) -> TextInput | None:

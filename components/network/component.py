@@ -73,7 +73,9 @@ class NetworkPolicies(NamespacedComponent):
         labels = self._pod.selector(pod.labels)
 
         shared = [*self._to_dns(), *self._to_database(database)]
-        clients = [*self._routers(route), *self._access.clients]
+        self.router = self._router(route) if route else None
+        """The peer that serves the route, if there is a route."""
+        clients = [*filter(None, [self.router]), *self._access.clients]
         ingress = [
             *(_through(services[0], self._pod, client) for client in clients),
             *self._from_load_balancers(services),
@@ -117,15 +119,13 @@ class NetworkPolicies(NamespacedComponent):
 
         return derive(rules, *urls)
 
-    def _routers(self, route: Route | None) -> Iterator[Peer]:
-        if not route:
-            return
+    def _router(self, route: Route) -> Peer | None:
         if self.settings.router:
-            yield self.settings.router
-        elif (traefik := route.routing.traefik) and traefik.namespace:
-            yield Peer(namespace=traefik.namespace, labels={NAME: "traefik"})
-        else:
-            self._ask_for("router", "the route does not show which pods serve it")
+            return self.settings.router
+        if (traefik := route.routing.traefik) and traefik.namespace:
+            return Peer(namespace=traefik.namespace, labels={NAME: "traefik"})
+        self._ask_for("router", "the route does not show which pods serve it")
+        return None
 
     def _from_load_balancers(self, services: Sequence[DeclaredObject]) -> Iterator[TrafficRule]:
         for service in services:

@@ -23,6 +23,7 @@ from .litellm_agents import HERMES_FOLDER, HOME, INSTALLED, KEY, OPENCODE_FOLDER
 from .settings import SIGN_UP_VARIABLE, PaperclipSettings, unfit_database
 
 PORT = 3100
+_HEALTH_PATH = "/api/health"
 _INSTANCE = "instances/default"
 # Agents inherit every variable but `PAPERCLIP_*`, so the keys go under such names.
 _KEY_VARIABLES = {
@@ -57,6 +58,8 @@ class Paperclip(Application[PaperclipSettings]):
         self._litellm_url = (
             litellm_url(site, name, "litellmAgents") if settings.litellm_agents else ""
         )
+        webhooks = settings.public_webhooks
+        bypass = webhooks.bypass(name, settings.route, site or Site()) if webhooks else None
         super().__init__("Paperclip", name, settings, site or Site(), opts)
         settings, agents = self.settings, self.settings.litellm_agents
 
@@ -64,7 +67,7 @@ class Paperclip(Application[PaperclipSettings]):
         self.database = Postgres(f"{name}-db", settings.database, **self.as_parent())
         if not settings.database.external:
             derive(self._check_patched_database, self.database.image)
-        self._expose("lb", settings.service, PORT)
+        self._expose("lb", settings.service, PORT, health_path=_HEALTH_PATH, bypass=bypass)
         address = settings.service.address
         direct_url = f"http://{url_host(address or 'localhost')}:{PORT}"
         self.url = settings.public_url or (self.route.url if self.route else direct_url)
@@ -160,6 +163,20 @@ class Paperclip(Application[PaperclipSettings]):
         ]
         return derive(lambda known: ",".join(dict.fromkeys(filter(None, known))), hosts)
 
+    def _pod_address_variables(self) -> list[Manifest]:
+        """Returns the `env` entries that add the pod's own address to the allowed hosts."""
+        is_wanted = self.settings.allow_pod_address
+        if is_wanted is None:
+            is_wanted = bool(self.route and self.route.routing.balancer_checks_pods)
+        if not is_wanted:
+            return []
+        address, hosts = "PAPERCLIP_POD_ADDRESS", "PAPERCLIP_ALLOWED_HOSTNAMES"
+        return [
+            {"name": address, "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}},
+            # The kubelet reads the ConfigMap first, so this extends the list that is there.
+            {"name": hosts, "value": f"$({hosts}),$({address})"},
+        ]
+
     def _configuration(self) -> dict[str, TextInput]:
         agents = self.settings.litellm_agents
         return {
@@ -237,7 +254,7 @@ class Paperclip(Application[PaperclipSettings]):
         key_variables = [pod.secret_variable(_KEY_VARIABLES[name], keys[name]) for name in keys]
         # The kubelet would send the pod's address as Host, which the hostname guard refuses.
         host = [{"name": "Host", "value": "localhost"}]
-        healthy = {"httpGet": {"path": "/api/health", "port": "http", "httpHeaders": host}}
+        healthy = {"httpGet": {"path": _HEALTH_PATH, "port": "http", "httpHeaders": host}}
         return present(
             name="paperclip",
             image=self.settings.image,
@@ -247,6 +264,7 @@ class Paperclip(Application[PaperclipSettings]):
                 *self.database.connect(pod),
                 *key_variables,
                 *self._declare_upload_keys(pod),
+                *self._pod_address_variables(),
                 limit_variable(MEMORY_LIMIT_FOR_ACP),
             ],
             volumeMounts=[data],

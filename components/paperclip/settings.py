@@ -28,6 +28,7 @@ from ..shell import ShellSettings
 from ..volume import VolumeSettings
 from .litellm_agents import KEY, LitellmAgents
 from .uploads import UploadStorage
+from .webhooks import PublicWebhooks
 
 _NAMED_RANGES = ("loopback", "linklocal", "uniquelocal")
 SIGN_UP_VARIABLE = "PAPERCLIP_AUTH_DISABLE_SIGN_UP"
@@ -86,11 +87,17 @@ class PaperclipSettings(ApplicationSettings):
     allowed_hosts: tuple[OrOutput[Hostname], ...] = ()
     """More hosts that Paperclip answers for. It always answers for the public URL's and the route's
     host, and for the Service's address and cluster names. Any other host gets 403."""
+    allow_pod_address: bool | None = None
+    """Whether Paperclip also answers for its pod's own address, which a load balancer's health
+    check sends as the host. Defaults to true for an Ingress or a Gateway with `tlsTermination:
+    loadBalancer`."""
+    public_webhooks: PublicWebhooks | None = None
+    """Lets webhooks skip the route's sign-on middleware. Needs `routing.traefik.signOn`."""
     trust_proxy: tuple[Annotated[str, AfterValidator(_check_proxy)], ...] = Field(
         default=("loopback",), min_length=1
     )
     """The proxies whose `X-Forwarded-*` headers are trusted. Behind a route, add the cluster's pod
-    network."""
+    network, or the subnets of a load balancer that calls the pod itself."""
     sign_up: Literal["open", "closed"] | None = None
     """Whether anyone who reaches Paperclip may create an account. Unset, it is open. When it is
     closed, `stackctl bootstrap-admin` makes the first account."""

@@ -48,8 +48,8 @@ class NetworkPolicySettings(Settings):
     """The DNS resolvers, on port 53 over UDP and TCP. The default address is NodeLocal
     DNSCache's."""
     router: Peer | None = None
-    """The pods that serve routes. Defaults to Traefik's in `routing.traefik.namespace`, and is
-    required for any other route."""
+    """The pods that serve routes, or the network of a load balancer outside the cluster. Defaults
+    to Traefik's pods in `routing.traefik.namespace`, and is required for any other route."""
     prometheus: Peer = Peer(namespace="monitoring", labels={NAME: "prometheus"})
     """The pods that may read the database's metrics."""
     litellm: Peer | None = None

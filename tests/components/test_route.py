@@ -52,6 +52,27 @@ def test_saying_that_traefik_has_the_option_changes_no_object(stack):
     assert render_settings(as_before).objects == render_stack(stack).objects
 
 
+def render_sign_on():
+    """Open webhooks and a user header, with routes beside their Services."""
+    return render_minimal(
+        routing={"traefik": {"middlewares": ["sign-on"], "signOn": "sign-on"}},
+        litellmUrl="http://litellm.litellm.svc:4000",
+        networkPolicies={"router": {"namespace": "traefik", "labels": {"app": "traefik"}}},
+        paperclip={
+            "namespace": "apps",
+            "route": {"name": "hooks", "host": "hooks.example.test"},
+            "publicWebhooks": {},
+        },
+        ruflo={
+            "namespace": "apps",
+            "createNamespace": False,
+            "route": {"name": "users", "host": "users.example.test"},
+            "llm": {"key": {"existing": "llm"}},
+            "userHeader": "X-Email",
+        },
+    )
+
+
 def definition(kind):
     plural = f"{kind.lower()}s"
     schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
@@ -89,10 +110,10 @@ def traefik(cluster, folder, *options):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
 
-    def ask(host):
+    def ask(host, method="GET", path="/"):
         connection = http.client.HTTPSConnection("127.0.0.1", port, context=tls, timeout=10)
         with suppress(OSError):
-            connection.request("GET", "/", headers={"Host": host, "Connection": "close"})
+            connection.request(method, path, headers={"Host": host, "Connection": "close"})
             with connection.getresponse() as answer:
                 return answer.status, "X-Signed-On" in answer.headers
 
@@ -110,18 +131,20 @@ def test_traefik_serves_production_by_default_and_the_rest_with_the_option(fresh
     cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
     objects = {
         (obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace")): obj
-        for rendered in (render_stack("production"), *map(render_layout, LAYOUTS))
+        for rendered in (render_stack("production"), render_sign_on(), *map(render_layout, LAYOUTS))
         for obj in rendered.objects
-        if obj["kind"] in ("Namespace", "Service", "IngressRoute")
+        if obj["kind"] in ("Namespace", "Service", "IngressRoute", "Middleware")
     }
     kind = {"apiVersion": "traefik.io/v1alpha1", "kind": "Middleware", "spec": SIGN_ON}
     homes = ("apps", "traefik-system")
     middlewares = [kind | {"metadata": {"name": "sign-on", "namespace": it}} for it in homes]
     cluster.apply(*objects.values(), *middlewares)
 
-    expected = {name: status for name, (_, status) in LAYOUTS.items()} | {"ruflo": ROUTED}
+    expected = {name: status for name, (_, status) in LAYOUTS.items()}
+    expected |= dict.fromkeys(("ruflo", "hooks", "users"), ROUTED)
     with traefik(cluster, tmp_path) as ask:
         for name, status in expected.items():
             assert (name, *ask(f"{name}.example.test")) == (name, status, status == ROUTED)
+        assert ask("hooks.example.test", "POST", "/api/chat-webhooks/a/slack") == (ROUTED, False)
     with traefik(cluster, tmp_path, "--providers.kubernetesCRD.allowCrossNamespace=true") as ask:
         assert {ask(f"{name}.example.test") for name in expected} == {(ROUTED, True)}

@@ -37,12 +37,15 @@ class RufloImage(Image):
 
 
 class Ruflo(Server):
-    """Behind a route with plain HTTP. Another one in the same folder finds the same volumes."""
+    """Behind a route with plain HTTP, unless `site` holds other sections of the stack file.
 
-    def __init__(self, folder, gateway, **settings):
-        rendered = render_minimal(
+    Another one in the same folder finds the same volumes.
+    """
+
+    def __init__(self, folder, gateway, site=None, **settings):
+        self.rendered = rendered = render_minimal(
             litellmUrl="http://litellm.litellm.svc:4000",
-            routing={"https": False},
+            **(site or {"routing": {"https": False}}),
             ruflo={"llm": {"key": {"existing": "llm"}}, "route": {"host": HOST}, **settings},
         )
         node = Node(folder, rendered, {"llm": {"OPENAI_API_KEY": gateway.key}}, [ensure(RUFLO)])
@@ -50,16 +53,16 @@ class Ruflo(Server):
         node.addresses["http://litellm.litellm.svc:4000"] = gateway.url
         super().__init__(node.pod(rendered["Deployment/ruflo"]["spec"]["template"]), "ruflo")
         self.state_file = self.container.path("/app/db/ruvocal.rvf.json")
-        self._cookie = ""
+        self.cookie = ""
 
     def call(self, path, content=None):
         """A request from a browser on plain HTTP, which keeps only the cookies allowed there."""
-        headers = {"Host": HOST, "Cookie": self._cookie, "Content-Type": "application/json"}
+        headers = {"Host": HOST, "Cookie": self.cookie, "Content-Type": "application/json"}
         method, body = ("POST", json.dumps(content)) if content else ("GET", None)
         reply = request(self.port, method, path, headers, body)
         for cookie in SimpleCookie(reply.headers.get("Set-Cookie", "")).values():
             if not cookie["secure"] and cookie["samesite"].lower() != "none":
-                self._cookie = f"{cookie.key}={cookie.value}"
+                self.cookie = f"{cookie.key}={cookie.value}"
         return reply
 
     def start_conversation(self):

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from agent_stack.policies.kube import Field, Resource, Unreadable, once_per_object
 from agent_stack.policies.kube.addresses import EVERYWHERE, added_networks
-from agent_stack.policies.kube.network.routes import ROUTES, backends
+from agent_stack.policies.kube.network.routes import ROUTES, backends, has_tls, other_conditions
 
 from ..edits import Edit, Side
 from ..impact import Effects, downtime, exposure, listing
@@ -22,19 +22,29 @@ _TRAEFIK_ANNOTATION = "traefik.ingress.kubernetes.io/router.middlewares"
 _AUTHENTICATIONS = ("forwardAuth", "basicAuth", "digestAuth", "chain")
 _ALLOW_LISTS = ("ipAllowList", "ipWhiteList")
 
-Protections = dict[str, set[str]]
-"""For each host, what all of its routes have: TLS, middlewares, filters and access annotations."""
+Protections = dict[str, dict[str, set[str]]]
+"""What protects each host: TLS, middlewares, filters and access annotations.
+
+The inner key is what a Traefik rule matches besides the host, or "" for all other requests. So a
+path that is open on purpose does not hide a later loss of protection on the others.
+"""
 
 
 def hosts(edit: Edit) -> Effects:
     """Reports hosts that come or go, lose a protection, or are served on more entry points."""
     before, after = _protections_by_host(edit.before), _protections_by_host(edit.after)
-    was, now = edit.read_both(lambda route: (host for host, _ in _rule_protections(route)))
+    was, now = edit.read_both(lambda route: (host for host, *_ in _rule_protections(route)))
     if added := now - before.keys():
         yield exposure(f"It starts to serve {listing(added)}.")
     for host in sorted((was | now) & before.keys() & after.keys()):
-        if dropped := before[host] - after[host]:
-            yield exposure(f"Requests for {host} can skip {listing(dropped)}.")
+        usual = before[host].get("", set.intersection(*before[host].values()))
+        lost = {part: before[host].get(part, usual) - has for part, has in after[host].items()}
+        # The requests of a rule that is gone fall to the rule for the whole host.
+        for part in before[host].keys() - after[host].keys() if "" in lost else ():
+            lost[""] |= before[host][part] - after[host][""]
+        if dropped := set().union(*lost.values()):
+            requests = "Requests" if lost.get("") else "Some requests"
+            yield exposure(f"{requests} for {host} can skip {listing(dropped)}.")
     old_entries, new_entries = edit.read_both(_entry_points)
     if edit.old and "all" not in old_entries and (opened := new_entries - old_entries):
         yield exposure(f"It is served on more entry points: {listing(opened)}.")
@@ -71,27 +81,29 @@ def _protections_by_host(side: Side) -> Protections:
     protections: Protections = {}
     for route in side.of_kind(*ROUTES):
         with suppress(Unreadable):  # reported on the route itself
-            for host, own in _rule_protections(route):
-                protections[host] = protections.get(host, own) & own
+            for host, part, own in _rule_protections(route):
+                parts = protections.setdefault(host, {})
+                parts[part] = parts.get(part, own) & own
     return protections
 
 
-def _rule_protections(route: Resource) -> Iterator[tuple[str, set[str]]]:
-    """Yields each host of each of the route's rules, with what protects it in that rule."""
+def _rule_protections(route: Resource) -> Iterator[tuple[str, str, set[str]]]:
+    """Yields each host of each of the route's rules, with that rule's other conditions and what
+    protects it."""
     spec = route["spec"]
     shared = {key for key in route.annotations if _ACCESS_ANNOTATION.search(key)}
     listed = route["metadata"]["annotations"][_TRAEFIK_ANNOTATION].text()
     shared |= {name.strip() for name in listed.split(",") if name.strip()}
     # A Gateway's listener decides on TLS, not the route.
-    if spec["tls"] or spec["parentRefs"]:
+    if has_tls(route) or spec["parentRefs"]:
         shared.add("TLS")
     exact_hosts = {it.at.path[:3]: it.hosts for it in backends(route)}
     for rule in (*spec["routes"], *spec["rules"]):
         stated = [rule["host"].text(), *spec["hostnames"].texts(), *exact_hosts.get(rule.path, ())]
         for host in set(filter(None, stated)) or ["any host"]:
-            yield host.lower(), shared | set(_filters(rule))
+            yield host.lower(), other_conditions(rule), shared | set(_filters(rule))
     if spec["defaultBackend"]:
-        yield "any host", shared
+        yield "any host", "", shared
 
 
 def _filters(rule: Field) -> Iterator[str]:
