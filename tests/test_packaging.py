@@ -1,5 +1,6 @@
 """The installed package, used from a folder that is not this checkout."""
 
+import os
 import re
 import shutil
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.sandbox import PROJECT, run, wait_for
+from tests.support.sandbox import PINNED_PACKAGES, PROJECT, run, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -51,6 +52,14 @@ def write(folder, files):
         (folder / name).write_text(text)
 
 
+def commit(folder):
+    """Commits everything, and returns the commit's id."""
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.test"]
+    for step in (["add", "."], ["commit", "--message=test"]):
+        run([*git, *step], env=None, cwd=folder)
+    return run(["git", "rev-parse", "HEAD"], None, folder).stdout.strip()
+
+
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
@@ -58,9 +67,8 @@ def repository(tmp_path_factory):
         shutil.copytree(PROJECT / name, folder / name, symlinks=True)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(PROJECT / name, folder)
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.test"]
-    for step in (["init"], ["add", "."], ["commit", "--message=test"]):
-        run([*git, *step], env=None, cwd=folder)
+    run(["git", "init"], env=None, cwd=folder)
+    commit(folder)
     return folder
 
 
@@ -131,6 +139,63 @@ def test_an_install_from_a_git_url_checks_a_stack_file_anywhere(repository, tmp_
     assert "0 errors" in run([stackctl, "check", "--config", stack_file], None, tmp_path).output
     version = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["version"]
     assert run([stackctl, "--version"], None, tmp_path).stdout == f"stackctl {version}\n"
+
+
+@pytest.fixture(params=["wheel", "git"])
+def installed(request, repository, tmp_path):
+    """A stackctl that is installed for the user, and the line that should pin it in a project."""
+    if request.param == "wheel":
+        line = f"./vendor/{request.getfixturevalue('wheel').name}"
+        return request.getfixturevalue("from_wheel") / "bin", line
+    head = run(["git", "rev-parse", "HEAD"], None, repository).stdout.strip()
+    programs = install(tmp_path / "venv", f"git+{repository.as_uri()}") / "bin"
+    # Only this one has uv, so the other shows that pip alone will do.
+    (programs / "uv").symlink_to(Path(sys.executable).with_name("uv"))
+    return programs, f"agent-stack @ git+{repository.as_uri()}@{head}"
+
+
+def test_a_project_from_init_is_checked_reviewed_examined_and_upgraded(
+    installed, repository, fresh_sandbox, tmp_path
+):
+    (programs, line), desk = installed, tmp_path / "desk"
+    path = {"PATH": f"{fresh_sandbox.sandbox.bin}:{programs}:{os.defpath}"}
+    env = fresh_sandbox.env | PINNED_PACKAGES | path
+
+    def offline(*arguments, folder=desk):
+        """With no Pulumi, passphrase or cluster, as on a fork."""
+        bare = {name: value for name, value in os.environ.items() if "PULUMI" not in name}
+        bare |= PINNED_PACKAGES | {"PATH": f"{programs}:{os.defpath}", "HOME": str(Path.home())}
+        return run(["stackctl", *arguments], bare | {"PULUMI_HOME": str(tmp_path)}, folder)
+
+    init = ["stackctl", "init", "desk", "--context", "sandbox", "--host", "desk.example.com"]
+    run(init, env, tmp_path, timeout=600)
+    requirements = desk / "requirements.txt"
+    assert requirements.read_text().splitlines()[1:] == [line]
+    assert '"agent-stack:paperclip"' in (desk / ".venv/stack.schema.json").read_text()
+    assert "0 errors, 0 warnings" in offline("check").stdout
+    deployed = run(["pulumi", "up", "-yf", "--policy-pack", "policies"], env, desk)
+    assert "agent-stack" in deployed.stdout.partition("Policies:")[2]
+    assert "Failed: 0." in run(["stackctl", "doctor"], env, desk).stdout
+
+    commit(desk)
+    fork = tmp_path / "fork"
+    run(["git", "clone", desk, fork], None)
+    for stack_file in (it / "Pulumi.desk.yaml" for it in (desk, fork)):
+        stack_file.write_text(stack_file.read_text().replace("desk.example", "new.example"))
+    assert "new.example.com" in offline("diff", "--base", "main").stdout
+    review = ("ci", "review", "--base", "origin/main", "--out", tmp_path / "review")
+    assert "new.example.com" in offline(*review, folder=fork).stdout
+
+    # The next commit has the same version number, which an installer may take for no change.
+    newer = tmp_path / "newer"
+    run(["git", "clone", repository, newer], None)
+    defaults = newer / "components/paperclip/settings.py"
+    defaults.write_text(re.sub(r"paperclip:sha-\w+", "paperclip:sha-1234567", defaults.read_text()))
+    requirements.write_text(f"agent-stack @ git+{newer.as_uri()}@{commit(newer)}\n")
+    upgraded = offline("render")
+    assert "Installing requirements.txt" in upgraded.stderr
+    assert "paperclip:sha-1234567" in upgraded.stdout
+    assert "Installing" not in offline("--version").stderr
 
 
 def documented_program():

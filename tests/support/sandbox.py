@@ -24,6 +24,10 @@ PROVIDERS = {
 }
 # The sandbox's CronJobs really run, so a daily backup is set for half a day from now.
 DISTANT_SCHEDULE = f"17 {(time.gmtime().tm_hour + 12) % 24} * * *"
+# A project that `init` makes then gets the versions that are tested, and the sandbox's provider.
+PINNED_PACKAGES = dict.fromkeys(
+    ["PIP_CONSTRAINT", "UV_CONSTRAINT"], str(PROJECT / "requirements.txt")
+)
 _serial = itertools.count(1)
 
 
