@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from ..errors import BadInput
-from ..project.layout import REQUIREMENTS
+from ..project.layout import REQUIREMENTS, VENDOR
 from ..project.virtualenv import build_wheel
 from ..terminal import progress
 
@@ -77,7 +77,8 @@ def _remote(url: str, fragments: list[str]) -> Pin:
 
 
 def _vendored(archive: Path) -> Pin:
-    return Pin(f"./vendor/{archive.name}", {f"vendor/{archive.name}": archive.read_bytes()})
+    path = f"{VENDOR}/{archive.name}"
+    return Pin(f"./{path}", {path: archive.read_bytes()})
 
 
 def _without_credentials(url: str) -> str:

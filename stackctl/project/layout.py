@@ -3,6 +3,7 @@
 from pathlib import Path
 
 REQUIREMENTS = "requirements.txt"
+VENDOR = "vendor"
 VIRTUALENV = ".venv"
 SCHEMA = f"{VIRTUALENV}/stack.schema.json"
 INSTALLED = f"{VIRTUALENV}/installed-by-stackctl.txt"

@@ -5,6 +5,7 @@ one set of objects while Pulumi deploys another.
 """
 
 import fcntl
+import hashlib
 import importlib.util
 import os
 import shutil
@@ -16,7 +17,7 @@ from pathlib import Path
 
 from ..errors import BadInput, Failure
 from ..terminal import progress
-from .layout import INSTALLED, REQUIREMENTS, SCHEMA, VIRTUALENV
+from .layout import INSTALLED, REQUIREMENTS, SCHEMA, VENDOR, VIRTUALENV
 
 _LINES_SHOWN = 15
 # Not `-m stackctl`, which would find the install unfinished and start another.
@@ -123,7 +124,10 @@ def _runs_in(project: Path) -> bool:
 
 
 def _wanted(project: Path) -> bytes:
-    return (project / REQUIREMENTS).read_bytes()
+    """Returns the requirements, and a digest of each wheel, since a new one may keep its name."""
+    wheels = sorted((project / VENDOR).glob("*.whl"))
+    digests = (f"# {hashlib.sha256(it.read_bytes()).hexdigest()}\n" for it in wheels)
+    return (project / REQUIREMENTS).read_bytes() + "".join(digests).encode()
 
 
 def _is_current(project: Path) -> bool:

@@ -49,3 +49,9 @@ def test_a_failed_upgrade_says_why_and_is_tried_again_even_if_the_edit_is_undone
         done = stackctl(project, "up")
         assert done.returncode == 1
         assert "could not be installed:\nthe project's: -m pip" in done.stderr
+
+
+def test_a_new_wheel_is_installed_even_if_the_line_stays(project):
+    (project / "vendor").mkdir()
+    (project / "vendor/agent_stack-0-py3-none-any.whl").write_text("new")
+    assert "Installing requirements.txt" in stackctl(project, "up").stderr
