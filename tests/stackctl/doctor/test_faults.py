@@ -338,7 +338,6 @@ def test_a_check_that_lacks_permission_says_so_and_the_rest_go_on(fleet, tmp_pat
         "secret-not-synced",
         "oom-killed",
         "volume",
-        "sign-up",
         "agent-runs",
         "events",
     }
