@@ -21,6 +21,7 @@ from .service import ServiceSettings
 from .service_account import ServiceAccountSettings
 from .shell import Alerts, Inventory, LocalModels, MoshPorts, Shell, ShellSettings, SshKeys, Tools
 from .site import Site
+from .site.conventions import Conventions
 from .site.routing import Gateway, Ingress, Routing, Traefik
 from .stack import Cluster, StackSettings, check_neighbours, deploy, parse_settings, read_settings
 from .volume import Volume, VolumeSettings
@@ -35,6 +36,7 @@ __all__ = [
     "BackupSettings",
     "Cluster",
     "Component",
+    "Conventions",
     "ExternalDatabase",
     "ExternalSecret",
     "ExternalSecretSettings",

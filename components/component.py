@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypedDict
+from typing import Any, ClassVar, TypedDict
 from weakref import WeakKeyDictionary, WeakSet
 
 import pulumi
@@ -103,20 +103,24 @@ class Component(pulumi.ComponentResource):
         after_patches: Callable[[Manifest], Manifest] = lambda patched: patched,
         opts: pulumi.ResourceOptions | None = None,
         scoped: bool = False,
+        pulumi_name: str | None = None,
     ) -> DeclaredObject:
-        """Applies the site's patch to a manifest, and registers it as a child.
+        """Applies the site's conventions and patch to a manifest, and registers it as a child.
 
-        The manifest has a name and no `status`. Its kind is built in, or a custom one with a
-        `spec`. The child waits for `needs`. `after_patches` may change the patched manifest again.
-        The child's Pulumi name is the object's name. If that does not contain this component's
-        name, pass `scoped=True`, or two such components would give their children one URN.
+        The manifest has a name and no `status`. The child waits for `needs`. `after_patches` may
+        change the patched manifest again. The child's `pulumi_name` defaults to the object's name.
+        If that does not contain this component's name, pass `scoped=True`, or two such components
+        would give their children one URN.
         """
         metadata = manifest["metadata"]
         require_plain(
             self.pulumi_resource_name, name=metadata["name"], namespace=metadata.get("namespace")
         )
-        patched = after_patches(follow_patch(manifest, self.site.patches.apply(manifest)))
-        name, target = name_of(patched), target_of(patched)
+        conventions = self.site.conventions
+        manifest = conventions.before_patches(manifest)
+        patched = follow_patch(manifest, self.site.patches.apply(manifest))
+        patched = after_patches(conventions.after_patches(patched))
+        name, target = pulumi_name or name_of(patched), target_of(patched)
         raise_if_any(stringified_outputs(patched, (target,)))
         options = pulumi.ResourceOptions.merge(self.child_options(*needs), opts)
         earlier = self._earlier_declarers(target)
@@ -128,10 +132,7 @@ class Component(pulumi.ComponentResource):
             name = f"{self.pulumi_resource_name}/{name}"
             alias = pulumi.Output.all(self.urn, *earlier).apply(lambda urns: _alias(name, *urns))
             options = options.merge(pulumi.ResourceOptions(aliases=[alias]))
-        kind = built_in_kind(patched["apiVersion"], patched["kind"])
-        resource_class = kind.resource if kind else k8s.apiextensions.CustomResource
-        fields = {to_snake(key): value for key, value in patched.items()}
-        resource = resource_class(name, opts=options, **fields)
+        resource = _register(name, patched, options)
         for component in self._self_and_parents:
             component.objects.append(patched)
             component.kubernetes_resources[target] = resource
@@ -176,6 +177,19 @@ class NamespacedComponent(Component):
     def declare_config(self, name: str, data: Mapping[str, TextInput]) -> DeclaredObject:
         """Declares a ConfigMap with this data."""
         return self.declare(manifest("v1", "ConfigMap", name, self.namespace, data=dict(data)))
+
+
+def _register(name: str, obj: Manifest, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
+    kind = built_in_kind(obj["apiVersion"], obj["kind"])
+    if not kind and obj.keys() - {"apiVersion", "kind", "metadata", "spec"}:
+        # The SDK's class for custom kinds takes a `spec` and no other field.
+        return pulumi.CustomResource(
+            f"kubernetes:{obj['apiVersion']}:{obj['kind']}", name, obj, opts
+        )
+    resource_class: Any = kind.resource if kind else k8s.apiextensions.CustomResource
+    fields = {to_snake(key): value for key, value in obj.items()}
+    resource: pulumi.CustomResource = resource_class(name, opts=opts, **fields)
+    return resource
 
 
 def _alias(scoped_name: str, parent_urn: str, *earlier_parent_urns: str) -> pulumi.Alias:

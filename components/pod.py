@@ -14,7 +14,7 @@ from .core.outputs import TextInput, derive
 from .core.rollout import awaited, rollout_seconds
 from .patched_pod import PatchedPod
 from .pod_secrets import SecretEnvironment, SecretKey
-from .scheduling import Placement
+from .scheduling import Placement, PodOptions
 from .volume import Volume
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -51,11 +51,12 @@ class Pod:
         grace_seconds: int = 30,
         service_account: DeclaredObject | None = None,
     ) -> None:
+        placement = placement or Placement()
         self.labels = dict(labels)
         """The pod's labels, which are its selector too."""
         self.fs_group = fs_group
         self.volumes: dict[str, Volume] = {}
-        self.annotations: dict[str, str] = {}
+        self.annotations = dict(placement.pod_annotations)
         self.containers: list[Manifest] = []
         self.init_containers: list[Manifest] = []
         self.needs: list[pulumi.Resource] = [service_account.resource] if service_account else []
@@ -65,11 +66,12 @@ class Pod:
         self._volumes: dict[str, Manifest] = {}
         self._read_at_start: dict[str, Manifest] = {}
         self._secret_revisions: dict[str, TextInput] = {}
-        self._affinity: Manifest = {}
+        self._affinity: Manifest = dict(placement.affinity)
         self._sharing: tuple[str, bool] | None = None
         self._patched: PatchedPod | None = None
         self._fields = present(
-            **(placement or Placement()).pod_fields(),
+            **placement.pod_fields(),
+            priorityClassName=placement.priority_class_name,
             serviceAccountName=service_account.name if service_account else None,
             automountServiceAccountToken=False,
             # Service links would inject variables such as PAPERCLIP_LB_PORT=tcp://...
@@ -136,8 +138,13 @@ class Pod:
     def require_architecture(self, architecture: str) -> None:
         """Keeps the pod to nodes of this architecture, such as `amd64`."""
         match = {"key": "kubernetes.io/arch", "operator": "In", "values": [architecture]}
-        terms = {"nodeSelectorTerms": [{"matchExpressions": [match]}]}
-        self._affinity["nodeAffinity"] = {_REQUIRED: terms}
+        nodes = self._affinity.get("nodeAffinity", {})
+        # A node needs to match only one term, so each of them must ask for the architecture.
+        terms = [
+            term | {"matchExpressions": [*term.get("matchExpressions", ()), match]}
+            for term in nodes.get(_REQUIRED, {}).get("nodeSelectorTerms", [{}])
+        ]
+        self._affinity["nodeAffinity"] = nodes | {_REQUIRED: {"nodeSelectorTerms": terms}}
 
     @property
     def holds_exclusive_volume(self) -> bool:
@@ -155,11 +162,18 @@ class Pod:
         self._patched = PatchedPod(self.template(), workload["spec"]["template"], place)
 
     def companion(
-        self, labels: Mapping[str, str], service_account: DeclaredObject | None = None
+        self,
+        labels: Mapping[str, str],
+        service_account: DeclaredObject | None = None,
+        options: PodOptions | None = None,
     ) -> "Pod":
         """Returns an empty pod with this one's node placement, pull secrets, DNS and file
         groups."""
-        pod = Pod(labels, fs_group=self.fs_group, service_account=service_account)
+        own = options and options.model_dump(include=set(PodOptions.model_fields))
+        placement = Placement.model_validate(own or {})
+        pod = Pod(
+            labels, fs_group=self.fs_group, placement=placement, service_account=service_account
+        )
         spec = self.patched.spec
         pod._fields |= {field: spec[field] for field in _INHERITED if field in spec}
         # Another fsGroup would make the kubelet change the group of every file.

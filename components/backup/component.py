@@ -7,7 +7,15 @@ from typing import Any
 import pulumi
 
 from ..component import NamespacedComponent
-from ..core.manifests import Manifest, manifest, present, script, target_of, variables
+from ..core.manifests import (
+    Manifest,
+    manifest,
+    pod_template_of,
+    present,
+    script,
+    target_of,
+    variables,
+)
 from ..core.outputs import TextInput, concat, derive, if_plain
 from ..core.problems import InvalidSetting, SettingsError, raise_if_any
 from ..patched_pod import PatchedPod, containers_of, literal_variables
@@ -111,7 +119,7 @@ class Backup(NamespacedComponent):
         """
         repositories = [
             literal_variables(container).get("RESTIC_REPOSITORY", "")
-            for template in filter(None, map(_pod_template, self.objects))
+            for template in filter(None, map(pod_template_of, self.objects))
             for container in containers_of(template)
         ]
         if isinstance(own := self._repository["value"], pulumi.Output):
@@ -123,7 +131,7 @@ class Backup(NamespacedComponent):
     def _keep_labels(self, patched: Manifest) -> Manifest:
         """Refuses a patch that changes one of the labels by which the backup's objects are
         found."""
-        for each in (patched, _pod_template(patched) or {}):
+        for each in (patched, pod_template_of(patched) or {}):
             if lost := self.labels.items() - each.get("metadata", {}).get("labels", {}).items():
                 place = ("patches", target_of(patched))
                 cause = (
@@ -134,7 +142,7 @@ class Backup(NamespacedComponent):
         return patched
 
     def _new_pod(self) -> Pod:
-        return self._covered.companion(self.labels, self._account)
+        return self._covered.companion(self.labels, self._account, self.settings)
 
     def _declare_schedule(self) -> None:
         pod, keep = self._new_pod(), self.settings.keep
@@ -203,6 +211,8 @@ class Backup(NamespacedComponent):
         settings, keys = self.settings, self._keys
         plain = present(
             AWS_DEFAULT_REGION=settings.region,
+            # restic finds the region's token service by this name only.
+            AWS_REGION=settings.region if settings.service_account else None,
             RESTIC_CACHE_DIR="/tmp/restic",
             # restic's buffers would otherwise grow with the node's cores and the data's size.
             GOMAXPROCS="2",
@@ -268,12 +278,6 @@ class Backup(NamespacedComponent):
         if not (uid := security.get("runAsUser")):
             return self._covered.fs_group, self._covered.fs_group
         return uid, security.get("runAsGroup", uid)
-
-
-def _pod_template(obj: Manifest) -> Manifest | None:
-    job = obj.get("spec", {}).get("jobTemplate", {}).get("spec", obj)
-    template: Manifest | None = job.get("template")
-    return template
 
 
 def _place_in_backup(pod: Pod, path: str) -> str:

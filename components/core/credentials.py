@@ -53,10 +53,10 @@ def pasted_secrets(value: Any, path: KeyPath = ()) -> Iterator[InvalidSetting]:
 
 
 def _is_secret_variable(path: KeyPath, value: Any) -> bool:
-    """Returns whether this is a literal for a name like DB_PASSWORD, in `env` or a patch's data."""
+    """Returns whether this is a literal for a name like DB_PASSWORD, in `env` or a ConfigMap."""
     return (
         len(path) >= 2
-        and (path[-2] == "env" or (path[0] == "patches" and path[2:-1] == ("data",)))
+        and (path[-2] == "env" or (path[0] in ("patches", "objects") and path[2:-1] == ("data",)))
         and bool(_SECRET_VARIABLE.fullmatch(str(path[-1])))
         and isinstance(value, str)
         and value != ""

@@ -46,6 +46,17 @@ def target_of(obj: Manifest) -> str:
     return f"{obj['kind']}/{name_of(obj)}"
 
 
+def pod_template_of(obj: Manifest) -> Manifest | None:
+    """Returns the `metadata` and `spec` of the pods that a built-in kind makes, if it makes any."""
+    group = obj["apiVersion"].rpartition("/")[0]
+    spec = obj.get("spec") if group in ("apps", "batch") else obj if not group else None
+    if not isinstance(spec, dict):
+        return None
+    job = spec.get("jobTemplate", {}).get("spec", spec)
+    template: Manifest = obj if obj["kind"] == "Pod" else job.get("template", {})
+    return template if "spec" in template else None
+
+
 def service_account(name: str, namespace: str) -> Manifest:
     """Returns a ServiceAccount whose token is not mounted."""
     return manifest("v1", "ServiceAccount", name, namespace, automountServiceAccountToken=False)

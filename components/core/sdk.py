@@ -49,6 +49,11 @@ def meta_type(name: str) -> Any:
     return getattr(import_module("pulumi_kubernetes.meta.v1"), f"{name}Args")
 
 
+def core_type(name: str) -> Any:
+    """Returns the input class of a type in `core/v1`, such as Affinity."""
+    return getattr(import_module("pulumi_kubernetes.core.v1"), f"{name}Args")
+
+
 def item_type(annotation: Any) -> Any:
     """Returns the type inside `pulumi.Input[...]` and `Optional[...]`."""
     return _types.unwrap_type(annotation)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 import pulumi
@@ -17,13 +16,17 @@ from .problems import InvalidSetting, SettingsError
 _STILL_ENCRYPTED = "a `secure` value was not decrypted: get the settings from read_settings()"
 
 
-@dataclass(frozen=True, eq=False)
 class SecretValue:
     """One secret value: a `secure` value of a stack file, or an Output of the program's."""
 
-    text: TextInput | None = field(repr=False)
-    """The value. It is None where only the ciphertext can be read, as in the offline commands."""
-    ciphertext: str | None = field(default=None, repr=False)
+    # It is no dataclass, because pydantic would take one apart when it dumps the settings.
+    def __init__(self, text: TextInput | None, ciphertext: str | None = None) -> None:
+        self.text = text
+        """The value, or None where only the ciphertext can be read, as in the offline commands."""
+        self.ciphertext = ciphertext
+
+    def __repr__(self) -> str:
+        return "[secret]"
 
     @classmethod
     def of(cls, given: Any) -> "SecretValue":
@@ -67,7 +70,7 @@ class SecretValue:
             return text
 
         if isinstance(self.text, pulumi.Output):
-            return replace(self, text=self.text.apply(check))
+            return SecretValue(self.text.apply(check))
         if self.text is not None and not re.fullmatch(pattern, self.text):
             raise ValueError(f"the secret value must be {expected}")
         return self
@@ -81,7 +84,7 @@ def ciphertext_of(written: Any) -> str | None:
 
 def _schema(*_: Any) -> core_schema.CoreSchema:
     masked = core_schema.plain_serializer_function_ser_schema(
-        lambda value, info: "[secret]" if info.mode == "json" else value, info_arg=True
+        lambda value, info: repr(value) if info.mode == "json" else value, info_arg=True
     )
     return core_schema.no_info_plain_validator_function(SecretValue.of, serialization=masked)
 

@@ -34,17 +34,17 @@ The model's validators must skip the Output. `with_checked_outputs` runs them ag
 """
 
 
-def text_or(model: type["Settings"]) -> Any:
-    """Returns the annotation for `text | model`, whose errors are those of the form written.
+def text_or(mapping: Any) -> Any:
+    """Returns the annotation for `text | mapping`, whose errors are those of the form written.
 
     A plain union would report every mistake twice, once for each form.
     """
 
     def schema(union: Any, handler: Any) -> core_schema.CoreSchema:
         def validate(value: Any, as_text: Any, info: Any) -> Any:
-            if isinstance(value, Mapping | model):
-                by_name = info.context != FROM_A_FILE
-                return model.model_validate(value, context=info.context, by_name=by_name)
+            if isinstance(value, Mapping | pydantic.BaseModel):
+                options = {"context": info.context, "by_name": info.context != FROM_A_FILE}
+                return pydantic.TypeAdapter(mapping).validate_python(value, **options)
             return as_text(value)
 
         text = handler.generate_schema(get_args(union)[0])
@@ -52,7 +52,7 @@ def text_or(model: type["Settings"]) -> Any:
             validate,
             text,
             json_schema_input_schema=core_schema.union_schema(
-                [text, handler.generate_schema(model)]
+                [text, handler.generate_schema(mapping)]
             ),
             serialization=core_schema.simple_ser_schema("any"),
         )

@@ -12,8 +12,8 @@ from typing import Any
 from .constraints import QUANTITIES, violations
 from .manifests import Manifest
 from .outputs import entries_of
-from .problems import QUOTE_IT, InvalidSetting, KeyPath
-from .sdk import Structure, built_in_kind, item_type, meta_type, structure_of
+from .problems import QUOTE_IT, InvalidSetting, KeyPath, suggest
+from .sdk import Structure, built_in_kind, core_type, item_type, meta_type, structure_of
 
 _EXPECTED = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 _SHAPES: dict[Any, str] = {Mapping: "a mapping", Sequence: "a list"}
@@ -59,6 +59,20 @@ def malformed_fields(obj: Manifest, original: Manifest) -> Iterator[InvalidSetti
         yield from _compare(_as_sent(obj["metadata"], meta), meta, ("metadata",))
         required = _REQUIRED_BY_CRD.get(obj["kind"], ())
         yield from _compare_with_example(obj.get("spec"), original.get("spec"), ("spec",), required)
+
+
+def unknown_sections(obj: Manifest) -> Iterator[InvalidSetting]:
+    """Yields each top-level key that a built-in kind lacks, which the SDK cannot be given."""
+    kind = built_in_kind(obj["apiVersion"], obj["kind"])
+    if structure := kind and structure_of(kind.arguments):
+        for key in obj.keys() - structure.fields.keys() - {"status"}:
+            hint = suggest(key, structure.fields, listing="valid keys")
+            yield InvalidSetting((key,), f"unknown key; {hint}")
+
+
+def malformed_as(type_name: str, value: Any) -> Iterator[InvalidSetting]:
+    """Yields what is malformed in a value of a type in `core/v1`, such as Affinity."""
+    return _compare(value, core_type(type_name), ())
 
 
 def _compare_with_example(

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pulumi
 
@@ -55,8 +55,9 @@ class Monitoring(NamespacedComponent):
             self._by_kind[each["kind"]].append(each)
         self._workloads = self._by_kind["Deployment"] + self._by_kind["StatefulSet"]
 
+        common = self.site.conventions.labels
         for service in filter(self._is_served, self._exporters()):
-            self._declare("ServiceMonitor", name_of(service), _scrape(service))
+            self._declare("ServiceMonitor", name_of(service), _scrape(service, common))
         rules = [self._rule(alert) for alert in self._alerts()]
         if not quiet:
             self._declare("PrometheusRule", name, {"groups": [{"name": name, "rules": rules}]})
@@ -123,9 +124,10 @@ class Monitoring(NamespacedComponent):
         self.declare(manifest(_API, kind, name, self.namespace, labels=labels, spec=spec))
 
 
-def _scrape(service: Manifest) -> Manifest:
-    """Returns the spec of a ServiceMonitor that scrapes this Service."""
-    labels, port = service["metadata"].get("labels"), main_port(service, METRICS_PORT_NAME)
+def _scrape(service: Manifest, common: Mapping[str, str]) -> Manifest:
+    """Returns the spec of a ServiceMonitor that finds this Service by its own labels."""
+    labels = {k: it for k, it in service["metadata"].get("labels", {}).items() if k not in common}
+    port = main_port(service, METRICS_PORT_NAME)
     if not (labels and port.get("name")):
         cause = "a ServiceMonitor needs this Service to keep a label and a named port"
         raise SettingsError([InvalidSetting(("patches", target_of(service)), cause)])

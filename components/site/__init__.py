@@ -15,6 +15,7 @@ from ..core.problems import InvalidSetting, SettingsError, raise_if_any
 from ..core.scalars import GatewayUrl
 from ..core.settings import OrOutput, Settings
 from .backup import BackupSettings
+from .conventions import Conventions
 from .monitoring import MonitoringSettings
 from .network import NetworkPolicySettings
 from .routing import Routing
@@ -66,6 +67,8 @@ class Site:
     """When set, each application is denied all traffic that it does not need."""
     monitoring: MonitoringSettings | None = None
     """When set, each application gets alerts, and its database a ServiceMonitor."""
+    conventions: Conventions = field(default_factory=Conventions)
+    """The registry mirror, the pull secrets and the labels for every pod."""
     patches: Patches = field(default_factory=Patches)
     """Partial manifests that are merged into the objects that components declare."""
     scoped_names: bool = True

@@ -9,7 +9,7 @@ from ..core.image_names import ImageName
 from ..core.outputs import TextInput, TextResult, concat, derive
 from ..core.scalars import Image, TextPattern
 from ..core.settings import OrOutput, Settings
-from ..scheduling import Resources
+from ..scheduling import PodOptions, Resources
 from ..secret_references import IssuedSecret
 from ..service_account import ServiceAccountSettings
 from .cron import Schedule
@@ -31,7 +31,7 @@ class Retention(Settings):
     """The last restore point of each month is kept for this many months."""
 
 
-class BackupSettings(Bucket):
+class BackupSettings(PodOptions, Bucket):
     """Where and when each application is backed up with restic."""
 
     password: IssuedSecret

@@ -7,9 +7,11 @@ from dataclasses import replace
 import pulumi
 import pulumi_kubernetes as k8s
 
+from ..component import Component
 from ..core.outputs import TextInput, TextResult, derive
 from ..core.patches import Patches
 from ..ip_pool import IpPool
+from ..objects import Objects
 from ..paperclip import Paperclip
 from ..ruflo import Ruflo
 from ..secret_store import SecretStore
@@ -30,7 +32,12 @@ def deploy(settings: StackSettings) -> dict[str, TextResult]:
 
 def _declare(settings: StackSettings, patches: Patches) -> dict[str, TextInput]:
     opts = pulumi.ResourceOptions(providers=[_provider(settings.cluster, patches)])
-    bare = Site(patches=patches, scoped_names=False)
+    bare = Site(conventions=settings.cluster, patches=patches, scoped_names=False)
+    objects = (
+        Objects("objects", settings.objects, site=bare, opts=opts) if settings.objects else None
+    )
+    if objects:
+        opts = opts.merge(pulumi.ResourceOptions(depends_on=objects.foundations))
     store, pool = settings.secret_store, settings.ip_pool
     site = replace(
         bare,
@@ -48,6 +55,9 @@ def _declare(settings: StackSettings, patches: Patches) -> dict[str, TextInput]:
         applications.append(Paperclip("paperclip", settings.paperclip, site=site, opts=opts))
     if settings.ruflo:
         applications.append(Ruflo("ruflo", settings.ruflo, site=site, opts=opts))
+    if objects:
+        parts = (site.secret_store, site.ip_pool, *applications)
+        objects.declare_rest([part for part in parts if isinstance(part, Component)])
     return _outputs(applications, settings.cluster)
 
 

@@ -4,6 +4,7 @@ Pulumi hands a program each top-level key decrypted, and marks only the whole ke
 values in it were encrypted shows in the stack file alone.
 """
 
+import json
 import shlex
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,7 @@ from ..core.credentials import PLAIN_TEXT, ROTATE_IT
 from ..core.outputs import entries_of
 from ..core.problems import InvalidSetting, KeyPath, dotted, model_at
 from ..core.secret_value import SecretValue, ciphertext_of
+from ..objects import SECRET_FIELDS
 from ..secret_references import SecretReference, SecretVariables
 from .files import Unquoted
 from .settings import StackSettings
@@ -80,13 +82,17 @@ def with_advice(problem: InvalidSetting) -> InvalidSetting:
 
 def advice(path: KeyPath) -> str:
     """Returns a sentence that says how to give the secret that was written at this path."""
-    if place := _place_for(path):
-        command = f"pulumi config set --secret --path {shlex.quote(dotted(place))}"
+    place = _place_for(path)
+    # A ConfigMap has `data` too, and must not be advised to take the value.
+    if place and place[::2] != ("objects", "data"):
+        *start, last = place
+        step = f"[{json.dumps(last)}]" if "." in str(last) else f".{last}"
+        command = f"pulumi config set --secret --path {shlex.quote(dotted(tuple(start)) + step)}"
         return f"Remove it, and run `{command}`"
     if path[0] in ("patches", "objects"):
         return (
-            "Put it in a Secret and refer to that, or make it a variable of the application with "
-            "`pulumi config set --secret --path APPLICATION.secrets.GROUP.values.VARIABLE`"
+            "Put it in a Secret under objects, with `pulumi config set --secret --path "
+            "'objects[N].stringData.KEY'`, and refer to that Secret"
         )
     if path[:2] == ("secretStore", "provider"):
         return "Put it in a Secret, and name that with the provider's secretRef"
@@ -95,6 +101,9 @@ def advice(path: KeyPath) -> str:
 
 def _place_for(path: KeyPath) -> KeyPath | None:
     """Returns the setting that takes the secret value that was written at this path, if any."""
+    if path[0] == "objects":
+        # Whether the object is a Secret is checked with the rest of it.
+        return path if len(path) == 4 and path[2] in SECRET_FIELDS else None
     for length in range(1, len(path) + 1):
         start, rest = path[:length], path[length:]
         model = model_at(StackSettings, start)

@@ -2,25 +2,28 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ..backup import BackupSettings
 from ..core.patches import PatchTarget
+from ..core.problems import InvalidSetting, refuse
 from ..core.scalars import GatewayUrl, KubernetesName, TextPattern
 from ..core.settings import OrOutput, Settings
 from ..ip_pool import IpPoolSettings
 from ..monitoring import MonitoringSettings
 from ..network import NetworkPolicySettings
+from ..objects import ObjectManifest, identity_of
 from ..paperclip import PaperclipSettings
 from ..ruflo import RufloSettings
 from ..secret_store import SecretStoreSettings
+from ..site.conventions import Conventions
 from ..site.routing import Routing
 
 Context = Annotated[str, TextPattern(r"\S(?:[^\r\n]*\S)?", "the name of a kubeconfig context")]
 
 
-class Cluster(Settings):
-    """The cluster that a stack deploys to."""
+class Cluster(Conventions):
+    """The cluster that a stack deploys to, and what it asks of every pod."""
 
     context: Context
     """The kubeconfig context to deploy to. The current context is never used."""
@@ -60,3 +63,18 @@ class StackSettings(Settings):
     """Adds metrics and alerts, for the Prometheus Operator."""
     patches: dict[PatchTarget, dict[str, Any]] = Field(default_factory=dict)
     """Partial manifests by `Kind/name`, merged in before the policies run."""
+    objects: tuple[ObjectManifest, ...] = ()
+    """More Kubernetes objects, as whole manifests. They are deployed with the stack, and the
+    policies and `diff` see them."""
+
+    @field_validator("objects")
+    @classmethod
+    def _lists_each_object_once(cls, objects: tuple[Any, ...]) -> tuple[Any, ...]:
+        first: dict[tuple[str, str], int] = {}
+        refuse(
+            InvalidSetting((index,), f"is the same object as objects[{other}]")
+            for index, obj in enumerate(objects)
+            for key in [(obj["apiVersion"].rpartition("/")[0], identity_of(obj))]
+            if (other := first.setdefault(key, index)) != index
+        )
+        return objects

@@ -18,6 +18,7 @@ from agent_stack import policies
 from agent_stack.components.core.outputs import MUST_BE_PLAIN, leaves_of, replaced
 from agent_stack.components.core.patches import merge
 from agent_stack.components.core.problems import nested_model
+from agent_stack.components.core.secret_value import SecretValue
 from tests.support.stacks import LITELLM_AGENTS, Rendered, render_settings, settings_of
 
 # Assembled here, so that no scanner takes this file for a leak.
@@ -39,7 +40,7 @@ EVERYTHING = settings_of(
         "publicUrl": "https://www.example.test/",
         "allowedHosts": ["www.example.test"],
         "env": {"PRICE": "$(5)"},
-        "secrets": {"mail": {"existing": "mail"}},
+        "secrets": {"mail": {"existing": "mail"}, "json": {"store": {"A": {"key": "JSON"}}}},
         "database": {"image": "postgres:17.5", "exporterImage": "example.test/exporter:1"},
         "litellmAgents": {**LITELLM_AGENTS, "installImage": "example.test/uv:1"},
         "shell": {**SHELL, "sshKeys": {"existing": "ssh"}},
@@ -89,7 +90,14 @@ ALTERNATIVES = {
         "Ingress/paperclip": {"metadata": {"labels": {"team": "a"}}},
     },
 }
-STACKS = {"everything": EVERYTHING, "alternatives": ALTERNATIVES}
+STACKS = {"everything": EVERYTHING, "alternatives": ALTERNATIVES} | {
+    f"database-{source}": {
+        "cluster": {"context": "sandbox"},
+        "secretStore": {"name": "vault"},
+        "paperclip": {"database": {"external": {source: "pg"}}},
+    }
+    for source in ("store", "existing")
+}
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +106,11 @@ def no_output_becomes_text(monkeypatch):
 
 
 def takes_output(annotation):
-    return get_origin(annotation) is Output or any(map(takes_output, get_args(annotation)))
+    """Secret values take Outputs only, and test_secret_values.py covers them."""
+    arguments = get_args(annotation)
+    if SecretValue in arguments:
+        return False
+    return get_origin(annotation) is Output or any(map(takes_output, arguments))
 
 
 def fields_below(model):
@@ -450,6 +462,8 @@ def test_every_other_setting_says_that_it_must_be_plain():
     output = object.__new__(Output)
     models = (c.StackSettings, c.ExternalSecretSettings)
     for model, name, field in (each for root in models for each in fields_below(root)):
+        if name == "value":
+            continue
         container = get_origin(field.annotation)
         misplaced = (
             [] if takes_output(field.annotation) and container not in (tuple, Mapping) else [output]

@@ -52,6 +52,6 @@ def test_a_secure_value_and_an_empty_section_are_refused_together(program):
     program.stack_file.write_text(text.replace("config:\n", "config:\n  agent-stack:routing:\n"))
     result = program.preview(check=False)
     assert result.returncode != 0
-    assert "paperclip: holds a `secure` value" in result.output
+    assert "--path paperclip.authSecret.value`" in result.output
     assert "routing: is empty" in result.output
     assert not [word for word in ("hunter2", "Traceback") if word in result.output]

@@ -40,6 +40,7 @@ _ANALYSES: list[tuple[Collection[str], Analysis]] = [
     (storage.DATA_HOLDERS, storage.data_holder),
     ([kinds.STATEFUL_SET], storage.claim_templates),
     ([kinds.EXTERNAL_SECRET], secret_keys.lost_keys),
+    ([kinds.SECRET], secret_keys.written_once),
     (_EVERY_KIND, storage.garbage_collection),
     (stores.KINDS, stores.new_source),
     (kinds.POD_MAKERS, data_settings.postgres_version),
@@ -68,6 +69,7 @@ _ANALYSES: list[tuple[Collection[str], Analysis]] = [
 ]
 DATA_LOSS_ANALYSES: Collection[Analysis] = (
     secret_keys.lost_keys,
+    secret_keys.written_once,
     storage.garbage_collection,
     data_settings.postgres_version,
     state.lost_state,

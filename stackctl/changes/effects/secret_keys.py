@@ -9,8 +9,10 @@ from agent_stack.policies.kube.pods.process import Process
 
 from ..edits import Edit
 from ..impact import Effects, data_loss, listing, note
+from ..steps import Action
 
 _GENERATED = "generated"
+_WRITE_ONCE = "agent-stack/write-once"
 
 
 def lost_keys(edit: Edit) -> Effects:
@@ -31,6 +33,20 @@ def lost_keys(edit: Edit) -> Effects:
         )
     elif new and _is_written_once(new) and (added := after.keys() - before.keys()):
         yield note(f"Its Secret is written once, so it will not get {listing(added)}.")
+
+
+def written_once(edit: Edit) -> Effects:
+    """Reports a new value for a Secret that stored data depends on, or the end of that Secret."""
+    if not (edit.old and edit.old.annotations.get(_WRITE_ONCE) == "true"):
+        return
+    keys = {key for field in ("data", "stringData") for key in edit.old[field].mapping()}
+    if edit.action is Action.REPLACE:
+        yield data_loss(
+            f"The value of {listing(keys)} changes, or is encrypted anew, which only a preview can"
+            " tell apart. Whatever was locked with the old value is out of reach with another."
+        )
+    elif edit.destroys:
+        yield data_loss(f"It is deleted, and whatever was locked with {listing(keys)} is lost.")
 
 
 def irreplaceable_keys(external: Resource) -> set[str]:
