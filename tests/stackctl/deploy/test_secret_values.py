@@ -75,7 +75,7 @@ def test_the_values_reach_the_cluster_and_no_file_or_report(sandbox, dev, stackc
     assert sandbox.list("externalsecrets", NAMESPACE) == []
     results = [stackctl(command) for command in ("check", "render", "preview", "doctor")]
     assert [it.returncode for it in results] == [0] * 4
-    assert "No changes" in results[2].stdout
+    assert "no changes" in results[2].stdout
     assert "drift" not in results[3].stdout.lower()
     others = sandbox.kubectl("get", "all,configmaps,events", "-n", NAMESPACE, "-oyaml").stdout
     assert_no_value(*(it.output for it in results), *files_of(dev), others)
@@ -88,7 +88,7 @@ def test_offline_commands_need_no_passphrase_and_see_what_changed(dev, monkeypat
     new_key = dev.folder / "key.yaml"
     new_key.write_text(dev.stack_file.read_text())
     set_secret(dev, PASSWORD, f"{MARK}-new")
-    monkeypatch.delenv("PULUMI_CONFIG_PASSPHRASE")
+    monkeypatch.delenv("PULUMI_CONFIG_PASSPHRASE_FILE")
     monkeypatch.setenv("PATH", "")
 
     assert main(["diff", str(old), str(new_key)]) == 0
@@ -112,7 +112,7 @@ def test_a_new_database_password_is_reported_and_refused(sandbox, dev, stackctl)
 
 def test_the_same_password_encrypted_anew_is_no_change(dev, stackctl):
     set_secret(dev, PASSWORD, VALUES[PASSWORD])
-    assert "No changes" in stackctl("preview").stdout
+    assert "no changes" in stackctl("preview").stdout
 
 
 def test_a_new_api_key_reaches_a_new_pod(sandbox, deployed, stackctl, monkeypatch):
