@@ -37,7 +37,7 @@ _NAMESPACED = (
 
 def _checked(obj: Manifest) -> Manifest:
     """Returns the manifest with a Secret's values wrapped, or fails with all that is wrong."""
-    obj = _without_nulls(obj)
+    obj = dict(_without_nulls(obj))
     refuse(_identity_problems(obj))
     secret = {it: obj.pop(it) for it in SECRET_FIELDS if it in obj and _is_secret(obj)}
     problems = [*_unwanted(obj), *_malformed(obj)]

@@ -1,7 +1,7 @@
 """Turns the engine's operations in a preview into the steps that a review takes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from agent_stack.policies.kube import Resource
@@ -12,18 +12,35 @@ from ..changes.replacement import replacing_fields
 from ..project.engine.events import Operation, Transcript
 from ..project.resources import PulumiResource
 from ..project.state import State
+from .refusals import is_protection
+from .secret_steps import EVERY_KEY, can_stand_in, with_values
 
 
 def steps_of(
     transcript: Transcript, rendered: Sequence[PulumiResource], state: State | None
 ) -> list[Step]:
     """Returns the steps. If the preview broke off, the rest are predicted from `state`."""
-    operations = transcript.registered.values()
+    secrets = {it.urn: it for it in rendered if can_stand_in(it)}
+
+    def filled(resource: PulumiResource, differences: Mapping[str, str]) -> PulumiResource:
+        secret = secrets.get(resource.urn)
+        return with_values(resource, secret, differences) if secret else resource
+
+    operations = [
+        it._replace(
+            old=it.old and filled(it.old, it.differences), new=it.new and filled(it.new, {})
+        )
+        for it in transcript.registered.values()
+    ]
     # The engine reports a protected resource as an error, so one that it removes is not protected.
     old = [replace(it, protect=False) for it in transcript.removed]
     new = [it.new for it in operations if it.new and not it.old]
     if state is not None:
-        old += _unreached(state, transcript)
+        refused = {urn for urn, text in transcript.errors if is_protection(text)}
+        old += [
+            filled(it, EVERY_KEY if it.urn in refused else {})
+            for it in _unreached(state, transcript)
+        ]
         new += [it for it in rendered if it.urn not in transcript.registered]
     return [
         *(_step_of(it, it.old, it.new) for it in operations if it.old and it.new),
@@ -38,7 +55,7 @@ def _step_of(operation: Operation, old: PulumiResource, new: PulumiResource) -> 
     if operation.op == "replace":
         return Step(old.manifest, new.manifest, Action.REPLACE, _replaced_on(operation, old))
     notes: tuple[Effect, ...] = ()
-    if old.manifest == new.manifest:  # As for a Secret, whose values the engine has hidden.
+    if old.manifest == new.manifest:  # As for a secret value, which the engine has hidden.
         paths = listing(operation.differences) or "it"
         notes = (note(f"Pulumi updates {paths}."),)
     return Step(old.manifest, new.manifest, Action.UPDATE, notes=notes)
@@ -49,6 +66,8 @@ def _replaced_on(operation: Operation, old: PulumiResource) -> tuple[str, ...]:
     paths = tuple(path for path, kind in operation.differences.items() if kind.endswith("replace"))
     known = replacing_fields(Resource(old.manifest), {})
     fields = {it for it in known for path in paths if re.match(rf"{re.escape(it)}\b", path)}
+    if "stringData" in old.manifest and "data" not in old.manifest and "data" in fields:
+        fields = fields - {"data"} | {"stringData"}  # The provider has turned one into the other.
     return tuple(sorted(fields)) or paths
 
 

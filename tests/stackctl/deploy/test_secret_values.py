@@ -40,6 +40,10 @@ def assert_no_value(*texts):
     assert not [form for form in (MARK, encoded) for text in texts if form in text]
 
 
+def tokens(report):
+    return [line for line in report.splitlines() if line.startswith("Accept: ")]
+
+
 def live(sandbox, name, key):
     return base64.b64decode(sandbox.get("secret", name, NAMESPACE)["data"][key]).decode()
 
@@ -99,11 +103,16 @@ def test_offline_commands_need_no_passphrase_and_see_what_changed(dev, monkeypat
     assert "It is protected" in report
 
 
-def test_a_new_database_password_is_reported_and_refused(sandbox, dev, stackctl):
+def test_a_new_database_password_is_reported_and_refused(sandbox, dev, stackctl, capfd):
+    old = dev.folder / "old.yaml"
+    old.write_text(dev.stack_file.read_text())
     set_secret(dev, PASSWORD, f"{MARK}-new")
+    main(["diff", str(old), str(dev.stack_file)])
+    offline = capfd.readouterr().out
     ours, plain = stackctl("up", "--yes"), dev.up(check=False)
     assert ours.returncode == 1
     assert "data-loss: Secret secret-values/paperclip-db-postgresql-values" in ours.stdout
+    assert tokens(ours.stdout) == tokens(offline) != []
     assert plain.returncode != 0
     assert "protect" in plain.output
     assert live(sandbox, "paperclip-db-postgresql-values", "password") == VALUES[PASSWORD]
@@ -124,6 +133,8 @@ def test_a_new_api_key_reaches_a_new_pod(sandbox, deployed, stackctl, monkeypatc
     set_secret(deployed, API_KEY, f"{MARK}-new")
     result = stackctl("up", "--yes")
     assert result.returncode == 0, result.output
+    assert "The change reaches Deployment paperclip with its new pods" in result.stdout
+    assert "could not be reviewed" not in result.stdout
     assert live(sandbox, "paperclip-agents-values", "ANTHROPIC_API_KEY") == f"{MARK}-new"
     assert len(pods() - before) == 1
     assert_no_value(result.output, *files_of(deployed))
