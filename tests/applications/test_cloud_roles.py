@@ -54,10 +54,10 @@ def role(tmp_path):
 
 
 def test_a_backup_is_saved_and_restored_with_a_role(tmp_path, store, role):
-    keyless = {"accessKeyId": None, "secretAccessKey": None, "serviceAccount": {}}
-    instance = Instance(tmp_path, store, new_bucket(store), backup=keyless)
+    instance = Instance(tmp_path, store, new_bucket(store), backup={"serviceAccount": {}})
     assert "AWS_ACCESS_KEY_ID" not in str(instance.rendered.objects)
-    with instance.database():
+    with instance.database() as database:
+        database.sql("CREATE TABLE notes (body text)")
         (instance.volume / "note").write_text("saved")
         point = instance.save(**role.env)
         (instance.volume / "note").write_text("changed")
@@ -69,7 +69,8 @@ def test_a_backup_is_saved_and_restored_with_a_role(tmp_path, store, role):
 def test_an_upload_is_stored_with_the_servers_role(tmp_path, store, role):
     bucket = new_bucket(store)
     uploads = {"bucket": bucket, "endpoint": store.endpoint}
-    rendered = render_minimal(paperclip={"serviceAccount": {}, "uploads": uploads, "env": role.env})
+    settings = {"serviceAccount": {}, "uploads": uploads, "route": {"host": "a.example.test"}}
+    rendered = render_minimal(paperclip=settings | {"env": role.env})
     node = new_node(tmp_path, rendered)
     with Postgres(node) as database, Paperclip(node) as paperclip:
         database.start()

@@ -17,6 +17,8 @@ PASSWORD = "opens-the-backups"
 def backup_settings(store, bucket, **more):
     keys = ("password", "accessKeyId", "secretAccessKey")
     given = {key: {"existing": "backup"} for key in keys}
+    if "serviceAccount" in more:
+        given = {"password": given["password"]}
     return {"endpoint": store.endpoint, "bucket": bucket, **given, **more}
 
 
