@@ -137,6 +137,8 @@ def _compose(file: Path) -> list[yaml.Node]:
         # libyaml's problems are fixed phrases, but the composer's quote an anchor's name.
         is_about_anchors = isinstance(error, ComposerError)
         cause = "an alias needs exactly one anchor" if is_about_anchors else error.problem
+        if "cannot start any token" in str(cause):
+            cause = f"{cause}; indent with spaces, and quote text that starts with @ or `"
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise Unreadable(f"not valid YAML: {cause}", line) from None
     except yaml.YAMLError:

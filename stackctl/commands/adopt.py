@@ -60,7 +60,8 @@ def run(args: argparse.Namespace) -> int:
     consent = Consent(frozenset(args.retire), args.migrate is not None, tokens)
     config = load_policy(args).for_pulumi()
     stack = LiveStack.open(args)
-    engine = Engine(stack.rendering.stack_file, stack.rendering.stack_file.full_name)
+    file = stack.rendering.stack_file
+    engine = Engine(file, file.full_name, file.engine_variables)
     state = engine.state()
     survey = take_survey(stack, state)
     if not survey.present:

@@ -85,10 +85,9 @@ def open_session(args: argparse.Namespace) -> Iterator[Session]:
     # With no cluster, the provider only warns, and Pulumi previews what the state remembers.
     stack.cluster.read("version")
     file = stack.rendering.stack_file
-    pulumi = Pulumi(file, file.full_name)
-    variables = pack_variables(args.policy_config) | file.engine_variables
+    pulumi = Pulumi(file, file.full_name, file.engine_variables)
     try:
-        with open_planned_update(pulumi, arguments, variables) as engine:
+        with open_planned_update(pulumi, arguments, pack_variables(args.policy_config)) as engine:
             yield Session(stack, engine, config, accepted, args.format)
     except Cancelled as cancelled:
         raise Stopped("cancelled", cancelled.exit_status) from None

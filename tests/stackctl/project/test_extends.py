@@ -166,6 +166,7 @@ BOMB = "config:\n  a0: &a0 [x, x]\n" + "".join(
         (SHARED + "    volume: {}\n", "shared.yaml:6: this key is written twice"),
         (SHARED + "  backup:\n", "shared.yaml:6: backup: has nothing after it"),
         (SHARED + "\tx: 1\n", "shared.yaml:6: not valid YAML"),
+        (SHARED.replace("  ", "\t"), "indent with spaces"),
         (SHARED + "---\nconfig: {}\n", "shared.yaml:7: a second document would be ignored"),
         ("cluster: {context: a}\n", "shared.yaml:1: is not in stack-file format"),
         (SHARED + "  extends: shared.yaml\n", "shared.yaml:6: shared.yaml is in this chain"),
