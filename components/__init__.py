@@ -9,10 +9,10 @@ from .external_secret import ExternalSecret, ExternalSecretSettings
 from .ip_pool import AddressBlock, IpPool, IpPoolSettings, L2Policy
 from .monitoring import Monitoring, MonitoringSettings
 from .network import Access, NetworkPolicies, NetworkPolicySettings, Peer
-from .paperclip import LitellmAgents, Paperclip, PaperclipSettings, UploadStorage
+from .paperclip import LitellmAgents, Paperclip, PaperclipSettings, PublicWebhooks, UploadStorage
 from .pod import Pod
 from .postgres import ExternalDatabase, Postgres, PostgresSettings
-from .route import Backend, Route, RouteSettings
+from .route import Backend, Bypass, Route, RouteSettings
 from .ruflo import Ruflo, RufloLlm, RufloSettings
 from .scheduling import Amounts, Placement, Resources, Toleration
 from .secret_references import IssuedSecret, SecretSource, SecretVariables, StoreEntry
@@ -34,6 +34,7 @@ __all__ = [
     "Backend",
     "Backup",
     "BackupSettings",
+    "Bypass",
     "Cluster",
     "Component",
     "Conventions",
@@ -65,6 +66,7 @@ __all__ = [
     "Pod",
     "Postgres",
     "PostgresSettings",
+    "PublicWebhooks",
     "Resources",
     "Retention",
     "Route",

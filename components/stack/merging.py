@@ -23,7 +23,6 @@ from .settings import StackSettings
 _CHOICES: dict[type[Settings], dict[str, tuple[str, ...]]] = {
     SecretReference: {
         "value": (),
-        "values": (),
         "generate": (),
         "authorized": (),
         "store": ("property",),

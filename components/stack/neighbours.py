@@ -12,6 +12,7 @@ import pulumi
 from ..core.outputs import derive
 from ..core.problems import InvalidSetting, KeyPath, raise_if_any
 from ..ip_pool import IpPoolSettings
+from .documents import as_pulumi_reads
 from .files import stack_files, written_settings
 from .inheritance import only_shared, with_inherited
 from .repositories import password_mismatch
@@ -91,7 +92,7 @@ def _read(file: Path, project_folder: Path) -> StackSettings | None:
     ours."""
     try:
         shared = shared_files(file, project_folder, pulumi.get_project())
-        raw = with_inherited(written_settings(file, project_folder), shared)
+        raw = with_inherited(as_pulumi_reads(written_settings(file, project_folder)), shared)
         return StackSettings.model_validate(raw, by_name=False) if raw else None
     except Exception:  # Whatever the cause, `stackctl check` explains it, and quotes no secret.
         pulumi.log.warn(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..core.outputs import if_plain
 from ..core.problems import InvalidSetting, KeyPath
+from ..objects import identity_of
 from ..paperclip import PaperclipSettings
 from ..route import RouteSettings
 from ..ruflo import RufloSettings
@@ -31,6 +32,9 @@ def reservations_of(settings: StackSettings) -> Iterator[Reservation]:
     for name, application in (("paperclip", settings.paperclip), ("ruflo", settings.ruflo)):
         if application:
             yield from _of_application(name, application, settings.routing or Routing())
+    for index, obj in enumerate(settings.objects):
+        what = f"create the {identity_of(obj).replace('Namespace ', 'namespace ')}"
+        yield Reservation(what, ("objects", index), "keep it in one of them")
     if (store := settings.secret_store) and store.is_managed:
         yield Reservation(
             f"manage the store {store.name}", ("secretStore", "manage"), _LEAVE_TO_ONE

@@ -22,8 +22,8 @@ from .spelling import is_changed
 
 _NOT_IN_THE_FILE = (
     "holds a `secure` value, and is not as it is written in the stack's own Pulumi.NAME.yaml, so "
-    "nothing shows which of its values are secret. Keep the stack file where Pulumi finds it by "
-    "the stack's name, and set this key there alone"
+    "nothing shows which of its values are secret. With `pulumi --config-file FILE`, also set "
+    "AGENT_STACK_FILE=FILE"
 )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from agent_stack.policies.kube import Manifest, name_of, namespace_of
+from agent_stack.policies.kube import Manifest, ObjectName, name_of, namespace_of
 
 from ..errors import BadInput
 from .kube_context import cluster_key, kube_context
@@ -50,11 +50,16 @@ class Rendering:
         return cluster_key(self.stack_file.config_of("kubernetes"))
 
     def place_of(self, resource: PulumiResource) -> tuple[str, int]:
-        """Returns the file and line of the object's patch, else of the object's section."""
+        """Returns the file and line of the object's patch, else of its entry or its section."""
         obj = resource.manifest
         target, patches = f"{obj['kind']}/{name_of(obj)}", self.stack_file.settings.get("patches")
         if isinstance(patches, dict) and target in patches:
             return self.stack_file.place_of(["patches", target])
+        match self.stack_file.settings:
+            case {"objects": list(listed)} if resource.section == "objects":
+                names = [ObjectName.of(each) for each in listed]
+                if (name := ObjectName.of(obj)) in names:
+                    return self.stack_file.place_of(["objects", names.index(name)])
         return self.stack_file.place_of([resource.section])
 
 

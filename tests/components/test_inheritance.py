@@ -36,6 +36,8 @@ def nested(path, value):
          {"existing": "a"}),
         ("paperclip.secrets.agents", {"store": {"A": "K"}, "required": True}, {"existing": "a"},
          {"required": True, "existing": "a"}),
+        ("paperclip.secrets.agents", {"store": {"A": "K"}}, {"values": {"B": SECURE}},
+         {"store": {"A": "K"}, "values": {"B": SECURE}}),
         ("paperclip.secrets.agents.store", {"A": "K"}, {"B": "L"}, {"A": "K", "B": "L"}),
         ("paperclip.database", {"volume": {"size": "9Gi"}}, {"external": {"secret": "a"}},
          {"external": {"secret": "a"}}),

@@ -1,10 +1,14 @@
 """`objects`: manifests that are deployed with a stack as they are written."""
 
+import json
+import shutil
+from pathlib import Path
+
 import pytest
 
 from agent_stack import components as c
 from stackctl.cli import main
-from tests.support.stacks import render_minimal, write_stack
+from tests.support.stacks import ROOT, render_minimal, write_stack
 
 
 def obj(api_version, kind, name="a", namespace="paperclip-system", **body):
@@ -102,3 +106,20 @@ def test_the_policies_and_diff_see_the_objects(tmp_path, capsys):
     assert "floating-image-tag" in capsys.readouterr().out
     assert main(["diff", old, new]) == 1
     assert "data-loss: PersistentVolumeClaim tools/a" in capsys.readouterr().out
+
+
+def test_a_finding_points_at_the_objects_own_entry(tmp_path, capsys):
+    floating = obj("v1", "Pod", spec={"containers": [{"name": "a", "image": "busybox:latest"}]})
+    file = stack(tmp_path, "a", CLAIM, floating)
+    main(["check", "--config", file, "--format", "json"])
+    (line,) = {it["line"] for it in json.loads(capsys.readouterr().out)["findings"]}
+    assert Path(file).read_text().splitlines()[line].strip() == "kind: Pod"
+
+
+def test_two_stacks_on_one_cluster_cannot_list_the_same_object(tmp_path, capsys):
+    service = obj("v1", "Service", spec={"ports": [{"port": 80}]})
+    for name in ("Pulumi.yaml", "__main__.py"):
+        shutil.copy(ROOT / "examples" / "eks" / name, tmp_path)
+    stack(tmp_path, "other", service)
+    assert main(["check", "--config", stack(tmp_path, "own", NAMESPACE, service)]) == 2
+    assert "both create the Service paperclip-system/a" in capsys.readouterr().err
