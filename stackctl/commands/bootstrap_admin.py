@@ -13,6 +13,8 @@ from ..live.sign_up import PROBE, read_probe
 from ..project.arguments import add_stack_arguments
 from ..terminal import printable, progress
 
+_PROBE_SECONDS = 60
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
@@ -47,10 +49,12 @@ def run(args: argparse.Namespace) -> int:
     if args.teammate or args.reset_password:
         _change_account(paperclip, args)
         return 0
-    status = read_probe(paperclip.run(*PROBE))
+    status = read_probe(paperclip.run(*PROBE, seconds=_PROBE_SECONDS))
     # An invite harms nothing, so it is also the choice when the server's answer is not understood.
     if (not status or status.is_open) and not (args.email or args.password_stdin):
         _invite(paperclip)
+        if not status:
+            progress("Paperclip did not say whether sign-up is open. If it is closed, use --email.")
     elif status and status.has_admin:
         raise Failure(accounts.HAS_ADMIN)
     else:

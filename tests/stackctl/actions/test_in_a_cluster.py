@@ -229,6 +229,7 @@ def test_bootstrap_admin_prints_the_invite_alone(stackctl, kubelet):
     kubelet.on_exec = lambda call: (0, said if call.container == "paperclip" else "", "")
     result = stackctl("bootstrap-admin")
     assert (result.returncode, result.stdout) == (0, "https://example.test/invite/pcp_1\n")
+    assert "did not say whether sign-up is open" in result.stderr
 
 
 def test_bootstrap_admin_lists_the_choices_for_a_wrong_app(stackctl):

@@ -259,6 +259,13 @@ def test_ruflo_restarting_itself_for_the_model_list_is_no_crash(fleet):
     assert summaries(settled((), site, time.monotonic() + 30), site) == []
 
 
+def test_no_agent_run_yet_and_an_unknown_answer_about_sign_up_give_no_verdict(fleet, monkeypatch):
+    site = fleet.healthy
+    monkeypatch.setitem(site.containers.rows, "postgresql", "")
+    monkeypatch.setitem(site.containers.sign_up, "refusal", "A_NEW_CODE")
+    assert not {"agent-runs", "sign-up"} & {it.id for it in diagnose(site.rendering, fleet.cluster)}
+
+
 def test_a_backup_that_succeeded_since_is_fine(fleet):
     site = fleet.sites["backup_failed_once",]
     site.set_status(site.rendered("CronJob/ruflo-backup"), lastSuccessfulTime=ago(seconds=0))
