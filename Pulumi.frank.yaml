@@ -24,7 +24,7 @@ config:
       host: paperclip.cluster.derio.net
     trustProxy: [loopback, 10.244.0.0/16]
     authSecret: {store: PAPERCLIP_AUTH_SECRET}
-    secrets:
+    secrets: # Claude agents do not inherit these two: see docs/agent-keys.md.
       brave:
         store: {BRAVE_API_KEY: BRAVE_SEARCH_KEY_PAPERCLIP}
       resend:

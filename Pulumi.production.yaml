@@ -27,6 +27,7 @@ config:
       accessKeyId: {store: UPLOADS_ACCESS_KEY_ID}
       secretAccessKey: {store: UPLOADS_SECRET_ACCESS_KEY}
     secrets:
+      # Claude agents do not inherit this one: see docs/agent-keys.md.
       brave: {store: {BRAVE_API_KEY: BRAVE_API_KEY}}
 
   agent-stack:ruflo:

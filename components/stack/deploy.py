@@ -106,7 +106,9 @@ def _next_step(application: Paperclip | Ruflo, url: str, kubectl: str) -> str:
     if application.suspended:
         return f"{name} is suspended and keeps its data: remove {name}.suspend to start it."
     step = f"Open {url} to chat."
-    if isinstance(application, Paperclip):
+    if isinstance(application, Paperclip) and application.settings.sign_up == "closed":
+        step = f"Make the first account with `stackctl bootstrap-admin`, and sign in at {url}."
+    elif isinstance(application, Paperclip):
         step = f"Open {url}, sign up and claim the instance: the first to claim is admin."
     if not url.startswith("http://localhost:"):
         return step

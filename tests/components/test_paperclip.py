@@ -140,3 +140,13 @@ def test_a_tool_signing_secret_that_the_stack_supplies_is_kept():
 def test_the_tool_signing_secret_is_never_an_unexpanded_name():
     removed = {"name": "PAPERCLIP_AGENT_JWT_SECRET", "$patch": "delete"}
     assert TOOL_SECRET not in server_variables([removed])
+
+
+@pytest.mark.parametrize(
+    ("sign_up", "is_closed"), [("closed", True), ("open", False), (None, False)]
+)
+def test_closed_sign_up_reaches_the_server_and_changes_the_next_step(sign_up, is_closed):
+    rendered = render_minimal(paperclip={"signUp": sign_up})
+    variables = rendered["ConfigMap/paperclip-config"]["data"]
+    assert variables.get("PAPERCLIP_AUTH_DISABLE_SIGN_UP") == ("true" if is_closed else None)
+    assert ("bootstrap-admin" in rendered.outputs["nextStep"]) == is_closed
