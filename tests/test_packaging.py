@@ -151,7 +151,7 @@ def installed(request, repository, tmp_path):
     programs = install(tmp_path / "venv", f"git+{repository.as_uri()}") / "bin"
     # Only this one has uv, so the other shows that pip alone will do.
     (programs / "uv").symlink_to(Path(sys.executable).with_name("uv"))
-    return programs, f"agent-stack @ git+{repository.as_uri()}@{head}"
+    return programs, f"git+{repository.as_uri()}@{head}#egg=agent-stack"
 
 
 def test_a_project_from_init_is_checked_reviewed_examined_and_upgraded(
@@ -191,7 +191,7 @@ def test_a_project_from_init_is_checked_reviewed_examined_and_upgraded(
     run(["git", "clone", repository, newer], None)
     defaults = newer / "components/paperclip/settings.py"
     defaults.write_text(re.sub(r"paperclip:sha-\w+", "paperclip:sha-1234567", defaults.read_text()))
-    requirements.write_text(f"agent-stack @ git+{newer.as_uri()}@{commit(newer)}\n")
+    requirements.write_text(f"git+{newer.as_uri()}@{commit(newer)}#egg=agent-stack\n")
     upgraded = offline("render")
     assert "Installing requirements.txt" in upgraded.stderr
     assert "paperclip:sha-1234567" in upgraded.stdout

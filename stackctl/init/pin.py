@@ -19,7 +19,7 @@ from ..terminal import progress
 
 PACKAGE = "agent-stack"
 _HEADER = "# To upgrade, change this line. The next stackctl command installs it.\n"
-_PINNED = re.compile(r"^[^#\n]*agent[-_]stack", re.MULTILINE | re.IGNORECASE)
+_PINNED = re.compile(r"^(?![ \t]*#).*agent[-_]stack", re.MULTILINE | re.IGNORECASE)
 
 
 class Pin(NamedTuple):
@@ -73,6 +73,8 @@ def pin_of(origin: dict[str, Any]) -> Pin | None:
 
 
 def _remote(url: str, fragments: list[str]) -> Pin:
+    if "+file://" in url:  # Older pip refuses `name @ URL` for a URL with no host.
+        return Pin(f"{url}#{'&'.join([f'egg={PACKAGE}', *fragments])}", {})
     return Pin(f"{PACKAGE} @ {url}#{'&'.join(fragments)}".removesuffix("#"), {})
 
 

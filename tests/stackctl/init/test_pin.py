@@ -13,12 +13,16 @@ WHEEL = "agent_stack-0.2.0-py3-none-any.whl"
         ("https://me:token@git.example.test:8443/a.git", "https://git.example.test:8443/a.git"),
         ("https://token@git.example.test/a.git?private_token=b", "https://git.example.test/a.git"),
         ("ssh://git:password@git.example.test/a.git", "ssh://git@git.example.test/a.git"),
-        ("file:///srv/a", "file:///srv/a"),
     ],
 )
 def test_a_git_url_is_pinned_to_its_commit_and_loses_its_credentials(url, pinned):
     vcs = {"vcs": "git", "commit_id": COMMIT, "requested_revision": "main"}
     assert pin_of({"url": url, "vcs_info": vcs}) == (f"agent-stack @ git+{pinned}@{COMMIT}", {})
+
+
+def test_a_repository_on_this_machine_is_named_in_the_form_that_older_pip_takes():
+    origin = {"url": "file:///srv/a", "vcs_info": {"vcs": "git", "commit_id": COMMIT}}
+    assert pin_of(origin).line == f"git+file:///srv/a@{COMMIT}#egg=agent-stack"
 
 
 def test_a_download_is_pinned_to_its_digest():
