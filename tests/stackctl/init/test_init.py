@@ -126,6 +126,15 @@ def test_a_run_that_is_killed_after_each_step_goes_on_and_keeps_every_key(user, 
     assert [len(it) for it in decrypted_keys()] == [64] * len(KEYS)
 
 
+@pytest.mark.parametrize("user", [CURRENT_PULUMI, OLDEST_PULUMI], indirect=True, ids=["new", "old"])
+def test_a_project_that_meets_an_empty_backend_keeps_its_keys(user, tmp_path):
+    assert main(INIT) == 0
+    keys = decrypted_keys()
+    shutil.rmtree(tmp_path / "state/.pulumi")
+    assert main(INIT) == 0
+    assert decrypted_keys() == keys
+
+
 def test_a_stack_of_another_folder_is_not_taken_over(user, tmp_path, capsys):
     assert main(INIT) == 0
     installed(tmp_path / "other/desk")
