@@ -195,6 +195,8 @@ def test_a_project_from_init_is_checked_reviewed_examined_and_upgraded(
     upgraded = offline("render")
     assert "Installing requirements.txt" in upgraded.stderr
     assert "paperclip:sha-1234567" in upgraded.stdout
+    reviewed = offline("diff", "--base", "main").stdout
+    assert re.search(r"- containers.*paperclip:sha-\w+\n.*\+ containers.*sha-1234567", reviewed)
     assert "Installing" not in offline("--version").stderr
 
 

@@ -9,9 +9,10 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any
 
-from ..errors import BadInput, BrokenOldSide
+from ..errors import BrokenOldSide, Failure
 from ..project.rendering import Rendering, render
 from ..project.stack_files import StackFile
+from ..project.virtualenv import install_former_version
 
 _COSTLY_IMPORTS = ("pulumi_kubernetes.core.v1", "pydantic.main")
 
@@ -35,7 +36,7 @@ def render_both(
             return Rendering(old, *pending.result()), rendered
         except BrokenProcessPool:
             raise BrokenOldSide(f"{old.path}: the old program ended its process") from None
-        except BadInput as error:
+        except Failure as error:
             raise BrokenOldSide(str(error)) from None
 
 
@@ -43,8 +44,11 @@ def _render_old(stack_file: StackFile, moved: tuple[Path, Path] | None) -> tuple
     """Renders with the old code, and returns the fields of the `Rendering` that can be pickled."""
     folders = [stack_file.project_folder] if stack_file.project_folder else []
     if moved:
-        # An editable install puts today's code on the path.
         repository, tree = moved
+        if (old := stack_file.project_folder) and old.is_relative_to(tree):
+            former = install_former_version(old, repository / old.relative_to(tree))
+            folders += [former] if former else []
+        # An editable install puts today's code on the path.
         entries = (Path(entry).resolve() for entry in sys.path)
         folders += [
             tree / it.relative_to(repository) for it in entries if it.is_relative_to(repository)

@@ -4,7 +4,6 @@ The package is on no index. A bare name would install whatever a stranger publis
 """
 
 import json
-import re
 import tempfile
 from importlib.metadata import distribution
 from pathlib import Path
@@ -14,12 +13,11 @@ from urllib.request import url2pathname
 
 from ..errors import BadInput
 from ..project.layout import REQUIREMENTS, VENDOR
-from ..project.virtualenv import build_wheel
+from ..project.virtualenv import build_wheel, pinned_line
 from ..terminal import progress
 
 PACKAGE = "agent-stack"
 _HEADER = "# To upgrade, change this line. The next stackctl command installs it.\n"
-_PINNED = re.compile(r"^(?![ \t]*#).*agent[-_]stack", re.MULTILINE | re.IGNORECASE)
 
 
 class Pin(NamedTuple):
@@ -39,7 +37,7 @@ def is_pinned(folder: Path) -> bool:
     """Whether the project has its requirement. Raises if its requirements lack this package."""
     if not (file := folder / REQUIREMENTS).is_file():
         return False
-    if not _PINNED.search(file.read_text(errors="replace")):
+    if not pinned_line(folder):
         raise BadInput(f"{file} exists, and does not name {PACKAGE}. {_by_hand(folder)}")
     return True
 

@@ -8,9 +8,11 @@ import fcntl
 import hashlib
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +22,7 @@ from ..terminal import progress
 from .layout import INSTALLED, REQUIREMENTS, SCHEMA, VENDOR, VIRTUALENV
 
 _LINES_SHOWN = 15
+_PINNED = re.compile(r"^(?![ \t]*#).*agent[-_]stack.*", re.MULTILINE | re.IGNORECASE)
 # Not `-m stackctl`, which would find the install unfinished and start another.
 _PRINT_SCHEMA = "from stackctl.cli import main; raise SystemExit(main(['schema']))"
 
@@ -46,11 +49,36 @@ def install(project: Path) -> bool:
 
 def build_wheel(source: Path, folder: Path) -> Path:
     """Builds a wheel of a checkout in an empty folder, and returns its path."""
-    python = sys.executable
-    if not importlib.util.find_spec("pip"):  # `uv tool install` leaves it out.
-        python = _create(folder)
-    _pip(python, "wheel", "--no-deps", str(source), folder=folder)
+    _pip(_python_with_pip(folder), "wheel", "--no-deps", str(source), folder=folder)
     return next(folder.glob("*.whl"))
+
+
+def pinned_line(project: Path) -> str | None:
+    """Returns the line of the project's requirements that names this package, if there is one."""
+    file = project / REQUIREMENTS
+    found = _PINNED.search(file.read_text(errors="replace")) if file.is_file() else None
+    return found[0].strip() if found else None
+
+
+def install_former_version(old: Path, new: Path) -> Path | None:
+    """Installs the agent-stack that a temporary copy of an old commit pins, if it is another.
+
+    It returns the folder to import that version from.
+    """
+    line = pinned_line(old)
+    if not line or (line, _digests(old)) == (pinned_line(new), _digests(new)):
+        return None
+    progress("The base pins another agent-stack. Installing it, to render the old side.")
+    folder = Path(tempfile.mkdtemp(dir=old))
+    (folder / REQUIREMENTS).write_text(line)
+    options = ("--no-deps", f"--target={folder}/packages", f"--requirement={folder / REQUIREMENTS}")
+    _pip(_python_with_pip(folder), "install", *options, folder=old)
+    return folder / "packages"
+
+
+def _python_with_pip(scratch: Path) -> str:
+    """Returns this Python, or a new virtualenv's if it lacks pip, as after `uv tool install`."""
+    return sys.executable if importlib.util.find_spec("pip") else _create(scratch)
 
 
 def _install(project: Path) -> None:
@@ -125,9 +153,12 @@ def _runs_in(project: Path) -> bool:
 
 def _wanted(project: Path) -> bytes:
     """Returns the requirements, and a digest of each wheel, since a new one may keep its name."""
+    return (project / REQUIREMENTS).read_bytes() + _digests(project).encode()
+
+
+def _digests(project: Path) -> str:
     wheels = sorted((project / VENDOR).glob("*.whl"))
-    digests = (f"# {hashlib.sha256(it.read_bytes()).hexdigest()}\n" for it in wheels)
-    return (project / REQUIREMENTS).read_bytes() + "".join(digests).encode()
+    return "".join(f"# {hashlib.sha256(it.read_bytes()).hexdigest()}\n" for it in wheels)
 
 
 def _is_current(project: Path) -> bool:
