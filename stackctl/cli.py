@@ -27,7 +27,7 @@ _GROUPS = {
         "preview": "say what a deploy would do to the cluster, drift included",
         "up": "preview, back up and deploy a stack, with the policies attached",
         "adopt": "take over objects that already run, such as Argo CD's",
-        "bootstrap-admin": "print the invite for Paperclip's first admin",
+        "bootstrap-admin": "let in Paperclip's first admin, or a teammate",
     },
     "operate": {
         "doctor": "find the root cause of what is wrong with a deployed stack",

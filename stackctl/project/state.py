@@ -69,7 +69,7 @@ def read_state(stack_file: StackFile) -> State | None:
         return None
     try:
         done = subprocess.run(
-            ["pulumi", "stack", "export", "--stack", stack_file.name, "--non-interactive"],
+            ["pulumi", "stack", "export", "--stack", stack_file.full_name, "--non-interactive"],
             cwd=stack_file.project_folder,
             env=os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"},
             stdin=subprocess.DEVNULL,

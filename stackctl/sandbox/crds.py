@@ -47,6 +47,7 @@ KINDS = {
     ),
     "Password": CustomKind("generators.external-secrets.io", ("v1alpha1",)),
     "IngressRoute": CustomKind("traefik.io", ("v1alpha1",)),
+    "Middleware": CustomKind("traefik.io", ("v1alpha1",)),
     "HTTPRoute": CustomKind("gateway.networking.k8s.io"),
     "Gateway": CustomKind("gateway.networking.k8s.io"),
     "Issuer": CustomKind("cert-manager.io", columns=_READY),

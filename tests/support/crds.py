@@ -92,7 +92,7 @@ PROJECTS = (
     ApiTypes(
         "v3.6.12",
         ("github.com/traefik/traefik/v3/pkg/provider/kubernetes/crd/traefikio/v1alpha1",),
-        ("ingressroutes.traefik.io",),
+        ("ingressroutes.traefik.io", "middlewares.traefik.io"),
     ),
 )
 
