@@ -21,6 +21,8 @@ from ..postgres.flavours import FLAVOURS
 from ..site import NEEDS_LITELLM
 
 APPLICATIONS = ("paperclip", "ruflo")
+# People choose the keys of these, so one that is called `store` refers to nothing.
+_FREE_FORM = ("env", "values", "annotations", "podAnnotations", "nodeSelector", "affinity")
 
 
 def inconsistencies(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
@@ -50,7 +52,7 @@ def _missing_sections(raw: Mapping[str, Any]) -> Iterator[InvalidSetting]:
 
 
 def _store_references(value: Any, path: KeyPath) -> Iterator[KeyPath]:
-    if isinstance(value, Mapping) and path[-1] not in ("env", "annotations", "nodeSelector"):
+    if isinstance(value, Mapping) and path[-1] not in _FREE_FORM:
         if value.get("store") and path[-1] != "secrets":
             yield path
         else:

@@ -81,7 +81,9 @@ def _with_drift_and_errors(
 def _drift(recorded: PulumiResource, refresh: Operation) -> Effect | None:
     """Returns the drift of one resource since its last deploy, or None if it has none."""
     gone = "Drift: it was deleted outside Pulumi"
-    holds_data = recorded.protect or recorded.manifest["kind"] == kinds.CLAIM
+    kind = recorded.manifest["kind"]
+    # A Secret that Pulumi writes gets its values back from the program.
+    holds_data = kind == kinds.CLAIM or (recorded.protect and kind != kinds.SECRET)
     if refresh.new is None and holds_data:
         return data_loss(f"{gone}, and a deploy does not bring back what it held.")
     if refresh.new is None:

@@ -138,3 +138,17 @@ def test_a_new_api_key_reaches_a_new_pod(sandbox, deployed, stackctl, monkeypatc
     assert live(sandbox, "paperclip-agents-values", "ANTHROPIC_API_KEY") == f"{MARK}-new"
     assert len(pods() - before) == 1
     assert_no_value(result.output, *files_of(deployed))
+
+
+def test_a_deleted_password_is_put_back_by_the_next_deploy(
+    sandbox, deployed, stackctl, monkeypatch
+):
+    deployed.enter(monkeypatch)
+    sandbox.kubectl("delete", "secret", "paperclip-db-postgresql-values", "-n", NAMESPACE)
+    diagnosis = stackctl("doctor")
+    assert diagnosis.returncode == 1
+    assert "stackctl up" in diagnosis.stdout
+    assert "create secret" not in diagnosis.stdout
+    result = stackctl("up", "--yes")
+    assert result.returncode == 0, result.output
+    assert live(sandbox, "paperclip-db-postgresql-values", "password") == VALUES[PASSWORD]
