@@ -147,7 +147,7 @@ def test_a_deleted_password_is_put_back_by_the_next_deploy(
     sandbox.kubectl("delete", "secret", "paperclip-db-postgresql-values", "-n", NAMESPACE)
     diagnosis = stackctl("doctor")
     assert diagnosis.returncode == 1
-    assert "stackctl up" in diagnosis.stdout
+    assert "up --refresh" in diagnosis.stdout
     assert "create secret" not in diagnosis.stdout
     result = stackctl("up", "--yes")
     assert result.returncode == 0, result.output
