@@ -149,6 +149,10 @@ def test_a_deleted_password_is_put_back_by_the_next_deploy(
     assert diagnosis.returncode == 1
     assert "up --refresh" in diagnosis.stdout
     assert "create secret" not in diagnosis.stdout
-    result = stackctl("up", "--yes")
+    # With the old Secret gone, nothing shows that the stack file still has the same password.
+    blocked = stackctl("preview").stdout
+    assert "does not bring back" not in blocked
+    (token,) = tokens(blocked)
+    result = stackctl("up", "--yes", "--accept", token.removeprefix("Accept: "))
     assert result.returncode == 0, result.output
     assert live(sandbox, "paperclip-db-postgresql-values", "password") == VALUES[PASSWORD]
