@@ -63,4 +63,4 @@ def test_the_api_server_admits_the_example_and_the_pack_is_quiet(fresh_sandbox):
     assert "[advisory]" not in output
     (pod,) = cluster.list("pods", "paperclip-system")
     assert pod["spec"]["priority"] == 1000
-    assert cluster.get("secret", "mirror", "paperclip-system")
+    assert cluster.get("externalsecret", "mirror", "paperclip-system")

@@ -25,6 +25,14 @@ _NOT_IN_THE_FILE = (
     "nothing shows which of its values are secret. With `pulumi --config-file FILE`, also set "
     "AGENT_STACK_FILE=FILE"
 )
+_OWN_LIST = ". If the list is in a shared file, first copy all of it into the stack's own"
+# The container's own `env` would override these in a group, or the group would not protect them.
+_OWN_SETTINGS = {
+    ("paperclip", "DATABASE_URL"): ("database", "external"),
+    ("paperclip", "PAPERCLIP_SECRETS_MASTER_KEY"): ("masterKey",),
+    ("paperclip", "PAPERCLIP_AGENT_JWT_SECRET"): ("authSecret",),
+    ("ruflo", "OPENAI_API_KEY"): ("llm", "key"),
+}
 
 
 def with_secret_values(key: str, received: Any, written: Any) -> tuple[Any, list[InvalidSetting]]:
@@ -83,16 +91,19 @@ def with_advice(problem: InvalidSetting) -> InvalidSetting:
 def advice(path: KeyPath) -> str:
     """Returns a sentence that says how to give the secret that was written at this path."""
     place = _place_for(path)
+    if len(path) == 1 and not place:  # As `pulumi config set` writes a key without --path.
+        key = str(path[0])
+        place = _place_for(("paperclip", "env", key) if key.isupper() else tuple(key.split(".")))
     # A ConfigMap has `data` too, and must not be advised to take the value.
     if place and place[::2] != ("objects", "data"):
         *start, last = place
         step = f"[{json.dumps(last)}]" if "." in str(last) else f".{last}"
         command = f"pulumi config set --secret --path {shlex.quote(dotted(tuple(start)) + step)}"
-        return f"Remove it, and run `{command}`"
+        return f"Remove it, and run `{command}`{_OWN_LIST if place[0] == 'objects' else ''}"
     if path[0] in ("patches", "objects"):
         return (
-            "Put it in a Secret under objects, with `pulumi config set --secret --path "
-            "'objects[N].stringData.KEY'`, and refer to that Secret"
+            "Only the stringData of a Secret under objects takes one. Set it there with "
+            "`pulumi config set --secret --path 'objects[N].stringData.KEY'`"
         )
     if path[:2] == ("secretStore", "provider"):
         return "Put it in a Secret, and name that with the provider's secretRef"
@@ -104,6 +115,10 @@ def _place_for(path: KeyPath) -> KeyPath | None:
     if path[0] == "objects":
         # Whether the object is a Secret is checked with the rest of it.
         return path if len(path) == 4 and path[2] in SECRET_FIELDS else None
+    if path[1:2] in (("env",), ("secrets",)) and (
+        own := _OWN_SETTINGS.get((str(path[0]), str(path[-1])))
+    ):
+        return (path[0], *own, "value")
     for length in range(1, len(path) + 1):
         start, rest = path[:length], path[length:]
         model = model_at(StackSettings, start)

@@ -51,6 +51,7 @@ def run(args: argparse.Namespace) -> int:
     if pulumi.stack_file.path.exists():
         stack.refuse_other_settings(pulumi.stack_file, args.context, host)
     else:
+        stack.refuse_a_second_on_the_cluster(folder, args.context)
         progress(f"Reading the cluster {args.context}")
         choices = choose(take_survey(Cluster(args.context)), args.context, host, yes=args.yes)
         _print_choices(choices)
@@ -117,12 +118,18 @@ def _print_summary(folder: Path, pulumi: Pulumi, warnings: list[str]) -> None:
         print("Keep that file safe: it holds the data's keys, encrypted.")
     for warning in warnings:
         print(f"warning: {printable(warning)}")
-    steps = [
-        f"cd {shlex.quote(str(folder.absolute() if str(folder)[0] == '-' else folder))}",
-        f"pulumi config set --secret --path {_API_KEY}",
-        "stackctl up",
-        "stackctl bootstrap-admin",
-    ]
+    print("Messages name pages in docs/. That is the manual, in agent-stack's own repository.")
+    steps = []
+    if folder.resolve() != Path.cwd().resolve():
+        steps.append(
+            f"cd {shlex.quote(str(folder.absolute() if str(folder)[0] == '-' else folder))}"
+        )
+    match StackFile(path, pulumi.stack, folder).settings:
+        case {"paperclip": {"secrets": {"agents": _}}}:
+            pass  # As in a clone, where setting it again would replace the team's key.
+        case _:
+            steps.append(f"pulumi config set --secret --path {_API_KEY}")
+    steps += ["stackctl up", "stackctl bootstrap-admin"]
     if not repository.has_commit(folder):
         steps.append("git add . && git commit -m 'Deploy Paperclip'  # for `stackctl diff --base`")
     print("\nNext:", *steps, sep="\n  ")

@@ -12,12 +12,11 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from ..errors import BadInput
-from ..project.layout import REQUIREMENTS, VENDOR
+from ..project.layout import PIN_HEADER, REQUIREMENTS, VENDOR
 from ..project.virtualenv import build_wheel, pinned_line
 from ..terminal import progress
 
 PACKAGE = "agent-stack"
-_HEADER = "# To upgrade, change this line. The next stackctl command installs it.\n"
 
 
 class Pin(NamedTuple):
@@ -30,7 +29,7 @@ class Pin(NamedTuple):
     @property
     def files(self) -> dict[str, bytes]:
         """The files to write, in an order in which none refers to one that is missing."""
-        return self.vendored | {REQUIREMENTS: f"{_HEADER}{self.line}\n".encode()}
+        return self.vendored | {REQUIREMENTS: f"{PIN_HEADER}{self.line}\n".encode()}
 
 
 def is_pinned(folder: Path) -> bool:

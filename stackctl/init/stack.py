@@ -14,6 +14,7 @@ from ..terminal import printable
 
 # Pulumi also takes organization/stack and organization/project/stack.
 _NAME = re.compile(r"(?:\w[-.\w]*/){0,2}\w[-.\w]{0,99}", re.ASCII)
+_NAMESPACE = "paperclip-system"
 
 
 def stack_name(folder: Path, given: str | None) -> str:
@@ -45,6 +46,20 @@ def refuse_other_settings(stack_file: StackFile, context: str, host: str | None)
                 f"{stack_file.shown} exists, and does not have this host. Set paperclip.route.host"
                 " in it, or add a stack by giving a new name with --stack"
             )
+
+
+def refuse_a_second_on_the_cluster(folder: Path, context: str) -> None:
+    """Raises `BadInput` if a new stack would clash with one of the folder's, which stops both."""
+    for other in stacks_in(folder):
+        match other.settings:
+            case {"cluster": {"context": taken}, "paperclip": dict(own)} if taken == context:
+                if own.get("namespace", _NAMESPACE) == _NAMESPACE:
+                    raise BadInput(
+                        f"{other.shown} already runs Paperclip in {_NAMESPACE} on this cluster."
+                        " For a second one there, copy that file without its `secure` values and"
+                        " its encryptionsalt, with `{}` for each key and another"
+                        " paperclip.namespace and host. Then run this again, to generate its keys"
+                    )
 
 
 def obtain_passphrase(pulumi: Pulumi, backend: str) -> None:

@@ -8,6 +8,8 @@ VIRTUALENV = ".venv"
 SCHEMA = f"{VIRTUALENV}/stack.schema.json"
 INSTALLED = f"{VIRTUALENV}/installed-by-stackctl.txt"
 """A copy of the requirements that were last installed. It is empty until the first install ends."""
+PIN_HEADER = "# To upgrade, change this line. The next stackctl command installs it.\n"
+"""The first line of the requirements. It is committed, so it marks a clone of the project too."""
 
 
 def installed_project() -> Path | None:
@@ -15,6 +17,9 @@ def installed_project() -> Path | None:
     try:
         here = Path.cwd()
         project = next(it for it in (here, *here.parents) if (it / "Pulumi.yaml").is_file())
-        return project if (project / INSTALLED).is_file() else None
+        if (project / INSTALLED).is_file():
+            return project
+        requirements = (project / REQUIREMENTS).read_text(errors="replace")
+        return project if PIN_HEADER in requirements else None
     except (OSError, StopIteration):
         return None

@@ -7,9 +7,13 @@ import re
 import pytest
 
 from tests.support.crds import PROJECTS
-from tests.support.stacks import ROOT, render_minimal, render_stack
+from tests.support.stacks import ROOT, render_minimal, render_settings, render_stack, settings_of
 
 BUILT_IN_GROUPS = {"networking.k8s.io", "rbac.authorization.k8s.io", "storage.k8s.io"}
+USER_HEADER = {
+    "routing": {"traefik": {"signOn": "single-sign-on@file"}},
+    "ruflo": {"userHeader": "X-Email"},
+}
 
 
 def is_custom(api_version):
@@ -25,6 +29,7 @@ def examples():
         render_stack("frank"),
         render_stack("production"),
         render_minimal(paperclip={"route": route}),
+        render_settings(settings_of("production", **USER_HEADER)),
     ]
     objects = [obj for rendered in renders for obj in rendered.objects]
     return {(it["apiVersion"], it["kind"]): it for it in objects if is_custom(it["apiVersion"])}

@@ -123,3 +123,24 @@ def test_two_stacks_on_one_cluster_cannot_list_the_same_object(tmp_path, capsys)
     stack(tmp_path, "other", service)
     assert main(["check", "--config", stack(tmp_path, "own", NAMESPACE, service)]) == 2
     assert "both create the Service paperclip-system/a" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"objects": []}, "it is the pull secret of Deployment paperclip"),
+        ({"paperclip": {"signUp": "open"}}, "can now create an account"),
+    ],
+)
+def test_diff_reports_a_lost_pull_secret_and_opened_sign_up(tmp_path, capsys, change, expected):
+    settings = {
+        "cluster": {"context": "a", "imagePullSecrets": ["a"]},
+        "paperclip": {"signUp": "closed"},
+        "objects": [obj("v1", "Secret", stringData={"a": SECURE})],
+    }
+    old, new = (
+        write_stack(tmp_path / "a.yaml", settings),
+        write_stack(tmp_path / "b.yaml", settings | change),
+    )
+    main(["diff", str(old), str(new)])
+    assert expected in capsys.readouterr().out

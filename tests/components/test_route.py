@@ -26,7 +26,7 @@ LAYOUTS = {
 }
 # Traefik serves nothing until it can list each of these.
 OTHER_KINDS = (
-    *("IngressRouteTCP", "IngressRouteUDP", "Middleware", "MiddlewareTCP", "ServersTransport"),
+    *("IngressRouteTCP", "IngressRouteUDP", "MiddlewareTCP", "ServersTransport"),
     *("ServersTransportTCP", "TLSOption", "TLSStore", "TraefikService"),
 )
 

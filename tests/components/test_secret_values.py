@@ -349,3 +349,19 @@ def test_an_external_databases_url_comes_from_any_source(external, maker, expect
         ]
         assert found and all(each == expected for each in found)
         assert not maker or f"{maker}/{expected['name']}" in rendered.waits_for(target)
+
+
+@pytest.mark.parametrize("entry", ["env", "values"])
+def test_a_variable_with_a_setting_of_its_own_is_sent_there(read, entry):
+    def place(given):
+        variables = {"DATABASE_URL": given}
+        return {"env": variables} if entry == "env" else {"secrets": {"a": {"values": variables}}}
+
+    with pytest.raises(c.SettingsError, match=r"--path paperclip\.database\.external\.value`"):
+        read(place(secure()), place("postgres://db"))
+
+
+@pytest.mark.parametrize("key", ["paperclip.secrets.agents.values.API_KEY", "API_KEY"])
+def test_a_value_that_was_set_without_path_gets_the_right_command(key):
+    _, (problem,) = with_secret_values(key, "hunter2", secure())
+    assert "--path paperclip.secrets.agents.values.API_KEY`" in problem.cause

@@ -43,6 +43,7 @@ OTHERS = {
     "explain": "",
     "schema": "",
     "pack": "pack",
+    "init": "new --context elsewhere",
     "sandbox start": "--stack absent",
     "sandbox stop": "",
     "sandbox env": "",

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
-from agent_stack.policies.kube import ObjectName, Workload, kinds
+from agent_stack.policies.kube import ObjectName, Unreadable, Workload, kinds, once_per_object
 from agent_stack.policies.kube.pods.contents import contents, target_name
 from agent_stack.policies.kube.pods.references import Reference
 
-from ..edits import Edit
+from ..edits import Edit, Side
 from ..impact import Effect, Effects, downtime, listing, note, restart
 from ..steps import Action
 from .rollouts import restarts
@@ -64,8 +65,24 @@ def deleted_while_needed(edit: Edit) -> Effects:
         for workload, references in edit.after.readers(gone).items()
         if not all(reference.optional for reference in references)
     ]
+    if gone.qualified_kind in (kinds.SECRET, kinds.EXTERNAL_SECRET):
+        pulling = _pulling(edit.after).get((gone.namespace, target_name(gone)))
+        if pulling:
+            yield downtime(f"It is deleted, and it is the pull secret of {listing(pulling)}.")
     if needing:
         yield downtime(f"It is deleted, and no new pod of {listing(needing)} can start without it.")
+
+
+@once_per_object
+def _pulling(side: Side) -> dict[tuple[object, str], list[str]]:
+    """Returns the workloads that name each pull secret, by its namespace and name."""
+    pulling: dict[tuple[object, str], list[str]] = defaultdict(list)
+    for workload in side.edits:
+        if isinstance(workload, Workload):
+            with suppress(Unreadable):  # reported on the workload itself
+                for entry in workload.pod["imagePullSecrets"]:
+                    pulling[workload.namespace, entry["name"].text()].append(_label(workload))
+    return pulling
 
 
 def _label(workload: Workload) -> str:

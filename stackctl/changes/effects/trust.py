@@ -79,6 +79,9 @@ def _variables(read: ReadVariable) -> Effects:
     was, now = map(split_list, read("PAPERCLIP_ALLOWED_HOSTNAMES"))
     if any(map(_is_outside_name, set(now) - set(was))):
         yield exposure("Paperclip answers to a new host name.")
+    old, new = read("PAPERCLIP_AUTH_DISABLE_SIGN_UP")
+    if old == "true" != new:
+        yield exposure("Anyone who reaches Paperclip can now create an account.")
     for (name, unsafe), reason in _UNSAFE_VALUES.items():
         old, new = read(name)
         if old != unsafe == new:

@@ -226,3 +226,11 @@ def test_bad_input_is_refused_before_anything_is_written(file, arguments, messag
 def test_a_new_project_gets_the_workflows_that_are_tested_here(name):
     """They are copies, since GitHub follows no link and the package has no .github."""
     assert (TEMPLATES / name).read_text() == (PROJECT / ".github/workflows" / name).read_text()
+
+
+def test_a_second_stack_on_the_cluster_is_refused_before_it_can_block_the_first(user, capsys):
+    assert main(INIT) == 0
+    before = contents()
+    assert main([*INIT, "--stack", "two"]) == 2
+    assert "already runs Paperclip in paperclip-system" in capsys.readouterr().err
+    assert contents() == before

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from stackctl.project.layout import INSTALLED
+from stackctl.project.layout import INSTALLED, PIN_HEADER
 from tests.support.sandbox import run
 
 
@@ -15,6 +15,7 @@ def project(tmp_path):
     python.parent.mkdir(parents=True)
     python.write_text('#!/bin/sh\necho "the project\'s: $*"\nexit 7\n')
     python.chmod(0o755)
+    python.with_name("pip").touch()
     (tmp_path / "Pulumi.yaml").write_text("name: agent-stack\n")
     for name in ("requirements.txt", INSTALLED):
         (tmp_path / name).write_text("./vendor/agent_stack-0-py3-none-any.whl\n")
@@ -55,3 +56,12 @@ def test_a_new_wheel_is_installed_even_if_the_line_stays(project):
     (project / "vendor").mkdir()
     (project / "vendor/agent_stack-0-py3-none-any.whl").write_text("new")
     assert "Installing requirements.txt" in stackctl(project, "up").stderr
+
+
+def test_a_clone_is_known_by_its_requirements_and_gets_pip_and_its_pin(project):
+    (project / INSTALLED).unlink()
+    (project / ".venv/bin/pip").unlink()
+    (project / "requirements.txt").write_text(f"{PIN_HEADER}./vendor/new.whl\n")
+    said = stackctl(project, "check").stderr
+    assert "Installing requirements.txt" in said
+    assert "the project's: -m ensurepip" in said
