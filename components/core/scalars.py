@@ -125,8 +125,8 @@ def check_network(value: str) -> str:
 
 def _check_store_key(key: str) -> str:
     """Refuses what `openssl rand` prints: it would be a valid name, but is surely a value."""
-    is_base64 = re.fullmatch(r"[+/A-Za-z0-9]{22,}={0,2}", key) and len(key) % 4 == 0
-    is_base64 = is_base64 and {"+", "="} & set(key) and set(key) & set("0123456789")
+    # A name seldom has both a digit and one of + and =.
+    is_base64 = len(key) % 4 == 0 and re.fullmatch(r"(?=.*\d)(?=.*[+=])[+/A-Za-z0-9]{22,}=*", key)
     if is_base64 or re.fullmatch(r"[0-9a-f]{32,}", key):
         raise ValueError(PLAIN_TEXT)
     return key

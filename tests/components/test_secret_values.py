@@ -286,7 +286,14 @@ def test_a_store_secret_is_read_by_its_cloud_name_and_by_one_property():
         secretStore={"name": "aws"},
         paperclip={
             "database": {"password": {"store": RDS, "property": "password"}},
-            "secrets": {"agents": {"store": {"A": {"key": ARN, "property": "a"}, "B": "a+b=c"}}},
+            "secrets": {
+                "agents": {
+                    "store": {
+                        "A": {"key": ARN, "property": "a"},
+                        "B": "prod/paperclip/databaseUrl+ro",
+                    }
+                }
+            },
         },
     )
     remote = [
@@ -297,7 +304,7 @@ def test_a_store_secret_is_read_by_its_cloud_name_and_by_one_property():
     assert remote == [
         {"key": RDS, "property": "password"},
         {"key": ARN, "property": "a"},
-        {"key": "a+b=c"},
+        {"key": "prod/paperclip/databaseUrl+ro"},
     ]
 
 
