@@ -126,10 +126,12 @@ class Route(Component):
         of_host = concat("Host(`", host, "`)")
         rules = [_rule(of_host, middlewares, backend)]
         if bypass := self._bypass:
-            # Traefik tries the longer rule first, so it needs no priority.
-            paths = f"PathRegexp(`^(?:{'|'.join(bypass.paths)})$`)"
             kept = [it for it in middlewares if it not in (via.sign_on, *bypass.also_skip)]
-            rules.append(_rule(concat(of_host, " && Method(`POST`) && ", paths), kept, backend))
+            # With a rule for each path, a review can tell one that opens from one that closes.
+            # Traefik tries longer rules first, so they need no priority.
+            for path in dict.fromkeys(bypass.paths):
+                match = concat(of_host, f" && Method(`POST`) && PathRegexp(`^(?:{path})$`)")
+                rules.append(_rule(match, kept, backend))
         route = _ingress_route(name, rules, namespace, via, self.routing.needs_certificate)
         route = self.declare(route, needs=needs, scoped=scoped).manifest
         if self._user_header and via.sign_on:

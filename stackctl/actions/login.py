@@ -1,13 +1,12 @@
 """Gets the email address and password for a Paperclip account from the user."""
 
-import getpass
 import re
 import secrets
 import sys
 from dataclasses import dataclass, field
 
 from ..errors import BadInput
-from ..terminal import ask, printable
+from ..terminal import ask, ask_secretly, printable
 
 DEFAULT_EMAIL = "admin@paperclip.invalid"
 """Paperclip sends no mail, so the address only has to look like one."""
@@ -50,13 +49,10 @@ def read_login(email: str | None, *, password_on_stdin: bool) -> Login:
 
 
 def _ask_for_password(email: str) -> str | None:
-    try:
-        if not (password := getpass.getpass(f"A password for {email} (Enter generates one): ")):
-            return None
-        if _checked_password(password) != getpass.getpass("The same again: "):
-            raise BadInput("the two passwords differ. Nothing was changed")
-    except EOFError:
-        raise BadInput("no password was given. Nothing was changed") from None
+    if not (password := ask_secretly(f"A password for {email} (Enter generates one): ")):
+        return None
+    if _checked_password(password) != ask_secretly("The same again: "):
+        raise BadInput("the two passwords differ. Nothing was changed")
     return password
 
 

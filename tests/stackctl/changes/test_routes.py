@@ -17,12 +17,12 @@ def traefik(middlewares=("office", "sso"), **paperclip):
     return routes({"traefik": {"middlewares": middlewares, "signOn": "sso"}}, **paperclip)
 
 
-def test_opening_or_widening_webhooks_is_an_exposure_and_closing_them_is_not():
+def test_opening_or_widening_webhooks_is_an_exposure_and_the_reverse_is_not():
     closed, opened = traefik(), traefik(publicWebhooks={})
     wider = traefik(publicWebhooks={"plugins": ["acme"]})
     for old, new in ((closed, opened), (opened, wider)):
         assert "Some requests for a.example.test can skip sso." in reasons(diff(old, new))
-    assert diff(opened, closed).impact == "none"
+        assert diff(new, old).impact == "none"
 
 
 def test_open_webhooks_do_not_hide_the_loss_of_the_sign_on():
