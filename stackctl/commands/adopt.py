@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     config = load_policy(args).for_pulumi()
     stack = LiveStack.open(args)
     file = stack.rendering.stack_file
-    engine = Engine(file, file.full_name, file.engine_variables)
+    engine = Engine(file, file.full_name)
     state = engine.state()
     survey = take_survey(stack, state)
     if not survey.present:

@@ -85,7 +85,7 @@ def open_session(args: argparse.Namespace) -> Iterator[Session]:
     # With no cluster, the provider only warns, and Pulumi previews what the state remembers.
     stack.cluster.read("version")
     file = stack.rendering.stack_file
-    pulumi = Pulumi(file, file.full_name, file.engine_variables)
+    pulumi = Pulumi(file, file.full_name)
     try:
         with open_planned_update(pulumi, arguments, pack_variables(args.policy_config)) as engine:
             yield Session(stack, engine, config, accepted, args.format)

@@ -22,6 +22,16 @@ _HOW_TO_LOG_IN = (
 )
 
 
+def pulumi_home() -> Path:
+    """Returns the folder in which Pulumi keeps the user's settings."""
+    return Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi")
+
+
+def credentials_file() -> Path:
+    """Returns the file in which Pulumi records the user's logins. It need not exist."""
+    return Path(os.environ.get("PULUMI_CREDENTIALS_PATH") or pulumi_home(), "credentials.json")
+
+
 def has_backend(project_settings: Mapping[str, Any]) -> bool:
     """Whether the user has chosen a backend. With none, Pulumi would contact Pulumi Cloud."""
     variables = ("PULUMI_BACKEND_URL", "PULUMI_ACCESS_TOKEN")
@@ -52,11 +62,9 @@ def backend_url(folder: Path, project_settings: Mapping[str, Any]) -> str:
 
 
 def _has_login() -> bool:
-    home = os.environ.get("PULUMI_CREDENTIALS_PATH") or os.environ.get("PULUMI_HOME")
-    file = Path(home or Path.home() / ".pulumi", "credentials.json")
     try:
         # `pulumi logout` can leave the file, with no current backend.
-        return bool(json.loads(file.read_bytes()).get("current"))
+        return bool(json.loads(credentials_file().read_bytes()).get("current"))
     except OSError:
         return False
     except (ValueError, AttributeError):

@@ -9,6 +9,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from .login import credentials_file, pulumi_home
+
 _PULUMI_CLOUD = "https://api.pulumi.com"
 
 
@@ -17,13 +19,13 @@ def selected_stack(project_file: Path, project: dict[str, Any]) -> str | None:
 
     `project` is the contents of `project_file`. The name may start with an organization.
     """
-    home = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi")
+    home = pulumi_home()
     for path in (project_file.resolve(), _as_the_shell_spells(project_file)):
         digest = hashlib.sha1(os.fsencode(path), usedforsecurity=False).hexdigest()
         workspace = _read(home / "workspaces" / f"{project.get('name')}-{digest}-workspace.json")
         # Pulumi now keeps one selection for each backend. It used to keep one for all of them.
         by_backend = workspace.get("stacks")
-        name = by_backend.get(_backend(home, project)) if isinstance(by_backend, dict) else None
+        name = by_backend.get(_backend(project)) if isinstance(by_backend, dict) else None
         if isinstance(name := name or workspace.get("stack"), str) and name:
             # A self-managed backend has no organizations, and writes this word in place of one.
             return name.removeprefix(f"organization/{project.get('name')}/")
@@ -37,14 +39,13 @@ def _as_the_shell_spells(project_file: Path) -> Path:
     return next((it for it in spellings if it.resolve() == project_file.resolve()), project_file)
 
 
-def _backend(home: Path, project: dict[str, Any]) -> str:
+def _backend(project: dict[str, Any]) -> str:
     """Returns the URL of the backend that Pulumi would use."""
     declared = project.get("backend")
-    logins = Path(os.environ.get("PULUMI_CREDENTIALS_PATH") or home) / "credentials.json"
     return str(
         os.environ.get("PULUMI_BACKEND_URL")
         or (isinstance(declared, dict) and declared.get("url"))
-        or _read(logins).get("current")
+        or _read(credentials_file()).get("current")
         or _PULUMI_CLOUD
     )
 

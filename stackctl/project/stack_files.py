@@ -55,10 +55,14 @@ class StackFile:
         """The stack's config by full key, with the project's values where the stack has none."""
         return self._config_and_origins[0]
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """The config keys of the project itself without their prefix, inherited ones included."""
-        return self._settings
+        if not self.shared_files:
+            return self.config_of(self.project)
+        from agent_stack.components.stack.inheritance import with_inherited
+
+        return with_inherited(self.config_of(self.project), self.shared_files)
 
     @cached_property
     def shared_files(self) -> "list[SharedFile]":
@@ -131,14 +135,6 @@ class StackFile:
         if path and path[0] not in self._document.mapping("config"):
             path[0] = full_key(str(path[0]), self.project)
         return self._document.line_of(["config", *path])
-
-    @cached_property
-    def _settings(self) -> dict[str, Any]:
-        if not self.shared_files:
-            return self.config_of(self.project)
-        from agent_stack.components.stack.inheritance import with_inherited
-
-        return with_inherited(self.config_of(self.project), self.shared_files)
 
     @property
     def _uses_extends(self) -> bool:

@@ -96,9 +96,8 @@ def _install(project: Path) -> None:
     else:
         # If this install fails and the user undoes the edit, the old packages must be put back.
         record.write_text("# An install began, and has not ended.\n")
-        if (
-            not Path(python).with_name("pip").exists()
-        ):  # `uv venv` leaves it out, and Pulumi needs it.
+        # `uv venv` leaves pip out, and Pulumi needs it.
+        if not Path(python).with_name("pip").exists():
             _run([python, "-m", "ensurepip", "--default-pip"], project)
     if not _install_with_uv(project):
         if not is_new:

@@ -107,7 +107,8 @@ class Pulumi:
         if self.stack_file.project_folder is None:
             raise BadInput(f"{self.stack_file.shown} is in no Pulumi project")
         options = {"stdin": subprocess.PIPE, **options}
-        options["env"] = {**options.get("env", os.environ), **self.variables}
+        added = self.stack_file.engine_variables | self.variables
+        options["env"] = {**options.get("env", os.environ), **added}
         try:
             process = subprocess.Popen(
                 command,
