@@ -5,7 +5,7 @@ import subprocess
 import pytest
 import yaml
 
-from tests.support.applications import Paperclip, Postgres, new_node
+from tests.support.applications import new_node, running_paperclip
 from tests.support.browser import Browser
 from tests.support.stacks import ROOT, render_minimal
 
@@ -44,11 +44,8 @@ def git_settings():
 def paperclip(tmp_path_factory):
     settings = {"secrets": {"agents": {"existing": "keys"}}, "env": git_settings()}
     node = new_node(tmp_path_factory.mktemp("node"), render_minimal(paperclip=settings), keys=GIVEN)
-    with Postgres(node) as database:
-        database.start()
-        with Paperclip(node) as paperclip:
-            paperclip.start()
-            yield paperclip
+    with running_paperclip(node) as (_, paperclip):
+        yield paperclip
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from stackctl.actions import accounts
 from stackctl.cli import main
 from stackctl.commands import bootstrap_admin
 from stackctl.live.sign_up import PROBE, read_probe
-from tests.support.applications import Paperclip, Postgres, new_node
+from tests.support.applications import new_node, running_paperclip
 from tests.support.browser import ACCOUNT, Browser, printed_login
 from tests.support.stacks import render_minimal
 
@@ -22,16 +22,13 @@ ADMINS = 'SELECT email FROM "user" u JOIN instance_user_roles r ON r.user_id = u
 def running(tmp_path_factory):
     rendered = render_minimal(paperclip={"signUp": "closed"})
     node = new_node(tmp_path_factory.mktemp("node"), rendered)
-    with Postgres(node) as database:
-        database.start()
-        with Paperclip(node) as paperclip:
-            paperclip.start()
-            yield SimpleNamespace(
-                database=database,
-                paperclip=paperclip,
-                url=rendered.outputs["paperclipUrl"],
-                browser=lambda: Browser(f"http://localhost:{paperclip.port}", paperclip.port),
-            )
+    with running_paperclip(node) as (database, paperclip):
+        yield SimpleNamespace(
+            database=database,
+            paperclip=paperclip,
+            url=rendered.outputs["paperclipUrl"],
+            browser=lambda: Browser(f"http://localhost:{paperclip.port}", paperclip.port),
+        )
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.applications import Paperclip, Postgres, new_node
+from tests.support.applications import new_node, running_paperclip
 from tests.support.backups import Instance, new_bucket
 from tests.support.browser import Browser
 from tests.support.s3 import moto_server
@@ -72,9 +72,7 @@ def test_an_upload_is_stored_with_the_servers_role(tmp_path, store, role):
     settings = {"serviceAccount": {}, "uploads": uploads, "route": {"host": "a.example.test"}}
     rendered = render_minimal(paperclip=settings | {"env": role.env})
     node = new_node(tmp_path, rendered)
-    with Postgres(node) as database, Paperclip(node) as paperclip:
-        database.start()
-        paperclip.start()
+    with running_paperclip(node) as (_, paperclip):
         browser = Browser(rendered.outputs["paperclipUrl"], paperclip.port)
         browser.become_admin()
         browser.upload(browser.post("companies", name="Uploads")["id"], b"content")

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.applications import Paperclip, Postgres, new_node
+from tests.support.applications import new_node, running_paperclip
 from tests.support.browser import ACCOUNT, Browser
 from tests.support.sign_on import LOGIN, ROUTING, SIGN_ON_PAGE, behind_sign_on
 from tests.support.stacks import render_minimal
@@ -32,11 +32,8 @@ def rendered():
 @pytest.fixture(scope="module")
 def paperclip(rendered, tmp_path_factory):
     node = new_node(tmp_path_factory.mktemp("node"), rendered)
-    with Postgres(node) as database:
-        database.start()
-        with Paperclip(node) as paperclip:
-            paperclip.start()
-            yield paperclip
+    with running_paperclip(node) as (_, paperclip):
+        yield paperclip
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import secrets
+from contextlib import contextmanager
 from pathlib import Path
 from signal import SIGHUP
 from types import SimpleNamespace
@@ -180,6 +181,16 @@ class Paperclip(Server):
 
     def health(self, host="localhost"):
         return request(self.port, "GET", "/api/health", {"Host": host})
+
+
+@contextmanager
+def running_paperclip(node):
+    """Starts the node's database and then its Paperclip, and gives both."""
+    with Postgres(node) as database:
+        database.start()
+        with Paperclip(node) as paperclip:
+            paperclip.start()
+            yield database, paperclip
 
 
 class Reply(NamedTuple):

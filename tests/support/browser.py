@@ -1,20 +1,15 @@
 """A person using Paperclip: what its web UI sends, directly or through a real Traefik."""
 
 import json
-import ssl
-import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import yaml
-
 from stackctl.sandbox.runner.containers import LOOPBACK_ONLY
-from stackctl.toolchain.cache import ensure
 from tests.support.applications import free_port, request
 from tests.support.sandbox import wait_for
-from tests.support.tools import TRAEFIK
+from tests.support.traefik import accepting_any_certificate, running_traefik
 
 ACCOUNT = {"name": "Admin", "email": "admin@example.test", "password": "only-for-this-test"}
 STRANGER = {"name": "Stranger", "email": "stranger@example.test", "password": "nobody-invited-me"}
@@ -144,28 +139,11 @@ def through_traefik(folder, ingress_route, url, backend_port):
     (route,) = ingress_route["spec"]["routes"]
     backend = {"loadBalancer": {"servers": [{"url": f"http://127.0.0.1:{backend_port}"}]}}
     routers = {"app": {"rule": route["match"], "service": "app", "tls": {}}}
-    routes = folder / "routes.yaml"
-    routes.write_text(yaml.safe_dump({"http": {"routers": routers, "services": {"app": backend}}}))
-    port = free_port()
-    command = [
-        ensure(TRAEFIK) / "traefik",
-        "--global.checkNewVersion=false",
-        "--global.sendAnonymousUsage=false",
-        f"--entryPoints.websecure.address=127.0.0.1:{port}",
-        f"--providers.file.filename={routes}",
-    ]
-    # Traefik makes up a certificate for itself.
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-    browser = Browser(url, port, tls)
+    http = {"routers": routers, "services": {"app": backend}}
+    browser = Browser(url, free_port(), accepting_any_certificate())
 
-    def routed():
-        with suppress(OSError):
-            return browser.send("GET", "health").status == 200
+    def is_routed():
+        return browser.send("GET", "health").status == 200
 
-    with subprocess.Popen(command, env={}) as traefik:
-        try:
-            wait_for(routed)
-            yield browser
-        finally:
-            traefik.kill()
+    with running_traefik(folder, "websecure", browser.port, http, is_routed):
+        yield browser

@@ -1,17 +1,11 @@
 """The real Traefik with a rendered IngressRoute, in front of a stand-in for a sign-on service."""
 
-import ssl
-import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import yaml
-
-from stackctl.toolchain.cache import ensure
 from tests.support.applications import free_port, request
-from tests.support.sandbox import wait_for
-from tests.support.tools import TRAEFIK
+from tests.support.traefik import accepting_any_certificate, running_traefik
 
 USER_HEADER = "X-Signed-On-Email"
 LOGIN = "X-Test-Login"
@@ -85,17 +79,14 @@ def behind_sign_on(folder, rendered, name, backend_port, office="127.0.0.1", cop
     """
     spec, port = rendered[f"IngressRoute/{name}"]["spec"], free_port()
     host = spec["routes"][0]["match"].split("`")[1]
-    # Traefik makes up a certificate for itself.
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    tls = accepting_any_certificate()
 
     def send(method, path, headers=None, body=None):
         headers = {"Host": host, **(headers or {})}
         return request(port, method, path, headers, body, tls=tls if "tls" in spec else None)
 
     def is_routed():
-        with suppress(OSError):
-            return send("GET", "/api/health").status != 404
+        return send("GET", "/api/health").status != 404
 
     with serving(_SignOn) as sign_on_port:
         forward = {"address": f"http://127.0.0.1:{sign_on_port}"}
@@ -106,19 +97,6 @@ def behind_sign_on(folder, rendered, name, backend_port, office="127.0.0.1", cop
             },
             "stamp": {"headers": {"customResponseHeaders": {"Stamped": "yes"}}},
         }
-        routes = folder / f"routes-{port}.yaml"
         http = _configuration(rendered, name, backend_port, middlewares)
-        routes.write_text(yaml.safe_dump({"http": http}))
-        command = [
-            ensure(TRAEFIK) / "traefik",
-            "--global.checkNewVersion=false",
-            "--global.sendAnonymousUsage=false",
-            f"--entryPoints.{spec['entryPoints'][0]}.address=127.0.0.1:{port}",
-            f"--providers.file.filename={routes}",
-        ]
-        with subprocess.Popen(command, env={}) as traefik:
-            try:
-                wait_for(is_routed)
-                yield send
-            finally:
-                traefik.kill()
+        with running_traefik(folder, spec["entryPoints"][0], port, http, is_routed):
+            yield send

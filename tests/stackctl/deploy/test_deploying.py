@@ -30,13 +30,6 @@ def deployed(sandbox):
 
 
 @pytest.fixture
-def dev(deployed, monkeypatch):
-    program = deployed.fork()
-    program.enter(monkeypatch)
-    return program
-
-
-@pytest.fixture
 def stackctl(dev, stackctl):
     return stackctl
 

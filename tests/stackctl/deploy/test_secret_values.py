@@ -60,13 +60,6 @@ def deployed(sandbox):
     return program
 
 
-@pytest.fixture
-def dev(deployed, monkeypatch):
-    program = deployed.fork()
-    program.enter(monkeypatch)
-    return program
-
-
 def files_of(program):
     files = [program.stack_file, *filter(lambda it: it.is_file(), program.backend.rglob("*"))]
     return [file.read_text() for file in files]
