@@ -56,16 +56,21 @@ KUBERNETES_PROVIDER = Tool(
     ),
 )
 
-POSTGRESQL = Tool("postgresql", (Conda(("postgresql>=17,<19",)),))
+POSTGRESQL_VERSIONS = {
+    major: Tool(f"postgresql-{major}", (Conda((f"postgresql={major}",)),)) for major in (16, 17, 18)
+}
+POSTGRESQL = POSTGRESQL_VERSIONS[17]
+"""The major version of the default image."""
 
-PAPERCLIP = Tool(
-    "paperclip",
-    (
-        Npm(
-            "paperclipai@2026.916.1", Conda(("nodejs>=24.11,<25",)), takes="about 2 minutes, 1.4 GB"
-        ),
-    ),
-)
+_NODE = Conda(("nodejs>=24.11,<25",))
+PAPERCLIP_RELEASES = {
+    release: Tool(
+        "paperclip", (Npm(f"paperclipai@{release}", _NODE, takes="about 2 minutes, 1.4 GB"),)
+    )
+    for release in ("2026.824.1", "2026.916.1")
+}
+PAPERCLIP = PAPERCLIP_RELEASES["2026.916.1"]
+"""The release of the default image."""
 
 # The backup scripts also use jq, which restic's image has.
 RESTIC = Tool("restic", (Conda(("restic=0.18.1", "jq")),))

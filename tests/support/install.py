@@ -18,13 +18,14 @@ from tests.support.tools import (
 )
 
 SANDBOX = [
-    tools.POSTGRESQL,
+    *tools.POSTGRESQL_VERSIONS.values(),
     tools.PAPERCLIP,
     tools.RESTIC,
     tools.CONTROL_PLANE,
     CURRENT_PULUMI,
     CRDS,
 ]
+DRILL = [*tools.PAPERCLIP_RELEASES.values()]
 OTHERS = [
     tools.KUSTOMIZE,
     OLDEST_PULUMI,
@@ -46,6 +47,6 @@ def attempt(install, *arguments):
 
 if __name__ == "__main__":
     # One at a time: nearly all of the work is compiling, and one build already uses every core.
-    for tool in SANDBOX if sys.argv[1:] == ["drill"] else SANDBOX + OTHERS:
+    for tool in SANDBOX + (DRILL if sys.argv[1:] == ["drill"] else OTHERS):
         attempt(ensure, tool)
     attempt(pulumi_programs.find_provider)

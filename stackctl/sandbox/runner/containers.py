@@ -13,6 +13,7 @@ from types import MappingProxyType
 from typing import Any
 from weakref import WeakSet
 
+from ...toolchain.cache import Tool, ensure
 from . import variables
 from .node import Node, Object
 from .volumes import Volumes
@@ -61,6 +62,7 @@ class LocalContainer:
         self.pod, self.spec = pod, spec
         self.name: str = spec["name"]
         self.image = pod.images.get(image_name(spec["image"]), Image())
+        self.tag: str = spec["image"].partition("@")[0].rpartition("/")[2].partition(":")[2]
         self.layer = pod.folder / "layers" / self.name
         """The folder for what the container writes outside its volumes. A restart discards it."""
         self.folder = pod.volumes.working_folder(spec)
@@ -85,7 +87,10 @@ class LocalContainer:
                 env[name] = str(self.path(value))
             else:
                 env[name] = self._local_word(value) if "PORT" in name else self.local(value)
-        env["PATH"] = os.pathsep.join(filter(None, [env.get("PATH"), self.pod.node.search_path]))
+        # A release is installed when a container first needs it, as an image would be pulled.
+        programs = str(ensure(tool)) if (tool := self.image.tool(self.tag)) else None
+        folders = [env.get("PATH"), programs, self.pod.node.search_path]
+        env["PATH"] = os.pathsep.join(filter(None, folders))
         return env | self.image.overrides(self, env)
 
     def path(self, path: str) -> Path:
@@ -186,6 +191,10 @@ class Image:
     """The variables built into the image, which a pod may override."""
     folder_variables: tuple[str, ...] = ("HOME", "TMPDIR")
     """The variables that name a writable folder. Each gets a local path, even outside a volume."""
+
+    def tool(self, tag: str) -> Tool | None:
+        """Returns the tool with the programs of this tag, if they differ from tag to tag."""
+        return None
 
     def entrypoint(self, container: LocalContainer, args: list[str]) -> list[str]:
         """Returns the command line of a container that sets no `command`."""

@@ -9,7 +9,7 @@ from types import MappingProxyType
 from urllib.parse import urlsplit
 
 from ...toolchain import tools
-from ...toolchain.cache import ensure
+from ...toolchain.cache import Tool, ensure
 from ..ports import LOOPBACK
 from .containers import LOOPBACK_ONLY, Image, LocalContainer
 
@@ -18,14 +18,14 @@ _LOCAL_NAMES = (LOOPBACK, "localhost")
 _POSTGRES_ENTRYPOINT = Path(__file__).with_name("postgres-entrypoint.sh")
 
 
-def paperclip_packages() -> Path:
-    """Returns the real path of the `node_modules` folder that holds Paperclip."""
+def paperclip_packages(release: Tool = tools.PAPERCLIP) -> Path:
+    """Returns the real path of the `node_modules` folder that holds a release of Paperclip."""
     # Through a symbolic link, the server exits at once and says nothing.
-    return (ensure(tools.PAPERCLIP).parent / "node_modules").resolve()
+    return (ensure(release).parent / "node_modules").resolve()
 
 
 class PaperclipImage(Image):
-    """Paperclip's image. It runs the pinned npm release, whatever the image's tag."""
+    """Paperclip's image. It runs the npm release that the tag names, or else the pinned one."""
 
     variables = MappingProxyType(
         {
@@ -39,8 +39,12 @@ class PaperclipImage(Image):
     )
     folder_variables = (*Image.folder_variables, "PAPERCLIP_HOME", "PAPERCLIP_CONFIG")
 
+    def tool(self, tag: str) -> Tool:
+        return tools.PAPERCLIP_RELEASES.get(tag, tools.PAPERCLIP)
+
     def entrypoint(self, container: LocalContainer, args: list[str]) -> list[str]:
-        return args or ["node", str(paperclip_packages() / "@paperclipai/server/dist/index.js")]
+        packages = paperclip_packages(self.tool(container.tag))
+        return args or ["node", str(packages / "@paperclipai/server/dist/index.js")]
 
     def overrides(self, container: LocalContainer, env: Mapping[str, str]) -> dict[str, str]:
         local = {"HOST": LOOPBACK}
@@ -57,9 +61,10 @@ class PaperclipImage(Image):
         super().prepare(container)
         tsx = container.folder / "cli/node_modules/tsx/dist/cli.mjs"
         if "command" not in container.spec and "args" not in container.spec and not tsx.exists():
-            guard, cli = LOOPBACK_ONLY, paperclip_packages() / "paperclipai/dist/index.js"
+            packages = paperclip_packages(self.tool(container.tag))
+            guard, cli = LOOPBACK_ONLY, packages / "paperclipai/dist/index.js"
             tsx.parent.mkdir(parents=True, exist_ok=True)
-            (container.folder / "server").symlink_to(paperclip_packages() / "@paperclipai/server")
+            (container.folder / "server").symlink_to(packages / "@paperclipai/server")
             tsx.write_text(
                 'if (process.argv[2] !== "cli/src/index.ts") throw new Error("not the CLI");\n'
                 f"process.argv.splice(1, 2, {json.dumps(str(cli))});\n"
@@ -69,11 +74,15 @@ class PaperclipImage(Image):
 
 
 class PostgresImage(Image):
-    """The official PostgreSQL image. It runs conda-forge's build, whatever the image's tag."""
+    """The official PostgreSQL image. It runs conda-forge's build of the tag's major version."""
 
     stop_signal = Signals.SIGINT
     variables = MappingProxyType({"PGDATA": "/var/lib/postgresql/data", "PGPORT": "5432"})
     folder_variables = (*Image.folder_variables, "PGDATA")
+
+    def tool(self, tag: str) -> Tool:
+        major = int(tag[:2]) if tag[:2].isdecimal() else 0
+        return tools.POSTGRESQL_VERSIONS.get(major, tools.POSTGRESQL)
 
     def entrypoint(self, container: LocalContainer, args: list[str]) -> list[str]:
         if args and args[0] != "postgres" and not args[0].startswith("-"):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from ...toolchain.sources import Unavailable
 from . import probes
 from .containers import LocalContainer
 from .node import CannotStart, Object, now
@@ -106,7 +107,7 @@ class Supervisor:
             file.parent.mkdir(parents=True, exist_ok=True)
             with file.open("wb") as log:
                 process = self.container.start(stdout=log, stderr=log)
-        except (CannotStart, OSError, ValueError) as error:
+        except (CannotStart, Unavailable, OSError, ValueError) as error:
             ended = {"exitCode": 128, "reason": "StartError", "message": str(error)}
             return ended | {"startedAt": began, "finishedAt": now()}
         self._report(state={"running": {"startedAt": began}}, restartCount=run)
