@@ -10,6 +10,7 @@ from ..backup import Backup, Keys
 from ..core.manifests import Manifest, present, probe, script, variables
 from ..core.outputs import TextInput, derive, if_plain
 from ..core.problems import SettingsError
+from ..core.receipts import with_receipts
 from ..memory_limit import MEMORY_LIMIT_FOR_ACP, limit_variable
 from ..network.component import Calls
 from ..patched_pod import PatchedPod, literal_variables
@@ -113,6 +114,7 @@ class Paperclip(Application[PaperclipSettings]):
 
     def _complete(self, pod: Pod, deployment: Manifest) -> Manifest:
         deployment = super()._complete(pod, deployment)
+        deployment = with_receipts(deployment, {"rolled-back": self.settings.rolled_back})
         patched = pod.patched
         supplied = [{*group.store, *group.values} for group in self.settings.secrets.values()]
         if patched.variable(_TOOL_SECRET) or any(_TOOL_SECRET in each for each in supplied):

@@ -11,6 +11,7 @@ from ..application import ApplicationSettings
 from ..core.image_names import ImageName
 from ..core.outputs import TextInput
 from ..core.problems import InvalidSetting, KeyPath, refuse
+from ..core.receipts import Receipt
 from ..core.scalars import Hostname, Image, Url, check_network
 from ..core.settings import OrOutput
 from ..postgres import PostgresSettings
@@ -129,6 +130,8 @@ class PaperclipSettings(ApplicationSettings):
     """Adds an SSH sidecar that shares `/paperclip`."""
     litellm_agents: LitellmAgents | None = None
     """Sets up opencode and hermes agents on LiteLLM's models. Needs `litellmUrl`."""
+    rolled_back: Receipt | None = None
+    """When `stackctl rollback` last ran. It writes this, so that `diff` passes the older image."""
 
     def seen_by_agents(self) -> Iterator[tuple[KeyPath, SecretLocation]]:
         yield from super().seen_by_agents()

@@ -9,6 +9,7 @@ from ..component import DeclaredObject, NamespacedComponent
 from ..core.manifests import Manifest, manifest, probe, script, service_account, variables
 from ..core.outputs import TextResult, if_plain, without_problems
 from ..core.problems import InvalidSetting, SettingsError
+from ..core.receipts import with_receipts
 from ..patched_pod import PatchedPod, literal_variables
 from ..pod import Pod, unprivileged
 from ..pod_secrets import SecretKey, declare_key, declare_secret
@@ -79,6 +80,13 @@ class Postgres(NamespacedComponent):
     def _conflicts(self, settings: PostgresSettings) -> Iterator[InvalidSetting]:
         if refusal := settings.refusal(self.name):
             yield InvalidSetting((self.name, "adminPassword"), refusal)
+        if (claim := self._claim_name) in settings.former_volumes:
+            cause = "the database uses this claim: remove the entry, or set claimName to another"
+            yield InvalidSetting((self.name, "formerVolumes", claim), cause)
+
+    @property
+    def _claim_name(self) -> str:
+        return self.settings.claim_name or f"data-{self.name}-0"
 
     def _declare_server(self) -> None:
         sources = without_problems(self.settings, self._conflicts).passwords
@@ -86,7 +94,9 @@ class Postgres(NamespacedComponent):
         self.password = keys["password"]
 
         # The StatefulSet finds this claim by name. Declared apart, it is protected and can grow.
-        self.volume = Volume(f"data-{self.name}-0", self.settings.volume, **self.as_parent())
+        self.volume = Volume(self._claim_name, self.settings.volume, **self.as_parent())
+        for name, former in self.settings.former_volumes.items():
+            Volume(name, former, **self.as_parent())
         self.pod = pod = Pod(
             self.labels,
             fs_group=self.flavour.uid,
@@ -96,14 +106,25 @@ class Postgres(NamespacedComponent):
         )
         pod.containers += [self._server(pod, keys["postgres-password"]), self._exporter(pod)]
         headless = self._declare_services()
-        claim_spec = self.volume.claim.manifest["spec"]
-        claim = manifest("v1", "PersistentVolumeClaim", "data", spec=claim_spec)
-        spec = {"replicas": 1, "serviceName": headless.name, "volumeClaimTemplates": [claim]}
-        stateful_set = self.declare(
-            pod.workload("StatefulSet", self.name, self.namespace, **spec),
-            needs=[*pod.needs, self.volume, headless.resource],
+        spec: Manifest = {"replicas": 1, "serviceName": headless.name}
+        opts = None
+        if self.settings.claim_name:
+            # A claim template would fix the claim's name.
+            pod.mount_volume("data", self.volume, self.flavour.mount_path)
+        else:
+            claim_spec = self.volume.claim.manifest["spec"]
+            claim = manifest("v1", "PersistentVolumeClaim", "data", spec=claim_spec)
+            spec["volumeClaimTemplates"] = [claim]
             # Claim templates are immutable, and go unused while the claim exists.
-            opts=pulumi.ResourceOptions(ignore_changes=["spec.volumeClaimTemplates"]),
+            opts = pulumi.ResourceOptions(ignore_changes=["spec.volumeClaimTemplates"])
+        receipts = {
+            "database-upgraded": self.settings.upgraded,
+            "password-rotated": self.settings.password_rotated,
+        }
+        stateful_set = self.declare(
+            with_receipts(pod.workload("StatefulSet", self.name, self.namespace, **spec), receipts),
+            needs=[*pod.needs, self.volume, headless.resource],
+            opts=opts,
         )
         pod.follow(stateful_set.manifest)
         if stateful_set.manifest["spec"].get("replicas", 1) > 1:

@@ -1,13 +1,15 @@
 """The settings of a PostgreSQL database."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
 from ..core.image_names import ImageName
 from ..core.outputs import TextInput
 from ..core.problems import InvalidSetting, refuse
+from ..core.receipts import Receipt
 from ..core.scalars import DataKey, Image, KubernetesName, StoreKey, TextPattern
 from ..core.secret_value import SecretInput, SecretValue
 from ..core.settings import OrOutput
@@ -76,10 +78,10 @@ class PostgresSettings(Placement):
     """Uses a database that runs elsewhere, and creates nothing."""
     flavour: Literal["official", "bitnami"] = "official"
     """Which family of images is used. `bitnami` has the layout of Bitnami's chart, to take over its
-    data. It cannot be changed once deployed."""
+    data. Once it is deployed, only `stackctl database upgrade` can change it."""
     image: OrOutput[Image] | None = None
     """The server's image. The default depends on the flavour. A new major version cannot open the
-    old data."""
+    old data, so move to one with `stackctl database upgrade`."""
     exporter_image: OrOutput[Image] | None = None
     """The metrics exporter's image. Defaults to the Prometheus community's."""
     user: SqlName = "paperclip"
@@ -88,14 +90,25 @@ class PostgresSettings(Placement):
     """The database's name."""
     password: SecretSource = GENERATED
     """The role's password. It goes into a URL, so it must be URL-safe. PostgreSQL reads it only
-    at its first start, so it is written to the cluster once and never again."""
+    at its first start, so a deploy never changes it: use `stackctl database rotate-password`."""
     admin_password: SecretSource | None = None
     """The superuser's password. Defaults to the key `postgres-password` of an existing
     `password` Secret, else it is generated."""
     volume: VolumeSettings = VolumeSettings(size="5Gi")
     """The volume that holds the data directory."""
+    claim_name: KubernetesName | None = None
+    """The name of that volume's claim, which `stackctl database upgrade` sets. Another name means a
+    new, empty database. Defaults to `data-<application>-db-postgresql-0`."""
+    former_volumes: Mapping[KubernetesName, VolumeSettings] = Field(default_factory=dict)
+    """The claims that the database used before `stackctl database upgrade`, by name. Nothing mounts
+    them, and each stays protected for as long as it is listed."""
     resources: Resources = Resources.of(("250m", "256Mi"), (None, "1Gi"))
     """The CPU and memory of the server's container."""
+    upgraded: Receipt | None = None
+    """When `stackctl database upgrade` last ran. It writes this, so that `diff` passes its edit."""
+    password_rotated: Receipt | None = None
+    """When `stackctl database rotate-password` last changed a Pulumi secret here. It writes this,
+    so that `diff` passes its edit."""
 
     @model_validator(mode="after")
     def _external_stands_alone(self) -> Self:

@@ -15,6 +15,7 @@ from .effects.opaque import why_unassessed
 from .findings import Place, compare_findings
 from .impact import Effect, data_loss, note, rejected
 from .quoted_secrets import without_quoted_secrets
+from .receipts import receipts_for
 from .report import Change, Report
 from .steps import Action, Step
 
@@ -98,7 +99,11 @@ def _as_change(edit: Edit) -> Change | None:
 
 def _effects(edit: Edit) -> Iterator[Effect]:
     """Yields the effects of every analysis, and an effect for each that could not finish."""
+    receipts = receipts_for(edit)
+    yield from (it.effect for it in receipts)
     for analyse in analyses_for(edit.resource.qualified_kind):
+        if any(analyse in it.answers for it in receipts):
+            continue
         try:
             yield from analyse(edit)
         except Unreadable as error:

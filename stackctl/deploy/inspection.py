@@ -8,6 +8,7 @@ from agent_stack.policies.kube import UNKNOWN, Manifest, Resource, Unreadable, W
 
 from ..changes import Action, Effect, Step
 from ..changes.impact import note, rejected
+from ..changes.receipts import unearned_receipts
 from ..changes.report import UNCHECKED
 from ..changes.steps import is_kubernetes_object
 from ..live import LiveStack
@@ -23,6 +24,8 @@ class Inspection:
     """Checks the steps of a preview against a stack's cluster."""
 
     stack: LiveStack
+    believes_receipts: bool = False
+    """Whether this is the deploy of the command that has just written a receipt."""
 
     def effects(self, step: Step) -> Iterator[Effect]:
         """Yields what the cluster shows about the step, such as an object that exists already."""
@@ -51,6 +54,8 @@ class Inspection:
             yield from hand_edits.removed(live, wanted)
             if new.qualified_kind == kinds.CLAIM:
                 yield from volumes.refused_growth(live, new, cluster)
+        if live and not self.believes_receipts:
+            yield from unearned_receipts(live, wanted)
         if isinstance(new, Workload):
             yield from volumes.unreachable_volumes(old, new, cluster)
 

@@ -54,16 +54,21 @@ class Session:
 
         Only a review that is not read-only leaves a plan that can be deployed.
         """
+        report, status = self.assess(Inspection(self.stack), read_only=read_only)
+        sys.stdout.write(FORMATS[self.format](report))
+        sys.stdout.flush()
+        return report, status
+
+    def assess(self, inspection: Inspection, *, read_only: bool) -> tuple[Report, int]:
+        """Does what `review` does, and prints no report."""
         if not read_only:
             finish_handovers(self.engine.pulumi, self.stack)
         preview = self.engine.preview()
         if read_only and self._may_be_a_false_refusal(preview.transcript):
             progress("That dry run may have kept fields that the stack dropped. Trying another.")
             preview = self.engine.preview(client_side=True)
-        wanted, inspect = version_of(self.stack.rendering), Inspection(self.stack).effects
-        report = review_preview(preview, wanted, self.config, self.accepted, inspect)
-        sys.stdout.write(FORMATS[self.format](report))
-        sys.stdout.flush()
+        wanted = version_of(self.stack.rendering)
+        report = review_preview(preview, wanted, self.config, self.accepted, inspection.effects)
         return report, 1 if report.unaccepted else preview.exit_status or int(report.blocks)
 
     def _may_be_a_false_refusal(self, transcript: Transcript) -> bool:
