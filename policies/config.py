@@ -1,14 +1,14 @@
 """Reads `agent-stack-policy.yaml`, which configures both CrossGuard and `stackctl check`."""
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from .kube import Field, Manifest, Unreadable
-from .kube.image_facts import ImageCatalogue, ImageEntry, read_image_entry
+from .kube.data_files import built_in
+from .kube.image_facts import ImageCatalogue, ImageEntry, built_in_images, read_image_entry
 from .kube.kind_facts import KindCatalogue, KindEntry, read_kind_entry
 from .kube.strict import choice, only_keys, required_text
 
@@ -59,13 +59,12 @@ class Config:
 
     @cached_property
     def images(self) -> ImageCatalogue:
-        built_in = _built_in("images.yaml", "images", read_image_entry)
-        return ImageCatalogue([*built_in, *self._extra_images])
+        return ImageCatalogue([*built_in_images(), *self._extra_images])
 
     @cached_property
     def kinds(self) -> KindCatalogue:
-        built_in = [it for file in _KIND_FILES for it in _built_in(file, "kinds", read_kind_entry)]
-        return KindCatalogue([*built_in, *self._extra_kinds])
+        entries = [it for file in _KIND_FILES for it in built_in(file, "kinds", read_kind_entry)]
+        return KindCatalogue([*entries, *self._extra_kinds])
 
 
 def find_config(folder: Path) -> Path | None:
@@ -132,17 +131,7 @@ def _existing(field: Field) -> Manifest:
     return field.mapping()
 
 
-@cache
-def _built_in(file: str, key: str, read: Callable[[Field], T]) -> list[T]:
-    """Returns the entries that a data file of the pack lists under this key."""
-    path = Path(__file__).with_name(file)
-    # The pack does not depend on ryaml, but stackctl has loaded it, and it is ten times as fast.
-    ryaml = sys.modules.get("ryaml")
-    document = ryaml.loads(path.read_bytes()) if ryaml else _read_yaml(path, is_ours=True)
-    return [read(entry) for entry in Field(document, (), document)[key]]
-
-
-def _read_yaml(path: Path, is_ours: bool = False) -> Manifest:
+def _read_yaml(path: Path) -> Manifest:
     import yaml  # Most checks have no config file.
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -150,8 +139,7 @@ def _read_yaml(path: Path, is_ours: bool = False) -> Manifest:
         if path.stat().st_size > MAX_BYTES:
             raise ConfigError(f"{path}: larger than {MAX_BYTES:,} bytes")
         content = path.read_bytes()
-        if not is_ours:
-            _refuse_unsafe_yaml(path, yaml.parse(content, loader))
+        _refuse_unsafe_yaml(path, yaml.parse(content, loader))
         document = yaml.load(content, loader)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None

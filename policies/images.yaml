@@ -22,6 +22,13 @@ images:
     memoryFloor: 12Gi
     source: https://github.com/derio-net/frank ("Operating on Paperclip"; killed at 1Gi and 2Gi)
 
+  - repositories: [paperclipai/paperclip]
+    releases:
+      - version: "2026.916.1"
+        tags: [sha-d554c47]
+        digest: sha256:a02ac35ac41df911af477422ea0e781cf41d2b2c600c66f0a5ac9d8c63f52c2c
+    source: https://github.com/paperclipai/paperclip (the release's commit), and public pins of both tags
+
   - repositories:
       - derio-net/agent-shell-base
       - derio-net/ruflo-shell

@@ -6,6 +6,7 @@ from math import inf
 from posixpath import normpath
 from typing import Annotated, Any, NamedTuple
 
+from .data_files import built_in
 from .fields import Field, Unreadable
 from .image_reference import ImageReference, parse_image
 from .lazy import lazy_pattern
@@ -37,6 +38,14 @@ class UsedPath(NamedTuple):
     """Whether, in the image, only root may write to it."""
     when: str = ""
     """Words that continue "when ...", if it is not used at every start."""
+
+
+class Release(NamedTuple):
+    """One release of an image: its version tag, its other tags and its digest."""
+
+    version: str
+    tags: Sequence[str]
+    digest: str | None
 
 
 def _user(field: Field) -> str:
@@ -78,6 +87,15 @@ def _used_path(field: Field) -> UsedPath:
         field["rootOnly"].flag(),
         field["when"].text(),
     )
+
+
+def _release(field: Field) -> Release:
+    only_keys(field, Release._fields)
+    if _bound(field["version"]) is None:
+        raise Unreadable(field["version"], "set")
+    if (digest := field["digest"]) and not _DIGEST.fullmatch(digest.text()):
+        raise Unreadable(digest, "sha256: followed by 64 hexadecimal digits")
+    return Release(field["version"].text(), field["tags"].texts(), digest.text() or None)
 
 
 def _one_of(*valid: str) -> Callable[[Field], str]:
@@ -131,11 +149,13 @@ class ImageFacts(NamedTuple):
     writes: _UsedPaths = None
     needs: _UsedPaths = None
     config_paths: _Paths = None
+    releases: Annotated[Sequence[Release], lambda it: [*map(_release, it)]] = ()
 
 
 FACTS = fact_readers(ImageFacts)
 _KEYS = {"repositories", "registries", "since", "before", "source", *FACTS}
 _VERSION = lazy_pattern(r"v?(\d{1,9}(?:\.\d{1,9})+|\d{1,9}(?=$|-))")
+_DIGEST = lazy_pattern(r"sha256:[0-9a-f]{64}")
 _WILDCARD = lazy_pattern(r"[*?\[]")
 _NOTHING_KNOWN = ImageFacts()
 
@@ -183,6 +203,11 @@ def read_image_entry(entry: Field) -> ImageEntry:
     return ImageEntry(repositories, entry["registries"].texts(), since, before, facts)
 
 
+def built_in_images() -> list[ImageEntry]:
+    """Returns the entries of the pack's own `images.yaml`."""
+    return built_in("images.yaml", "images", read_image_entry)
+
+
 def _repository(field: Field) -> str:
     image = parse_image(required_text(field))
     if image.tag or image.digest:
@@ -198,7 +223,10 @@ def _bound(field: Field) -> tuple[int, ...] | None:
 
 
 class ImageCatalogue:
-    """Looks up the facts about an image. Later entries override earlier ones, fact by fact."""
+    """Looks up the facts about an image. Later entries override earlier ones, fact by fact.
+
+    Only `releases` add up, with the later ones first.
+    """
 
     def __init__(self, entries: Sequence[ImageEntry]) -> None:
         self._entries = entries
@@ -217,6 +245,9 @@ class ImageCatalogue:
             merged: dict[str, Any] = {}
             for position in sorted({it for each in owners for it in self._by_owner.get(each, ())}):
                 if (entry := self._entries[position]).matches(image):
+                    earlier = merged.get("releases", ())
                     merged |= entry.facts
+                    if "releases" in entry.facts:
+                        merged["releases"] = [*entry.facts["releases"], *earlier]
             known = self._known[image] = ImageFacts(**merged) if merged else _NOTHING_KNOWN
         return known

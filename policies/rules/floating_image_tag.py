@@ -37,20 +37,14 @@ spec:
 - Placeholders, a chart's test pods and images with `imagePullPolicy: Never` pass.
 """  # noqa: E501
 
-import re
 from functools import lru_cache
 
 from ..kube import Index, Workload, kinds, lazy_pattern
 from ..kube.image_reference import parse_image
 from ..kube.pods.process import processes
+from ..kube.releases import is_floating
 from ..rule import Problems, rule, warning
 
-_CHANNEL = lazy_pattern(
-    "latest|stable|unstable|main|master|trunk|head|mainline|edge|nightly|daily|dev|devel|develop|"
-    "development|testing|canary|next|beta|alpha|rc|preview|snapshot|release|lts|current|rolling|"
-    "prod|production|staging|alpine|slim|debian|ubuntu|bullseye|bookworm|trixie|jammy|noble"
-)
-_BUILD = lazy_pattern(r"[vr]?\d.*|g?[0-9a-f]{7,}|(?:alpha|beta|rc)\d+")
 _REPOSITORY = lazy_pattern(r"[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*")
 _INJECTED = "auto"  # Istio's webhook puts the real image in its place
 
@@ -79,5 +73,4 @@ def _floats(text: str) -> bool:
     image = parse_image(text)
     if image.digest or text == _INJECTED or not _REPOSITORY.fullmatch(image.repository):
         return False
-    parts = re.split("[-_]", (image.tag or "latest").lower())
-    return any(map(_CHANNEL.fullmatch, parts)) and not any(map(_BUILD.fullmatch, parts))
+    return is_floating(image.tag)

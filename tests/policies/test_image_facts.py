@@ -85,6 +85,10 @@ def test_a_wildcard_may_stand_for_the_owner(tmp_path):
         ("writes: [tmp]", r"writes\[0\] is not a path"),
         ("needs: [{path: /a, unles: [b]}]", "unles"),
         ("uid: wiki", "not a whole number"),
+        ("releases: [{tags: [a]}]", r"releases\[0\].version is not set"),
+        ("releases: [{version: 1.10}]", "version is not a version in quotes"),
+        ("releases: [{version: '1', digest: a02ac35}]", "digest is not sha256: followed by"),
+        ("releases: [{version: '1', tag: a}]", "did you mean tags"),
     ],
 )
 def test_a_wrong_fact_is_refused(tmp_path, fact, cause):
