@@ -35,6 +35,8 @@ _GROUPS = {
         "reconcile": "install a shell's inventory, and report each tool that fails",
         "backup": "save, list or verify restore points",
         "restore": "put an application back as it was at a restore point",
+        "rollback": "return Paperclip to the image and the data from before the last upgrade",
+        "database": "give the database a new password, or a new major version of PostgreSQL",
     },
     "set up": {
         "sandbox": "run a local cluster to try things on",

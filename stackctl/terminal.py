@@ -2,7 +2,7 @@
 
 import sys
 
-from .errors import BadInput
+from .errors import BadInput, Failure
 
 
 def printable(text: str) -> str:
@@ -27,6 +27,13 @@ def require_terminal() -> None:
 def ask(question: str) -> str:
     progress(question)
     return sys.stdin.readline().strip()
+
+
+def confirm_plan(plan: str, stack: str, *, yes: bool) -> None:
+    """Prints a command's plan, and raises `Failure` unless the user types the stack's name."""
+    progress(plan)
+    if not yes and ask(f"Type the stack's name, {stack}, to go on:") != stack:
+        raise Failure("not confirmed")
 
 
 def ask_secretly(prompt: str) -> str:

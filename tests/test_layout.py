@@ -31,6 +31,7 @@ LAYERS = [
     {"findings"},
     {"changes", "live"},
     FEATURES,
+    {"maintenance"},
     {"commands"},
     {"cli"},
     {"__main__"},

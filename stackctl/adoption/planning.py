@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from agent_stack.policies import check
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube import ObjectName, annotations_of, is_terminating, kinds
+from agent_stack.policies.kube import ObjectName, is_terminating, kinds
 
 from ..changes import Action, Change, Impact, Report, review
 from ..changes.edits import Edit, Side
 from ..changes.effects.containers import is_paperclip
 from ..changes.impact import listing
-from ..live.hold import POINT
+from ..live.hold import unfinished_command
 from . import argo, claims, containers, keys
 from .comparison import compare
 from .ownership import MANAGER, competing_managers
@@ -90,9 +90,9 @@ def _being_deleted(survey: Survey) -> Iterator[Refusal]:
 def _being_restored(survey: Survey) -> Iterator[Refusal]:
     """Refuses during a restore, which keeps the server stopped by owning its `replicas`."""
     for subject in survey.present:
-        if POINT in annotations_of(survey.live[subject]):
-            cause = "A restore is unfinished, and a deploy could start it on half of its data."
-            advice = f"Let it end, or run `stackctl restore --app {subject.name}` on this stack."
+        if command := unfinished_command(survey.live[subject]):
+            cause = f"A {command} is unfinished, and a deploy could start it on half of its data."
+            advice = f"Let it end, or run `stackctl {command} --app {subject.name}` on this stack."
             yield Refusal("restore-unfinished", subject, [cause], advice=advice)
 
 

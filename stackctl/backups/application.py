@@ -9,9 +9,10 @@ from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
 from ..errors import Failure
 from ..live import LiveStack
-from ..live.applications import backup_schedules, choose_applications
-from ..live.cluster import Kind, deployed
+from ..live.applications import backup_schedules, choose_applications, server_image
+from ..live.cluster import DEPLOYMENT, Kind, deployed
 from ..project.arguments import add_stack_arguments
+from ..terminal import progress
 from .jobs import Task
 from .points import RestorePoint, parse_points
 
@@ -35,7 +36,11 @@ class ApplicationBackups:
     def save(self, reason: str) -> str:
         """Saves a restore point, and returns its short id."""
         task = self.task(reason, self._job_spec()["template"])
-        log = task.run(self.stack.cluster, {"REASON": reason}, output_of="save")
+        env = {"REASON": reason}
+        # After a deploy that failed halfway, the CronJob may name an image that never ran.
+        if server := self.stack.cluster.get(DEPLOYMENT, self.name, self.namespace):
+            env["IMAGE"] = server_image(server)
+        log = task.run(self.stack.cluster, env, output_of="save")
         saved = re.search(r"^saved ([0-9a-f]{8})", log, re.MULTILINE)
         if not saved:
             raise Failure("the backup's log names no restore point")
@@ -46,6 +51,7 @@ class ApplicationBackups:
 
     def verify(self, point: RestorePoint) -> dict[str, str]:
         """Reads every byte of a restore point, and returns its `format`, `image` and `volumes`."""
+        progress(f"Checking {point}")
         log = self.task("verify").run(self.stack.cluster, {"POINT": point.id}, output_of="fetch")
         return dict(re.findall(r"^about (\w+)=(.*)$", log, re.MULTILINE))
 

@@ -55,6 +55,13 @@ class Task:
         cluster.delete(job)
         return output
 
+    def stop_earlier_runs(self, cluster: Cluster) -> None:
+        """Deletes an interrupted command's Jobs, which could otherwise get their turn later."""
+        earlier = (JOB, self.namespace, {TASK_LABEL: self.name})
+        for job in cluster.list(*earlier):
+            cluster.delete(job)
+        wait_for(lambda: not cluster.list(*earlier), f"an earlier {self.name} to stop", 120)
+
     def _job(self, env: Mapping[str, str]) -> Manifest:
         def with_env(container: Manifest) -> Manifest:
             kept = [each for each in container.get("env", []) if each["name"] not in env]

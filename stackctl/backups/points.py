@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from ..errors import BadInput, Failure
 from ..terminal import printable
 
-BEFORE_RESTORE = "before-restore"
+BEFORE_RESTORE, BEFORE_UPGRADE = "before-restore", "before-upgrade"
 
 
 @dataclass(frozen=True)

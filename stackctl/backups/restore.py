@@ -1,56 +1,71 @@
 """Restores an application, in steps that are safe to repeat after an interruption."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from agent_stack.policies.kube import Manifest, claims_of, containers_of, main_container_of
+from agent_stack.policies.kube.releases import is_same_image
 
 from ..errors import Failure
-from ..live.cluster import wait_for
+from ..live.applications import server_image
 from ..live.fixes import Fixes
-from ..live.hold import OVERWRITING, POINT, SAVED, Hold
+from ..live.hold import OVERWRITING, POINT, SAVED, Hold, refuse_if_held
 from ..terminal import printable, progress
 from .application import ApplicationBackups
-from .jobs import JOB, TASK_LABEL, StepFailed
+from .jobs import StepFailed
 from .points import BEFORE_RESTORE, RestorePoint, choose
-from .upgrades import server_image
 
 
 class Restore:
-    """Stops an application, saves its data, overwrites that data, and starts it again."""
+    """Stops an application, saves its data, overwrites that data, and starts it again.
 
-    def __init__(self, application: ApplicationBackups, *, save_first: bool) -> None:
-        self._application, self._save_first = application, save_first
-        self._cluster = application.stack.cluster
+    `command` is the `stackctl` command that the user runs to go on after an interruption.
+    """
+
+    def __init__(
+        self, application: ApplicationBackups, *, save_first: bool, command: str = "restore"
+    ) -> None:
+        self._application, self._save_first, self._name = application, save_first, command
+        self._cluster, self._fixes = application.stack.cluster, Fixes(application.stack.rendering)
         self._task = application.task("restore")
-        self._hold = Hold(self._cluster, application.name, application.namespace)
+        self.hold = Hold(self._cluster, application.name, application.namespace)
+        refuse_if_held(self.hold.deployment, self._fixes, unless_by=command)
 
     def run(self, wanted: str | None, source: str | None, confirm: Callable[[str], None]) -> str:
         """Restores, and returns a closing message. `confirm` gets the plan, and raises to stop."""
-        application, hold = self._application, self._hold
+        application, hold = self._application, self.hold
         if not (wanted or source) and (wanted := hold.notes.get(POINT)):
             progress(f"Going on with an unfinished restore of {application.name}")
         point = choose(application.points(), wanted, source or application.stack.name)
+        with self.leaving_safely():
+            about = application.verify(point)
+            confirm("\n".join([self.plan(point, about), *self._image_warning(about["image"])]))
+            self.replace_data(point)
+        done = f"Restored {application.name} from {point.short_id}.{self.how_to_undo(point)}"
         try:
-            progress(f"Checking {point}")
-            confirm(self._plan(point, application.verify(point)))
-            self._stop(point)
-            self._save()
-            self._overwrite(point)
-        except (Failure, KeyboardInterrupt):
-            self._leave_safely()
-            raise
-        saved = hold.notes.get(SAVED)
-        undo = f" To undo: {self._command(saved)}" if saved and saved != point.short_id else ""
-        done = f"Restored {application.name} from {point.short_id}.{undo}"
-        try:
-            self._start()
+            hold.release()
+            hold.wait_until_ready()
         except (Failure, KeyboardInterrupt):
             # The command to undo matters most when the restored data does not boot.
             progress(done)
             raise
         return done
 
-    def _plan(self, point: RestorePoint, about: dict[str, str]) -> str:
+    def replace_data(self, point: RestorePoint) -> None:
+        """Stops the application, saves its data and overwrites it. The application stays held."""
+        progress(f"Stopping {self._application.name}")
+        self.hold.note(POINT, point.id)
+        self.hold.wait_until_stopped()
+        self._task.stop_earlier_runs(self._cluster)
+        self._save()
+        self._overwrite(point)
+
+    def how_to_undo(self, point: RestorePoint) -> str:
+        """Returns a sentence to append, with the command that brings back the saved state."""
+        saved = self.hold.notes.get(SAVED)
+        return f" To undo: {self._command(saved)}" if saved and saved != point.short_id else ""
+
+    def plan(self, point: RestorePoint, about: dict[str, str]) -> str:
         """Describes what the restore will do. `about` is the restore point's own metadata."""
         application = self._application
         pod = {"apiVersion": "v1", "kind": "Pod", **self._task.template}
@@ -71,54 +86,47 @@ class Restore:
             *(f"{claim} is not in it, and stays as it is." for claim in untouched),
             *(f"Its volume {name} has no place here, and is left out." for name in left_out),
         ]
-        image = server_image(self._hold.deployment)
-        if about["image"] != image:
-            lines.append(
-                f"It was saved under {about['image']}, and this stack runs {image}. "
-                "A newer release migrates the data at boot, and an older one may not read it."
-            )
         return "\n".join(map(printable, lines))
 
-    def _stop(self, point: RestorePoint) -> None:
-        progress(f"Stopping {self._application.name}")
-        self._hold.note(POINT, point.id)
-        self._hold.wait_until_stopped()
-        # An interrupted run's Job could otherwise get its turn after the application has started.
-        earlier = (JOB, self._task.namespace, {TASK_LABEL: self._task.name})
-        for job in self._cluster.list(*earlier):
-            self._cluster.delete(job)
-        wait_for(lambda: not self._cluster.list(*earlier), "an earlier restore to stop", 120)
+    def _image_warning(self, saved_under: str) -> Iterator[str]:
+        if not is_same_image(saved_under, image := server_image(self.hold.deployment)):
+            yield printable(
+                f"It was saved under {saved_under}, and this stack runs {image}. "
+                "A newer release migrates the data at boot, and an older one may not read it."
+            )
 
     def _save(self) -> None:
-        notes = self._hold.notes
+        notes = self.hold.notes
         if not self._save_first or SAVED in notes:
             return
         progress("Saving the present state")
         try:
-            self._hold.note(SAVED, self._application.save(BEFORE_RESTORE))
+            self.hold.note(SAVED, self._application.save(BEFORE_RESTORE))
         except StepFailed as error:
             raise Failure(f"{error}\nIf it is past saving, --no-save restores anyway.") from None
 
     def _overwrite(self, point: RestorePoint) -> None:
         progress("Restoring")
-        was_intact = OVERWRITING not in self._hold.notes
-        self._hold.note(OVERWRITING, "true")
+        was_intact = OVERWRITING not in self.hold.notes
+        self.hold.note(OVERWRITING, "true")
         try:
             self._task.run(self._cluster, {"POINT": point.id}, output_of="put-back")
         except StepFailed as error:
             if was_intact and error.step == "fetch":
-                del self._hold.notes[OVERWRITING]
+                del self.hold.notes[OVERWRITING]
             raise
 
-    def _start(self) -> None:
-        self._hold.release()
-        if self._hold.deployment["spec"]["replicas"]:
-            progress(f"Starting {self._application.name}")
-            self._hold.wait_until_ready()
+    @contextmanager
+    def leaving_safely(self) -> Iterator[None]:
+        """After a failure, starts the application again only if its data is untouched."""
+        try:
+            yield
+        except (Failure, KeyboardInterrupt):
+            self._leave_safely()
+            raise
 
     def _leave_safely(self) -> None:
-        """After a failure, starts the application again only if its data is untouched."""
-        name, notes = self._application.name, self._hold.notes
+        name, notes = self._application.name, self.hold.notes
         if OVERWRITING in notes:
             # Half-restored data cannot be saved.
             go_on = self._command() if SAVED in notes else self._command("--no-save")
@@ -127,12 +135,11 @@ class Restore:
                 progress(f"To go back: {self._command(notes[SAVED])}")
         else:
             if notes:
-                self._hold.release()
+                self.hold.release()
             progress(f"Nothing was overwritten, and {name} is as it was.")
 
     def _command(self, *arguments: str) -> str:
-        fixes = Fixes(self._application.stack.rendering)
-        return fixes.stackctl("restore", *arguments, "--app", self._application.name)
+        return self._fixes.stackctl(self._name, *arguments, "--app", self._application.name)
 
 
 def _restored_folders(pod: Manifest) -> dict[str, str]:

@@ -7,7 +7,7 @@ receipt, so one that the cluster lacks was not written for this cluster.
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from agent_stack.policies.kube import Manifest, annotations_of, kinds
+from agent_stack.policies.kube import Manifest, Resource, kinds
 
 from .edits import Edit
 from .effects import Analysis, data_settings, pulumi_options, rollouts, secret_keys, state, storage
@@ -27,7 +27,7 @@ class Receipt:
 
     def is_new(self, old: Manifest, new: Manifest) -> bool:
         """Returns whether the time moves forward. An older one comes from an older commit."""
-        was, now = (str(annotations_of(it).get(self.annotation, "")) for it in (old, new))
+        was, now = (str(Resource(it).annotations.get(self.annotation, "")) for it in (old, new))
         return now > was
 
     @property

@@ -46,7 +46,6 @@ def _save(backups: ApplicationBackups) -> None:
 
 def _verify(backups: ApplicationBackups, wanted: str | None, source: str | None) -> None:
     point = choose(backups.points(), wanted, source or backups.stack.name)
-    progress(f"Checking {point}")
     backups.verify(point)
     print(f"{backups.name}: {point.short_id} is whole", flush=True)
 

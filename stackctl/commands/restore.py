@@ -1,11 +1,11 @@
 """`stackctl restore`: puts an application's data back as it was at a restore point."""
 
 import argparse
+from functools import partial
 
 from ..backups.application import add_application_arguments, add_point_arguments, chosen_backups
 from ..backups.restore import Restore
-from ..errors import Failure
-from ..terminal import ask, progress, require_terminal
+from ..terminal import confirm_plan, require_terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,12 +22,6 @@ def run(args: argparse.Namespace) -> int:
     (application,) = chosen_backups(args, only_one=True).values()
     if not args.yes:
         require_terminal()
-
-    def confirm(plan: str) -> None:
-        progress(plan)
-        name = application.stack.name
-        if not args.yes and ask(f"Type the stack's name, {name}, to go on:") != name:
-            raise Failure("not confirmed")
-
+    confirm = partial(confirm_plan, stack=application.stack.name, yes=args.yes)
     print(Restore(application, save_first=not args.no_save).run(args.point, args.source, confirm))
     return 0

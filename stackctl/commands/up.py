@@ -2,16 +2,15 @@
 
 import argparse
 
-from agent_stack.policies.kube import annotations_of, name_of
-
 from ..backups.upgrades import save_before_upgrade
 from ..deploy.session import Session, add_session_arguments, open_session
 from ..doctor.failed_deploy import explain_failure
 from ..errors import Failure
 from ..live import LiveStack
 from ..live.fixes import Fixes
-from ..live.hold import POINT
+from ..live.hold import refuse_if_held
 from ..live.ownership import finish_handovers
+from ..maintenance.image_history import advice_after_failure, live_images
 from ..project.engine.process import Stopped
 from ..terminal import ask, progress, require_terminal
 
@@ -30,18 +29,20 @@ def run(args: argparse.Namespace) -> int:
     if not args.yes:
         require_terminal()
     with open_session(args) as session:
-        _refuse_during_restore(session.stack)
+        _refuse_while_held(session.stack)
         _, status = session.review(read_only=False)
         if status:
             raise Stopped("nothing was deployed", status)
         if not (args.yes or _is_confirmed(session.stack)):
             raise Failure("declined, so nothing was deployed")
-        _refuse_during_restore(session.stack)  # The question may have stood for hours.
+        _refuse_while_held(session.stack)  # The question may have stood for hours.
         if not args.skip_backup:
             _back_up(session.stack)
+        began = live_images(session.stack)
         if status := session.engine.update():
             who = "the doctor" if explain_failure(session.stack) else "Pulumi"
-            raise Stopped(f"the deploy did not finish; {who} says why above", status)
+            lines = [f"the deploy did not finish; {who} says why above"]
+            raise Stopped("\n".join([*lines, *advice_after_failure(session.stack, began)]), status)
         _hand_over_new_objects(session)
     return 0
 
@@ -54,15 +55,9 @@ def _hand_over_new_objects(session: Session) -> None:
         progress(f"The deploy is done, and the next one finishes the handover: {failure}")
 
 
-def _refuse_during_restore(stack: LiveStack) -> None:
+def _refuse_while_held(stack: LiveStack) -> None:
     for live in filter(None, map(stack.cluster.live, stack.rendered("Deployment"))):
-        if POINT in annotations_of(live):
-            name = name_of(live)
-            go_on = Fixes(stack.rendering).stackctl("restore", "--app", name)
-            raise Failure(
-                f"a restore of {name} is unfinished, so nothing was deployed:"
-                f" let it end, or go on with `{go_on}`"
-            )
+        refuse_if_held(live, Fixes(stack.rendering))
 
 
 def _is_confirmed(stack: LiveStack) -> bool:

@@ -13,6 +13,8 @@ from ..project.resources import PulumiResource
 T = TypeVar("T")
 PAPERCLIP_CONTAINER = "paperclip"
 _PAPERCLIP, _POSTGRES = "agent-stack:index:Paperclip", "agent-stack:index:Postgres"
+_SERVERS = ("paperclip", "postgresql", "ruflo")
+_SIDECARS = ("paperclip-shell", "metrics", "ruflo-shell")
 
 
 def enclosing_components(rendered: Manifest, rendering: Rendering) -> list[PulumiResource]:
@@ -38,6 +40,19 @@ def is_paperclip(workload: Manifest, rendering: Rendering) -> bool:
     has_type = any(each.type == _PAPERCLIP for each in parents)
     is_deployment = workload["kind"] == "Deployment"
     return is_deployment and (has_type or PAPERCLIP_CONTAINER in kube.containers_of(workload))
+
+
+def server_container(workload: Manifest) -> Manifest:
+    """Returns the server's container, or the first non-sidecar if a patch renamed the server."""
+    containers: list[Manifest] = kube.pod_spec_of(workload)["containers"]
+    servers = (each for each in containers if each["name"] not in _SIDECARS)
+    named = (each for each in containers if each["name"] in _SERVERS)
+    return next(named, None) or next(servers, containers[0])
+
+
+def server_image(workload: Manifest) -> str:
+    """Returns the image of the workload's server."""
+    return str(server_container(workload)["image"])
 
 
 def application_of(rendered: Manifest, rendering: Rendering) -> str:

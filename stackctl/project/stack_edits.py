@@ -72,7 +72,8 @@ def undoing(file: StackFile, edits: Edits) -> Edits:
 def with_entry(text: str, keys: Keys, value: Any) -> str:
     """Returns the YAML with the entry at this path set, or removed if the value is None."""
     newline = "\r\n" if "\r\n" in text else "\n"
-    parent, mapping = None, yaml.compose(text, yaml.SafeLoader)
+    mapping: Any = yaml.compose(text, yaml.SafeLoader)
+    parent = None
     for depth, key in enumerate(keys, start=1):
         entry = next((it for it in mapping.value if it[0].value == key), None)
         if not (entry and depth < len(keys) and isinstance(entry[1], yaml.MappingNode)):

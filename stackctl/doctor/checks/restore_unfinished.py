@@ -1,21 +1,27 @@
-"""Finds an application that an unfinished restore keeps stopped."""
+"""Finds an application that an unfinished restore, rollback or database command keeps stopped."""
 
 from agent_stack.policies.kube import Manifest, annotations_of, describe, name_of
 
-from ...live.hold import OVERWRITING, POINT
+from ...live.hold import OVERWRITING, POINT, unfinished_command
 from ..check import Check, Findings, Snapshot, Stage, Symptom, failed, note
 
 
 def examine(rendered: Manifest, snapshot: Snapshot) -> Findings:
-    notes = annotations_of(snapshot.deployed(rendered))
-    if POINT not in notes:
+    live = snapshot.deployed(rendered)
+    if not (command := unfinished_command(live)):
         return
-    state = "Its data is half restored" if OVERWRITING in notes else "Nothing is overwritten yet"
+    notes, what = annotations_of(live), f"A {command} has not finished."
+    if POINT in notes:
+        point = snapshot.quote(notes[POINT][:8])
+        state = (
+            "Its data is half restored" if OVERWRITING in notes else "Nothing is overwritten yet"
+        )
+        what = f"A {command} to the point {point} has not finished. {state}."
     name = describe(rendered)
     yield failed(
-        f"A restore to the point {snapshot.quote(notes[POINT][:8])} has not finished. {state}.",
-        note("Do not start it by hand. Unless the restore is still running, go on with it:"),
-        snapshot.fixes.stackctl("restore", "--app", name_of(rendered)),
+        what,
+        note("Do not start it by hand. Unless the command is still running, go on with it:"),
+        snapshot.fixes.stackctl(*command.split(), "--app", name_of(rendered)),
         explains=[Symptom("unstarted", name), Symptom("edited", name, "spec.replicas")],
         stage=Stage.RESTORE,
     )
