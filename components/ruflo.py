@@ -14,6 +14,7 @@ from .core.outputs import TextInput, derive, if_plain
 from .core.problems import InvalidSetting, KeyPath, SettingsError, refuse
 from .core.scalars import EnvName, Image, StoreKey, TextPattern
 from .core.settings import OrOutput, Settings, text_or
+from .default_images import DEFAULT_IMAGES
 from .network import NetworkPolicies
 from .network.isolation import why_not_isolated
 from .patched_pod import PatchedPod, literal_variables
@@ -24,7 +25,6 @@ from .scheduling import Resources
 from .secret_references import IssuedSecret, SecretLocation, SecretVariables
 from .service import ServiceSettings, url_host
 from .shell import ShellSettings
-from .shell.component import AGENT_IMAGES_TAG
 from .site import Site, litellm_url
 from .volume import Volume, VolumeSettings
 
@@ -91,7 +91,7 @@ class RufloSettings(ApplicationSettings):
     }
     reserved_secrets = ("backup", "llm", "shell-alerts", "shell-ssh-keys")
 
-    image: OrOutput[Image] = f"ghcr.io/derio-net/ruflo-server:{AGENT_IMAGES_TAG}"
+    image: OrOutput[Image] = DEFAULT_IMAGES["ruflo-server"]
     """The server's image. It must have upstream's `/app/entrypoint.sh`. Uploads need a build from
     2026-06-04 or later."""
     llm: RufloLlm

@@ -97,6 +97,7 @@ def test_the_wheel_takes_no_common_folder_name_and_has_the_data_files(wheel):
     top = {name.partition("/")[0] for name in names if ".dist-info/" not in name}
     assert top == {"agent_stack", "stackctl", "components.py", "policies.py"}
     data = {"components/scripts/claude-local.sh", "policies/images.yaml", "py.typed"}
+    data |= {"components/default_images.yaml"}
     assert {f"agent_stack/{name}" for name in data} <= set(names)
 
 
@@ -189,14 +190,14 @@ def test_a_project_from_init_is_checked_reviewed_examined_and_upgraded(
     # The next commit has the same version number, which an installer may take for no change.
     newer = tmp_path / "newer"
     run(["git", "clone", repository, newer], None)
-    defaults = newer / "components/paperclip/settings.py"
-    defaults.write_text(re.sub(r"paperclip:sha-\w+", "paperclip:sha-1234567", defaults.read_text()))
+    defaults = newer / "components/default_images.yaml"
+    defaults.write_text(re.sub(r"paperclip:\S+", "paperclip:sha-1234567", defaults.read_text()))
     requirements.write_text(f"git+{newer.as_uri()}@{commit(newer)}#egg=agent-stack\n")
     upgraded = offline("render")
     assert "Installing requirements.txt" in upgraded.stderr
     assert "paperclip:sha-1234567" in upgraded.stdout
     reviewed = offline("diff", "--base", "main").stdout
-    assert re.search(r"- containers.*paperclip:sha-\w+\n.*\+ containers.*sha-1234567", reviewed)
+    assert re.search(r"- containers.*paperclip:\S+\n.*\+ containers.*sha-1234567", reviewed)
     assert "Installing" not in offline("--version").stderr
 
 

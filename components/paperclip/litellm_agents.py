@@ -11,6 +11,7 @@ from ..core.manifests import Manifest, script, variables
 from ..core.outputs import TextInput, concat, derive
 from ..core.scalars import Image, TextPattern
 from ..core.settings import OrOutput, Settings
+from ..default_images import DEFAULT_IMAGES
 from ..pod import unprivileged
 from ..secret_references import IssuedSecret
 from ..shell.settings import Model
@@ -56,7 +57,7 @@ class LitellmAgents(Settings):
         str, TextPattern(r"[0-9]+(?:\.[0-9]+){2}", "a version, such as 0.19.0")
     ] = "0.19.0"
     """The release of the Python package `hermes-agent` that is installed on the volume."""
-    install_image: OrOutput[Image] = "ghcr.io/astral-sh/uv:0.13.7-trixie-slim"
+    install_image: OrOutput[Image] = DEFAULT_IMAGES["uv"]
     """The image that installs hermes. It needs uv, a shell, GNU coreutils and glibc."""
     install_seconds: int = Field(default=300, ge=1, le=3600)
     """How long installing hermes may take before Paperclip starts without it."""

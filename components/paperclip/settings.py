@@ -14,6 +14,7 @@ from ..core.problems import InvalidSetting, KeyPath, refuse
 from ..core.receipts import Receipt
 from ..core.scalars import Hostname, Image, Url, check_network
 from ..core.settings import OrOutput
+from ..default_images import DEFAULT_IMAGES
 from ..postgres import PostgresSettings
 from ..scheduling import Resources
 from ..secret_references import (
@@ -77,9 +78,8 @@ class PaperclipSettings(ApplicationSettings):
         "uploads",
     )
 
-    image: OrOutput[Image] = "ghcr.io/paperclipai/paperclip:sha-d554c47"
-    """The server's image. The default is v2026.916.1. A new image migrates the database at
-    start."""
+    image: OrOutput[Image] = DEFAULT_IMAGES["paperclip"]
+    """The server's image. A new release migrates the database when it starts."""
     service: ServiceSettings = ServiceSettings()
     """How the web UI's Service, `paperclip-lb`, is exposed."""
     public_url: OrOutput[Annotated[Url, AfterValidator(_check_origin)]] | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ..default_images import DEFAULT_IMAGES
 from .settings import PostgresSettings
 
 PORT = 5432
@@ -13,7 +14,7 @@ class Flavour:
     """The users, folders and variables of one family of PostgreSQL images."""
 
     image: str
-    exporter_image: str = "quay.io/prometheuscommunity/postgres-exporter:v0.17.1"
+    exporter_image: str = DEFAULT_IMAGES["postgres-exporter"]
     uid: int
     gid: int | None = None
     """The group that the server runs as. Defaults to `uid`."""
@@ -26,7 +27,7 @@ class Flavour:
 
 
 OFFICIAL = Flavour(
-    image="docker.io/library/postgres:17.6",
+    image=DEFAULT_IMAGES["postgres"],
     uid=999,
     mount_path="/var/lib/postgresql/data",
     password_variable="APP_PASSWORD",
@@ -42,7 +43,7 @@ OFFICIAL = Flavour(
 )
 
 BITNAMI = Flavour(
-    image="mirror.gcr.io/bitnamilegacy/postgresql:16.2.0-debian-11-r16",
+    image=DEFAULT_IMAGES["postgres-bitnami"],
     uid=1001,
     # Only this group may write the image's conf, tmp and logs folders.
     gid=0,

@@ -8,8 +8,10 @@ import pulumi
 import yaml
 
 from ..component import DeclaredObject, NamespacedComponent
+from ..core.image_names import ImageName
 from ..core.manifests import Manifest, present, probe, script, variables
 from ..core.outputs import derive
+from ..default_images import DEFAULT_IMAGES
 from ..pod import Pod, unprivileged
 from ..pod_secrets import SecretKey, declare_key, declare_secret
 from ..secret_references import SecretSource
@@ -18,7 +20,7 @@ from ..site import Site, litellm_url
 from ..volume import Volume
 from .settings import LocalModels, ShellSettings
 
-AGENT_IMAGES_TAG = "864f1e37347e8cc51bf6cb299c6febead56b1564"
+AGENT_IMAGES_TAG = ImageName.of(DEFAULT_IMAGES["ruflo-shell"]).tag
 SSH_PORT = 2222
 _UID = 1000
 _KEYS_FILE = "authorized_keys"
@@ -116,8 +118,7 @@ class Shell(NamespacedComponent):
         pod.containers.append(
             present(
                 name=self.container_name,
-                image=settings.image
-                or f"ghcr.io/derio-net/{self.container_name}:{AGENT_IMAGES_TAG}",
+                image=settings.image or DEFAULT_IMAGES[self.container_name],
                 ports=[{"name": "ssh", "containerPort": SSH_PORT, "protocol": "TCP"}]
                 + [
                     {"name": port, "containerPort": number, "protocol": "UDP"}

@@ -9,6 +9,7 @@ from ..core.image_names import ImageName
 from ..core.outputs import TextInput, TextResult, concat, derive
 from ..core.scalars import Image, TextPattern
 from ..core.settings import OrOutput, Settings
+from ..default_images import DEFAULT_IMAGES
 from ..scheduling import PodOptions, Resources
 from ..secret_references import IssuedSecret
 from ..service_account import ServiceAccountSettings
@@ -49,7 +50,7 @@ class BackupSettings(PodOptions, Bucket):
     as they are."""
     timeout_minutes: int = Field(default=240, ge=1, le=10080)
     """How long a backup or a restore may take before it is stopped as failed."""
-    image: OrOutput[Image] = "docker.io/restic/restic:0.18.1"
+    image: OrOutput[Image] = DEFAULT_IMAGES["restic"]
     """The image of restic, 0.18 or newer."""
     postgres_image: OrOutput[Image] | None = None
     """The image that `pg_dump` runs in, which must be of the database's major version. Defaults to
