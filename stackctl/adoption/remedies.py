@@ -10,7 +10,7 @@ from agent_stack.policies.kube.pods.mounts import CLAIM_TEMPLATE, holding
 from agent_stack.policies.kube.pods.process import Process
 
 from ..changes.edits import Edit
-from ..changes.effects.containers import is_paperclip, is_postgres, kept_containers
+from ..changes.effects.containers import has_same_image, is_paperclip, is_postgres, kept_containers
 from ..changes.property_paths import with_old_value
 from .keys import source_of
 from .survey import Survey
@@ -84,7 +84,7 @@ def _database(
     survey: Survey, subject: ObjectName, was: Process, now: Process
 ) -> Iterator[tuple[str, Any]]:
     setting = f"{survey.section_of(subject)}.database"
-    if was.container.image != now.container.image:
+    if not has_same_image(was, now):
         yield f"{setting}.image", was.container["image"].text()
     for key, names in _ROLE.items():
         if (value := _value(was, *names)) and value != _value(now, *names):

@@ -52,6 +52,7 @@ _ANALYSES: list[tuple[Collection[str], Analysis]] = [
     (stores.KINDS, stores.new_source),
     (kinds.POD_MAKERS, data_settings.postgres_version),
     (kinds.POD_MAKERS, data_settings.other_database_version),
+    (kinds.POD_MAKERS, rollouts.downgrade),
     (kinds.POD_MAKERS, state.lost_state),
     (kinds.POD_MAKERS, data_settings.variables),
     (kinds.POD_MAKERS, commands.deleting),

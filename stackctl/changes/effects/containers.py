@@ -6,6 +6,7 @@ from posixpath import basename
 from agent_stack.policies.kube import Resource, Workload, kinds
 from agent_stack.policies.kube.pods.process import Process, processes
 from agent_stack.policies.kube.pods.references import pod_references
+from agent_stack.policies.kube.releases import is_older, is_same_image
 
 from ..edits import Edit, Side
 from .successors import successor_of
@@ -56,11 +57,21 @@ def kept_containers(edit: Edit) -> Iterator[tuple[Process, Process]]:
 
 def with_new_images(edit: Edit) -> Iterator[tuple[Process, Process]]:
     """Yields each old container whose replacement has another image, with that replacement."""
-    return (
-        (was, now)
-        for was, now in kept_containers(edit)
-        if was.container.image != now.container.image
-    )
+    return ((was, now) for was, now in kept_containers(edit) if not has_same_image(was, now))
+
+
+def has_same_image(was: Process, now: Process) -> bool:
+    """Returns whether both run one image, even if by another tag or from a mirror."""
+    return is_same_image(_image(was), _image(now), now.index.config.images)
+
+
+def is_downgrade(was: Process, now: Process) -> bool | None:
+    """Returns whether the replacement runs an older release, or None if the tags do not show it."""
+    return is_older(_image(now), _image(was), now.index.config.images)
+
+
+def _image(process: Process) -> str:
+    return process.container["image"].text()
 
 
 def claim_names(workload: Workload) -> list[str]:

@@ -64,8 +64,8 @@ _NAMES_PLACE = re.compile(r"_(?:ENDPOINT|REPOSITORY|DIR)$")
 
 def postgres_version(edit: Edit) -> Effects:
     """Reports a new PostgreSQL image that may be unable to use the files of the old one."""
-    for was, now in kept_containers(edit):
-        if was.container.image == now.container.image or not _has_database_files(was):
+    for was, now in with_new_images(edit):
+        if not _has_database_files(was):
             continue
         old_tag, new_tag = (it.container.image.tag or "" for it in (was, now))
         old, new = (_major_version(it.container.image) for it in (was, now))

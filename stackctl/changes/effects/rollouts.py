@@ -5,9 +5,18 @@ from agent_stack.policies.kube.pods.claims import shared_claims
 from agent_stack.policies.kube.pods.scaling import Handover, handover
 
 from ..edits import Edit
-from ..impact import Effect, Effects, downtime, listing, note, restart
+from ..impact import Effect, Effects, data_loss, downtime, listing, note, restart
 from ..steps import Action
-from .containers import is_paperclip, running, with_new_images
+from .containers import has_same_image, is_downgrade, is_paperclip, kept_containers, running
+
+_MIGRATES = (
+    "The new Paperclip image runs its database migrations at boot. If the stack has backups,"
+    " `stackctl up` saves a restore point first, and `stackctl rollback` undoes the upgrade."
+)
+_UNORDERED = (
+    "The tags do not show which Paperclip release is newer, so this review cannot tell an upgrade"
+    " from a downgrade."
+)
 
 
 def pods(edit: Edit) -> Effects:
@@ -46,12 +55,28 @@ def stops(edit: Edit) -> bool:
 
 
 def migrations(edit: Edit) -> Effects:
-    """Reports a new Paperclip image, whose database migrations cannot be undone."""
-    for _, now in with_new_images(edit):
-        if is_paperclip(now):
-            yield restart(
-                "The new Paperclip image runs its database migrations at boot, and going back"
-                " does not undo them, so back up first."
+    """Reports a new Paperclip image, which migrates the database unless it is the same image."""
+    for was, now in kept_containers(edit):
+        if not is_paperclip(now) or was.container.image == now.container.image:
+            continue
+        if has_same_image(was, now):
+            yield note(
+                "Paperclip's image is the same one under another name, so this is not an upgrade."
+                " The registry must have it under the new name."
+            )
+        elif (is_older := is_downgrade(was, now)) is None:
+            yield restart(f"{_UNORDERED} {_MIGRATES}")
+        elif not is_older:
+            yield restart(_MIGRATES)
+
+
+def downgrade(edit: Edit) -> Effects:
+    """Reports an older release of Paperclip, even while no pod runs, since one will start later."""
+    for was, now in kept_containers(edit):
+        if is_paperclip(now) and is_downgrade(was, now):
+            yield data_loss(
+                "This is a downgrade of Paperclip, and the older release may not read the migrated"
+                " database. Use `stackctl rollback`, which restores the data too."
             )
 
 

@@ -283,6 +283,18 @@ def test_another_paperclip_image_needs_a_dump_or_is_kept(frank):
     assert frank.plan(unagreed).refusals == []
 
 
+def test_the_live_image_under_another_tag_needs_no_dump(frank):
+    live = frank.container("Deployment/paperclip", "paperclip")
+    live["image"] = "registry.example.test/paperclipai/paperclip:2026.916.1"
+    assert frank.plan(Consent(AGREED.retired)).refusals == []
+
+
+def test_an_older_paperclip_than_the_live_one_is_refused_even_with_a_dump(frank):
+    live = frank.container("Deployment/paperclip", "paperclip")
+    live["image"] = "ghcr.io/paperclipai/paperclip:2026.1117.0"
+    assert "downgrade" in frank.refusal().causes[0]
+
+
 def test_a_workload_of_another_name_must_let_go_of_the_stacks_claims(frank):
     old = frank.live["Deployment/ruflo"]
     old["metadata"]["name"] = "chat"
