@@ -56,10 +56,15 @@ def run(args: argparse.Namespace) -> int:
         choices = choose(take_survey(Cluster(args.context)), args.context, host, yes=args.yes)
         _print_choices(choices)
     pinned = {} if is_pinned else pin.own_pin(folder).files
-    kept = files.write_missing(folder, files.fixed_files() | pinned)
+    renovate = files.renovate_files(folder)
+    kept = files.write_missing(folder, files.fixed_files() | renovate | pinned)
     _set_up_stack(pulumi, backend, choices)
     virtualenv.install(folder)
     warnings = [*(choices.warnings if choices else ()), repository.start_repository(folder)]
+    if not renovate:
+        warnings.append(
+            "Renovate is configured here already. For image updates, see docs/image-updates.md."
+        )
     if kept:
         warnings.append(
             f"These files were kept, and differ from a new project's: {', '.join(kept)}"

@@ -12,6 +12,8 @@ from ..project.pulumi_yaml import PulumiYaml
 from ..project.stack_files import DEFAULT_PROJECT, PROJECT_FILE
 
 TEMPLATES = Path(__file__).with_name("templates")
+RENOVATE = "renovate.json"
+_RENOVATE_PATTERNS = ("renovate.json*", ".git*/renovate.json*", ".renovaterc*")
 _FROM_TEMPLATES = {
     PROJECT_FILE: "project.yaml",
     "__main__.py": "program.py.in",
@@ -26,6 +28,17 @@ def fixed_files() -> dict[str, bytes]:
     """Returns the files that are the same in every project, by their paths in it."""
     files = {path: (TEMPLATES / name).read_bytes() for path, name in _FROM_TEMPLATES.items()}
     return files | {f"policies/{name}": it for name, it in pack_files(f"../{VIRTUALENV}").items()}
+
+
+def renovate_files(folder: Path) -> dict[str, bytes]:
+    """Returns Renovate's configuration, unless the folder has one under another name.
+
+    Renovate reads only the first that it finds, so ours would turn the user's own off.
+    """
+    others = (it for pattern in _RENOVATE_PATTERNS for it in folder.glob(pattern))
+    if any(it != folder / RENOVATE for it in others):
+        return {}
+    return {RENOVATE: (TEMPLATES / RENOVATE).read_bytes()}
 
 
 def refuse_another_project(folder: Path) -> None:

@@ -14,8 +14,9 @@ def start_repository(folder: Path) -> str | None:
         return f"`git init` failed: {done.stderr.strip()}" if done.returncode else None
     if (root := Path(top.stdout.removesuffix("\n"))).resolve() != folder.resolve():
         return (
-            f"The project is inside the repository {root}, and GitHub runs only the workflows at a"
-            " repository's top. Run `git init` in the project, or see docs/ci.md."
+            f"The project is inside the repository {root}, but GitHub's workflows and"
+            " renovate.json are read only at a repository's top. Run `git init` in the project, or"
+            " see docs/ci.md and docs/image-updates.md."
         )
     return None
 

@@ -228,6 +228,20 @@ def test_a_new_project_gets_the_workflows_that_are_tested_here(name):
     assert (TEMPLATES / name).read_text() == (PROJECT / ".github/workflows" / name).read_text()
 
 
+def test_the_users_own_renovate_configuration_is_not_shadowed(user, capsys):
+    Path("desk/.renovaterc").write_text("{}")
+    assert main(INIT) == 0
+    assert "Renovate is configured here already" in capsys.readouterr().out
+    assert not Path("desk/renovate.json").exists()
+
+
+def test_inside_another_repository_it_says_that_renovate_reads_only_the_top(user, capsys):
+    run(["git", "init"], None)
+    assert main(INIT) == 0
+    assert "renovate.json are read only at a repository's top" in capsys.readouterr().out
+    assert Path("desk/renovate.json").read_text() == (PROJECT / "renovate.json").read_text()
+
+
 def test_a_second_stack_on_the_cluster_is_refused_before_it_can_block_the_first(user, capsys):
     assert main(INIT) == 0
     before = contents()
