@@ -42,11 +42,15 @@ class Bucket(Settings):
     `AWS_SECRET_ACCESS_KEY`."""
 
     @model_validator(mode="after")
-    def _has_both_keys_or_none(self) -> Self:
+    def _can_be_reached(self) -> Self:
+        self._check_access()
+        return self
+
+    def _check_access(self) -> None:
+        """Raises unless both keys are set, or neither. A subclass may have more to check."""
         if len(self.credentials) == 1:
             missing = "secretAccessKey" if self.access_key_id else "accessKeyId"
             refuse([InvalidSetting((missing,), "required, but not set")])
-        return self
 
     @property
     def url(self) -> TextResult:

@@ -1,28 +1,13 @@
 """A PersistentVolumeClaim that Pulumi will not delete."""
 
-from typing import Literal
-
 import pulumi
 
 from .component import Component, holds_data
 from .core.manifests import SKIP_AWAIT, manifest, present
-from .core.scalars import KubernetesName, Size
-from .core.settings import Settings
 from .site import Site
+from .volume_settings import VolumeSettings
 
-
-class VolumeSettings(Settings):
-    """The size and the class of a PersistentVolumeClaim. What is left out keeps its default."""
-
-    extends_default = True
-
-    size: Size = "10Gi"
-    """The claim's size. It can grow in place, and never shrink."""
-    storage_class: KubernetesName | None = None
-    """The claim's storage class, which cannot be changed later. Defaults to
-    `cluster.storageClass`."""
-    access_mode: Literal["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"] = "ReadWriteOnce"
-    """The claim's access mode, which cannot be changed later."""
+__all__ = ["Volume", "VolumeSettings"]
 
 
 class Volume(Component):

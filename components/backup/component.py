@@ -24,7 +24,8 @@ from ..pod_secrets import SecretKey, declare_secret
 from ..postgres import Postgres
 from ..postgres.component import URL_VARIABLE, url_in
 from ..site import Site
-from ..site.backup import BackupSettings
+from ..site.backup import REPOSITORY_MOUNT, BackupSettings
+from ..volume import Volume
 from .folders import SavedFolders
 
 NEEDS_A_CLIENT = "an external database needs this set to a PostgreSQL image of its major version"
@@ -33,7 +34,7 @@ CANNOT_SHARE = "a backup must mount the volume beside the application: use ReadW
 _FOLDER = "/backup"
 _SCRIPTS = ("common.sh", "database.sh", "fetch.sh", "list.sh", "put-back.sh", "save.sh")
 _LOOPBACK = ("postgres://localhost:", "postgres://127.", "postgres://[::1]")
-_OWN_VOLUMES = ("scripts", "tmp", "point")
+_OWN_VOLUMES = ("scripts", "tmp", "point", "backup-repository")
 _DISPOSABLE = "agent-stack/disposable"
 _CACHES = (".cache", ".npm/_cacache")
 
@@ -55,7 +56,8 @@ class Backup(NamespacedComponent):
 
     It declares a CronJob, and the PodTemplates `<name>-list`, `-verify` and `-restore`, from which
     `stackctl` makes Jobs. Declare it after the pod's mounts and before its Deployment, to which it
-    adds an affinity.
+    adds an affinity. With `settings.volume`, it also declares the claim `<name>`, which holds the
+    repository and is the attribute `volume`.
 
     `exclude` lists paths to leave out. `state` lists the paths that the backup must hold, and a
     backup fails unless `json_file` is complete JSON. Both are paths in the server's container, and
@@ -109,6 +111,7 @@ class Backup(NamespacedComponent):
         self._scripts = self.declare_config(name, files)
         account = settings.service_account
         self._account = self.declare(account.manifest(name, namespace)) if account else None
+        self.volume = settings.volume and Volume(name, settings.volume, **self.as_parent())
 
         self._declare_schedule()
         self._declare_templates()
@@ -130,7 +133,7 @@ class Backup(NamespacedComponent):
             # The address needs only the endpoint, so an unknown bucket name must not hide it.
             address = concat("s3:", self.settings.url)
             repositories = [address if each is own else each for each in repositories]
-        return derive(_store_urls, repositories, self.settings.url)
+        return derive(_store_urls, repositories, [] if self.volume else [self.settings.url])
 
     def _keep_labels(self, patched: Manifest) -> Manifest:
         """Refuses a patch that changes one of the labels by which the backup's objects are
@@ -148,6 +151,16 @@ class Backup(NamespacedComponent):
     def _new_pod(self) -> Pod:
         return self._covered.companion(self.labels, self._account, self.settings)
 
+    def _new_repository_pod(self) -> Pod:
+        """Returns a pod that works on the repository alone, without the application's files."""
+        pod = self._new_pod()
+        if self.volume:
+            # The pod lists the application's claims and mounts none of them. It is then scheduled
+            # as a backup is, even while the application is stopped. On any other node it could
+            # bind a node-local repository where no backup can reach it.
+            self._mount_volumes(pod, read_only=True)
+        return pod
+
     def _declare_schedule(self) -> None:
         pod, keep = self._new_pod(), self.settings.keep
         volumes = self._mount_volumes(pod, read_only=True)
@@ -156,7 +169,7 @@ class Backup(NamespacedComponent):
         # The dump comes first, so every upload that it names is on the volume by then.
         template = pod.steps(
             *self._database_step(pod, "dump", REASON="scheduled"),
-            self._restic_step(pod, "save", mounts=volumes, REASON="scheduled", **env),
+            self._restic_step(pod, "save", mounts=volumes, writes=True, REASON="scheduled", **env),
         )
         job = {"backoffLimit": 2, "activeDeadlineSeconds": self.settings.timeout_minutes * 60}
         spec = {
@@ -170,11 +183,11 @@ class Backup(NamespacedComponent):
 
     def _declare_templates(self) -> None:
         """Declares the PodTemplates that list, verify and restore the backups."""
-        pod = self._new_pod()
+        pod = self._new_repository_pod()
         template = pod.steps(self._restic_step(pod, "list"))
         self._declare("v1", "PodTemplate", f"{self.name}-list", pod, template=template)
 
-        pod = self._new_pod()
+        pod = self._new_repository_pod()
         fetch = self._restic_step(pod, "fetch", "verify")
         template = pod.steps(fetch, *self._database_step(pod, "verify"))
         self._declare("v1", "PodTemplate", f"{self.name}-verify", pod, template=template)
@@ -210,12 +223,24 @@ class Backup(NamespacedComponent):
         ]
 
     def _restic_step(
-        self, pod: Pod, name: str, *arguments: str, mounts: Sequence[Manifest] = (), **env: str
+        self,
+        pod: Pod,
+        name: str,
+        *arguments: str,
+        mounts: Sequence[Manifest] = (),
+        writes: bool = False,
+        **env: str,
     ) -> Manifest:
-        """Returns the container that runs the script `<name>.sh` in restic's image."""
+        """Returns the container that runs the script `<name>.sh` in restic's image.
+
+        A repository on a claim is mounted read-only, unless the script `writes` to it.
+        """
         settings, keys = self.settings, self._keys
+        if self.volume:
+            claim = pod.mount_volume("backup-repository", self.volume, REPOSITORY_MOUNT)
+            mounts = [*mounts, claim | present(readOnly=not writes or None)]
         plain = present(
-            AWS_DEFAULT_REGION=settings.region,
+            AWS_DEFAULT_REGION=None if self.volume else settings.region,
             # restic finds the region's token service by this name only.
             AWS_REGION=settings.region if settings.service_account else None,
             RESTIC_CACHE_DIR="/tmp/restic",
@@ -290,8 +315,8 @@ def _place_in_backup(pod: Pod, path: str) -> str:
     return SavedFolders(pod, [path]).locate_path(path) or ""
 
 
-def _store_urls(repositories: list[str], default: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(_store_url, repositories)))) or [default]
+def _store_urls(repositories: list[str], default: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(_store_url, repositories)))) or default
 
 
 def _store_url(repository: str) -> str | None:
@@ -319,6 +344,11 @@ def _connection(pod: PatchedPod) -> list[Manifest] | None:
     raise SettingsError([pod.problem(f"{cause}, so no backup can dump the database: {fix}")])
 
 
+def _claims_of(pod: PatchedPod) -> list[str | None]:
+    volumes = pod.spec.get("volumes", ())
+    return [each.get("persistentVolumeClaim", {}).get("claimName") for each in volumes]
+
+
 def _refuse_what_cannot_work(
     name: str, settings: BackupSettings, pod: Pod, folders: SavedFolders, database: Postgres | None
 ) -> None:
@@ -332,6 +362,12 @@ def _refuse_what_cannot_work(
     if not saved:
         place = pod.patched.place or (name,)
         problems.append(InvalidSetting(place, "the pod mounts no Volume to back up"))
+    if settings.volume and name in _claims_of(pod.patched):
+        cause = (
+            f"the claim {name} holds the backups, which agents could delete and a restore would "
+            "overwrite: give the application another claim"
+        )
+        problems.append(InvalidSetting(pod.patched.place or (name,), cause))
     if database and database.settings.external and not settings.postgres_image:
         problems.append(InvalidSetting((name, "postgresImage"), NEEDS_A_CLIENT))
     raise_if_any(problems)

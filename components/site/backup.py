@@ -1,19 +1,34 @@
 """The settings of backups."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
-from ..bucket import Bucket
+from ..bucket import Bucket, BucketName
 from ..core.image_names import ImageName
 from ..core.outputs import TextInput, TextResult, concat, derive
+from ..core.problems import InvalidSetting, refuse
 from ..core.scalars import Image, TextPattern
 from ..core.settings import OrOutput, Settings
 from ..default_images import DEFAULT_IMAGES
 from ..scheduling import PodOptions, Resources
 from ..secret_references import IssuedSecret
 from ..service_account import ServiceAccountSettings
+from ..volume_settings import VolumeSettings
 from .cron import Schedule
+
+REPOSITORY_MOUNT = "/repository"
+"""Where the backup pods mount the claim of `backup.volume`."""
+BUCKET_KEYS = (
+    "bucket",
+    "prefix",
+    "endpoint",
+    "region",
+    "accessKeyId",
+    "secretAccessKey",
+    "serviceAccount",
+)
+"""The settings that only backups in a bucket have."""
 
 PathPattern = Annotated[
     str,
@@ -33,8 +48,14 @@ class Retention(Settings):
 
 
 class BackupSettings(PodOptions, Bucket):
-    """Where and when each application is backed up with restic."""
+    """Where and when each application is backed up with restic: in a `bucket` or on a `volume`."""
 
+    bucket: OrOutput[BucketName] | None = None  # type: ignore[assignment]
+    """The name of the bucket, which must exist already. It is required unless `volume` is set."""
+    volume: VolumeSettings | None = None
+    """Keeps each application's backups on a protected claim, `<application>-backup`, instead of in
+    a bucket. They can undo a bad upgrade or a mistake, but they do not survive the loss of the
+    cluster, or of the disk that holds the claim."""
     password: IssuedSecret
     """The password that encrypts the backups. Keep a copy outside the cluster: nothing can be
     restored without it. In an existing Secret it is read from the key `RESTIC_PASSWORD`."""
@@ -59,11 +80,17 @@ class BackupSettings(PodOptions, Bucket):
     """The CPU and memory of the backup pods. restic needs more memory as the number of files
     grows."""
 
-    @model_validator(mode="after")
-    def _can_sign_in(self) -> Self:
+    def _check_access(self) -> None:
+        if self.volume:
+            cause = "is for a bucket, and these backups are on a volume: remove this or `volume`"
+            given = {key for key, value in self.as_given().items() if value is not None}
+            refuse(InvalidSetting((key,), cause) for key in BUCKET_KEYS if key in given)
+            return
+        if not self.bucket:
+            raise ValueError("set bucket, or set volume to keep the backups in the cluster")
+        super()._check_access()
         if not (self.credentials or self.service_account):
             raise ValueError("set accessKeyId and secretAccessKey, or a serviceAccount with a role")
-        return self
 
     @field_validator("image")
     @classmethod
@@ -75,5 +102,8 @@ class BackupSettings(PodOptions, Bucket):
     def repository(self, application: str) -> TextResult:
         """Returns the application's restic repository. Each has its own, so pruning locks no
         other."""
+        if self.volume:
+            # A folder of its own keeps the repository apart from the file system's lost+found.
+            return f"{REPOSITORY_MOUNT}/{application}"
         parts = [concat("s3:", self.url), self.bucket, self.prefix, application]
         return derive("/".join, [*filter(None, parts)])

@@ -16,6 +16,7 @@ from ..postgres import PostgresSettings
 from ..scheduling import Amounts, Resources
 from ..secret_references import SecretReference
 from ..secret_store import SecretStoreSettings
+from ..site.backup import BUCKET_KEYS, BackupSettings
 from ..site.routing import Routing
 from .settings import StackSettings
 
@@ -31,6 +32,7 @@ _CHOICES: dict[type[Settings], dict[str, tuple[str, ...]]] = {
     },
     Routing: {"traefik": (), "ingress": (), "gateway": ()},
     SecretStoreSettings: {"infisical": (), "provider": ()},
+    BackupSettings: {"volume": (), "bucket": BUCKET_KEYS},
 }
 
 

@@ -26,7 +26,8 @@ def password_mismatch(
     shared = [name for name in APPLICATIONS if getattr(ours, name) and getattr(theirs, name)]
     if not (shared and ours.backup and theirs.backup):
         return None
-    if _folder(ours.backup) != _folder(theirs.backup):
+    # A claim is in its application's namespace, which no two stacks share.
+    if ours.backup.volume or theirs.backup.volume or _folder(ours.backup) != _folder(theirs.backup):
         return None
     if not same_cluster and _is_in_cluster(ours.backup):
         return None

@@ -150,5 +150,6 @@ def _restored_folders(pod: Manifest) -> dict[str, str]:
             filter(None, (claims[mount["name"]], mount.get("subPath")))
         )
         for mount in main_container_of(pod)["volumeMounts"]
-        if mount["name"] in claims
+        # The claim that holds the repository is mounted elsewhere, and is only read.
+        if mount["name"] in claims and mount["mountPath"].startswith("/backup/volumes/")
     }
