@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         _refuse_while_held(session.stack)  # The question may have stood for hours.
         if not args.skip_backup:
             _back_up(session.stack)
-        began = live_images(session.stack)
+        began = {} if args.skip_backup else live_images(session.stack)
         if status := session.engine.update():
             who = "the doctor" if explain_failure(session.stack) else "Pulumi"
             lines = [f"the deploy did not finish; {who} says why above"]
