@@ -64,7 +64,7 @@ def test_an_upgrade_is_rolled_back_and_made_again(filled):
     assert "stackctl rollback" in stack.stackctl("up", "--yes", status=1).stdout
     stack.file.write_text(upgraded)
 
-    stack.kill("rollback", "--yes", when="running load-database")
+    stack.kill("rollback", "--yes", when=stack.starts_job("restore"))
     assert stack.replicas == 0
     assert "a rollback of paperclip is unfinished" in stack.stackctl("up", "-y", status=1).stderr
     assert "stackctl rollback --app paperclip" in stack.stackctl("doctor", status=1).stdout
@@ -95,7 +95,7 @@ def test_a_pulumi_secret_is_rotated(filled):
     companies = [it["name"] for it in filled.browser.get("companies")]
     stack.kill(*command, when="Editing")
     assert (stack.replicas, stack.refuses(FIRST_PASSWORD)) == (0, True)
-    stack.kill(*command, when=lambda: not stack.get("secret", secret), with_pulumi=True)
+    stack.kill(*command, when=stack.replaces("secret", secret), with_pulumi=True)
     done = stack.stackctl(*command)
 
     password = stack.secret(secret)["password"]
@@ -115,9 +115,9 @@ def test_the_database_moves_from_17_to_18(filled):
     command = ("database", "upgrade", "--image", "docker.io/library/postgres:18.1", "--yes")
     companies = [it["name"] for it in filled.browser.get("companies")]
     assert stack.major_version == 17
-    stack.kill(*command, when="running save")
+    stack.kill(*command, when=stack.starts_job("before"))
     stack.kill(*command, when=lambda: stack.get("pvc", f"{DATABASE}-pg18"), with_pulumi=True)
-    stack.kill(*command, when="running load-database")
+    stack.kill(*command, when=stack.starts_job("restore"))
     assert stack.replicas == 0
     done = stack.stackctl(*command).stdout
 

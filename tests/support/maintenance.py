@@ -1,6 +1,7 @@
 """A deployed stack with backups, on which a test runs `stackctl` as a user would, or kills it."""
 
 import base64
+import json
 import subprocess
 import sys
 import tempfile
@@ -93,6 +94,26 @@ class DeployedStack:
                     each.kill()
             assert process.wait() == -9, said()
 
+    def starts_job(self, task):
+        """Returns a function that is true from the moment that one more such Job has a pod."""
+
+        def jobs():
+            events = self.cluster.list("events", self.namespace)
+            names = {it["involvedObject"]["name"] for it in events if it["reason"] == "Scheduled"}
+            return {it for it in names if it.startswith(f"paperclip-backup-{task}")}
+
+        earlier = jobs()
+        return lambda: jobs() - earlier
+
+    def replaces(self, kind, name):
+        """Returns a function that is true from the moment that this object is deleted."""
+
+        def uid():
+            return (self.get(kind, name) or {"metadata": {}})["metadata"].get("uid")
+
+        earlier = uid()
+        return lambda: uid() != earlier
+
     def get(self, kind, name):
         return self.cluster.get(kind, name, self.namespace)
 
@@ -137,7 +158,8 @@ class DeployedStack:
 
     def assert_in_agreement(self):
         """The stack file, the state and the cluster agree, and the command has left no trace."""
-        assert self.stackctl("preview").stdout.startswith("OK, no changes")
+        report = json.loads(self.stackctl("preview", "--format=json").stdout)
+        assert report["changes"] == []
         assert "pending_operations" not in self.program.pulumi("stack", "export").stdout
         shown = ["-n", self.namespace, "deployment/paperclip", "--show-managed-fields", "-oyaml"]
         assert "stackctl-restore" not in self.cluster.kubectl("get", *shown).stdout
