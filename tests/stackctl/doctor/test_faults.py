@@ -177,7 +177,7 @@ def test_no_report_shows_a_python_collection(fleet):
 
 
 def test_the_manuals_example_of_a_check_works(fleet, monkeypatch):
-    page = (PROJECT / "docs" / "doctor.md").read_text()
+    page = (PROJECT / "docs" / "architecture.md").read_text()
     names = {"Snapshot": Snapshot, "Check": Check, "Findings": Findings}
     names |= {"Container": Container, "containers": containers, "warning": warning}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
