@@ -1,5 +1,5 @@
 # What is known about kinds of object. Add your own under `kinds` in agent-stack-policy.yaml;
-# docs/kinds.md describes the keys. Later entries override earlier ones, fact by fact.
+# docs/images.md describes the keys. Later entries override earlier ones, fact by fact.
 # Deleting an object of any other kind counts as a possible loss of data.
 kinds:
   # Kinds that hold no data. Workloads, Secrets and ExternalSecrets also have analyses of their own.

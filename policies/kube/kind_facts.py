@@ -1,4 +1,4 @@
-"""Facts about kinds of object that a manifest does not show. docs/kinds.md describes each fact."""
+"""Facts about kinds of object that a manifest does not show. docs/images.md describes each fact."""
 
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase

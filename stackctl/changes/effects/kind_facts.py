@@ -1,6 +1,6 @@
 """What removing or editing an object may lose, going by the facts about its kind.
 
-A kind that is not known to hold no data is taken to hold some. docs/kinds.md describes the facts.
+A kind that is not known to hold no data is taken to hold some. docs/images.md describes the facts.
 """
 
 import re
