@@ -11,7 +11,7 @@ from ..terminal import count, printable, progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Whatever looks like a secret is redacted. See docs/redaction.md."
+    parser.epilog = "Whatever looks like a secret is redacted. See docs/review.md."
     add_source_arguments(parser)
 
 

@@ -1,4 +1,4 @@
-"""Hides the secret values of manifests, for every command that prints one. See docs/redaction.md.
+"""Hides the secret values of manifests, for every command that prints one. See docs/review.md.
 
 `objects` walks a manifest, `names` judges the name of a value, `free_text` searches a text,
 `nested` reads the YAML or JSON inside one, and `copies` finds a hidden value where it is repeated.
