@@ -37,7 +37,7 @@ def _install(paperclip: LiveWorkload, snapshot: Snapshot) -> Findings:
             raise Inconclusive
     yield failed(
         cause,
-        note("See why. The install needs the internet, or a mirror: docs/agents.md."),
+        note("See why. The install needs the internet, or a mirror: docs/agent-keys.md."),
         installer.show_log(),
         note("A restart installs it, and interrupts running agents."),
         snapshot.fixes.on(paperclip.rendered, "rollout restart"),
