@@ -68,5 +68,5 @@ def _request(paperclip: ReadyContainer, action: str, login: Login) -> str:
     raise Failure(
         f"Paperclip did not change the account of {login.email}:"
         f" {paperclip.quote(said.replace(login.password, HIDDEN))}\n"
-        'If `stackctl doctor` finds no cause, see "The first admin" in docs/operations.md.'
+        'If `stackctl doctor` finds no cause, see "The first admin" in docs/hardening.md.'
     )
