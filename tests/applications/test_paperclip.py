@@ -66,8 +66,8 @@ def test_it_boots_and_migrates_as_a_role_with_no_special_rights(paperclip, datab
     assert set(owners) == {"paperclip"}
 
 
-def test_the_database_lines_of_the_operations_page_work(paperclip, database):
-    lines = [words for words in commands_in("operations.md", "kubectl") if "postgresql" in words]
+def test_the_database_lines_of_the_frank_page_work(paperclip, database):
+    lines = [words for words in commands_in("frank.md", "kubectl") if "postgresql" in words]
     query, dump = (words[words.index("--") + 1 :][:3] for words in lines)
     for (*shell, script), more, says in (
         (query, "-Atc 'SELECT current_database()'", "paperclip"),

@@ -15,7 +15,7 @@ if [ -f "volumes/${JSON_FILE:-}" ] && [ "$REASON" != before-restore ]; then
   if command -v jq >/dev/null; then
     # As a stream, so that a large file needs little memory. jq's message could quote the file.
     jq -en --stream 'reduce inputs as $_ (false; true)' "volumes/$JSON_FILE" >/dev/null 2>&1 ||
-      fail "$JSON_FILE is not whole JSON, so nothing was saved: see docs/operations.md"
+      fail "$JSON_FILE is not whole JSON, so nothing was saved: see docs/frank.md"
   else
     echo "warning: this image has no jq, so $JSON_FILE is saved unchecked" >&2
   fi

@@ -4,8 +4,7 @@ from stackctl.cli import build_parser
 from tests.support.kubelet import serving_kubelet
 from tests.support.pages import commands_in
 
-# The sandbox has no metrics server.
-KUBECTL = [words for words in commands_in("operations.md", "kubectl") if "top" not in words]
+KUBECTL = commands_in("frank.md", "kubectl")
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +26,6 @@ def test_each_kubectl_line_finds_what_it_names_in_frank(cluster, words):
     assert cluster.kubectl(*harmless(words[1:])).stdout
 
 
-@pytest.mark.parametrize("words", commands_in("operations.md", "stackctl"), ids=lambda it: it[1])
+@pytest.mark.parametrize("words", commands_in("frank.md", "stackctl"), ids=lambda it: it[1])
 def test_each_stackctl_line_parses(words):
     assert build_parser(words[1]).parse_args(words[1:]).stack == "frank"
