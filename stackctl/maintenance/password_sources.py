@@ -11,7 +11,7 @@ import yaml
 from agent_stack.policies.kube import Manifest, annotations_of, metadata_of, name_of, namespace_of
 
 from ..errors import BadInput, Failure
-from ..live.cluster import SECRET, Kind, Refused, condition, deployed, wait_for
+from ..live.cluster import SECRET, Cluster, Kind, Refused, condition, deployed, wait_for
 from ..live.workloads import target_of
 from ..project.pulumi_yaml import PulumiYaml
 from ..project.stack_edits import Edits, render_edited
@@ -35,6 +35,24 @@ def copy_of(secret: Manifest, name: str) -> Manifest:
     return named | body | {"metadata": named["metadata"] | metadata}
 
 
+def replace_secret(cluster: Cluster, wanted: Manifest) -> None:
+    """Deletes an immutable Secret and creates it again, unless it already has this data."""
+
+    def is_stored() -> bool:
+        live = cluster.live(wanted)
+        if live and live.get("data") == wanted["data"]:
+            return True
+        cluster.delete(wanted)
+        try:
+            cluster.create(wanted)
+        except Refused as error:
+            if error.status != _CONFLICT:
+                raise
+        return False
+
+    wait_for(is_stored, f"the Secret {name_of(wanted)} to be replaced", 60)
+
+
 class PasswordSource(ABC):
     """One of the ways in which a stack says where the password comes from."""
 
@@ -49,6 +67,7 @@ class PasswordSource(ABC):
         self.cluster, self.namespace = self.instance.stack.cluster, namespace_of(maker)
 
     def live_secret(self) -> Manifest:
+        """Returns the Secret that holds the password now."""
         return deployed(self.cluster, SECRET, self.database.secret, self.namespace)
 
     def new_password(self) -> str:
@@ -69,20 +88,7 @@ class Generated(PasswordSource):
     plan = "The new password is random, and is kept only in the cluster."
 
     def store(self, wanted: Manifest) -> None:
-        def is_stored() -> bool:
-            live = self.cluster.live(wanted)
-            if live and live.get("data") == wanted["data"]:
-                return True
-            # It is immutable, so it is replaced.
-            self.cluster.delete(wanted)
-            try:
-                self.cluster.create(wanted)
-            except Refused as error:
-                if error.status != _CONFLICT:
-                    raise
-            return False
-
-        wait_for(is_stored, f"the Secret {name_of(wanted)} to be replaced", 60)
+        replace_secret(self.cluster, wanted)
 
 
 class FromStore(Generated):
@@ -120,12 +126,19 @@ class Existing(PasswordSource):
     plan = "The new password is the one that is in that Secret now."
     if_unchanged = "put a new password in that Secret first, wherever it is managed"
 
+    def live_secret(self) -> Manifest:
+        # Its labels and annotations could make the tool that manages it act on a copy.
+        return super().live_secret() | {"metadata": metadata_of(self.maker)}
+
     def new_password(self) -> str:
         return value_in(self.live_secret(), self.database.key)
 
     def store(self, wanted: Manifest) -> None:
         if value_in(self.live_secret(), self.database.key) != value_in(wanted, self.database.key):
-            raise Failure(f"the password in the Secret {name_of(wanted)} has changed again")
+            raise Failure(
+                f"the Secret {name_of(wanted)} has changed since this rotation began: put back the"
+                " password that it had then, and run this again"
+            )
 
 
 class PulumiSecret(PasswordSource):

@@ -4,18 +4,25 @@ Each command is killed several times before it may finish. The tests share one i
 """
 
 import re
+import shlex
+import sys
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.applications import DATABASE
 from tests.support.browser import Browser
-from tests.support.maintenance import DeployedStack, removed_lines
+from tests.support.maintenance import FAILS, DeployedStack, removed_lines
 from tests.support.sandbox import wait_for
+from tests.support.terminal import converse
 
 OLD, PINNED = (f"ghcr.io/paperclipai/paperclip:{it}" for it in ("2026.824.1", "2026.916.1"))
 FIRST_PASSWORD = "the-first-password"
-MIGRATIONS = "SELECT count(*) FROM drizzle.__drizzle_migrations"
+HISTORY = "drizzle.__drizzle_migrations"
+MIGRATIONS = f"SELECT count(*) FROM {HISTORY}"
+SHORT_WAIT = (
+    "  agent-stack:patches: {Deployment/paperclip: {spec: {progressDeadlineSeconds: 10}}}\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -42,9 +49,32 @@ def image_of(stack):
     ]
 
 
+def test_a_migration_that_fails_is_undone_by_the_command_that_up_prints(filled):
+    stack = filled.stack
+    assert "no restore point from before" in stack.stackctl("rollback", "--yes", status=1).stderr
+    schema = int(stack.sql(MIGRATIONS))
+    stack.sql(f"ALTER TABLE {HISTORY} ADD CONSTRAINT breaks CHECK (id <= {schema + 2})")
+    stack.replace(OLD, PINNED)
+    stack.replace("config:\n", f"config:\n{SHORT_WAIT}")
+    failed = stack.stackctl("up", "--yes", status=FAILS).stderr
+    stack.replace(SHORT_WAIT, "")
+    assert wait_for(lambda: int(stack.sql(MIGRATIONS)) > schema, 120)
+
+    command = shlex.split(failed.rpartition("before the upgrade: stackctl ")[2])
+    question = [("Type the stack's name", "dev")]
+    program = stack.program
+    done = converse(
+        [sys.executable, "-m", "stackctl", *command], program.env, program.folder, question, 900
+    )
+    assert done.returncode == 0, done.stdout
+    assert f"goes from {PINNED} back to {OLD}" in done.stdout
+    assert int(stack.sql(MIGRATIONS)) == schema
+    filled.serves("Before")
+    stack.sql(f"ALTER TABLE {HISTORY} DROP CONSTRAINT breaks")
+
+
 def test_an_upgrade_is_rolled_back_and_made_again(filled):
     stack, browser = filled.stack, filled.browser
-    assert "no restore point from before" in stack.stackctl("rollback", "--yes", status=1).stderr
     old_schema, old_text = int(stack.sql(MIGRATIONS)), stack.file.read_text()
     stack.replace(OLD, PINNED)
     stack.stackctl("up", "--yes")
@@ -73,7 +103,8 @@ def test_an_upgrade_is_rolled_back_and_made_again(filled):
     assert done.startswith(f"Rolled paperclip back to {OLD}")
     filled.serves("Before")
     assert (int(stack.sql(MIGRATIONS)), has_later_upload()) == (old_schema, False)
-    assert removed_lines(old_text, stack.file.read_text()) == []
+    (changed,) = removed_lines(old_text, stack.file.read_text())
+    assert changed.startswith("rolledBack: dev at ")
     assert "`stackctl rollback` has restored" in stack.diff_from(upgraded)
     stack.assert_in_agreement()
     assert "already rolled back" in stack.stackctl("rollback", "--yes").stdout
@@ -132,4 +163,4 @@ def test_the_database_moves_from_17_to_18(filled):
     folder = stack.cluster.sandbox.volumes / old["spec"]["volumeName"]
     assert (folder / "pgdata/PG_VERSION").read_text() == "17\n"
     stack.stackctl("backup", "now")
-    wait_for(lambda: stack.stackctl("doctor"))
+    stack.stackctl("doctor")

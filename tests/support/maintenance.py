@@ -39,6 +39,7 @@ config:
 """
 # The sandbox has no program for this image, which spares each restart a real server's boot.
 STOOD_IN = "example.test/stood-in:1"
+FAILS = "any exit status but 0, as Pulumi's own differs from version to version"
 
 
 class DeployedStack:
@@ -69,7 +70,7 @@ class DeployedStack:
     def stackctl(self, *arguments, status=0):
         command = [sys.executable, "-m", "stackctl", *arguments]
         done = run(command, self.program.env, self.program.folder, check=False, timeout=900)
-        assert done.returncode == status, done.output
+        assert done.returncode if status is FAILS else done.returncode == status, done.output
         assert "Traceback" not in done.output
         return done
 
@@ -158,8 +159,8 @@ class DeployedStack:
 
     def assert_in_agreement(self):
         """The stack file, the state and the cluster agree, and the command has left no trace."""
-        report = json.loads(self.stackctl("preview", "--format=json").stdout)
-        assert report["changes"] == []
+        report = self.stackctl("preview", "--format=json").stdout
+        assert json.loads(report)["changes"] == [], report
         assert "pending_operations" not in self.program.pulumi("stack", "export").stdout
         shown = ["-n", self.namespace, "deployment/paperclip", "--show-managed-fields", "-oyaml"]
         assert "stackctl-restore" not in self.cluster.kubectl("get", *shown).stdout

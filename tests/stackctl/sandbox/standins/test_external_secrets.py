@@ -22,6 +22,7 @@ from stackctl.actions.sync import force_sync
 from stackctl.errors import Failure
 from stackctl.live.cluster import SECRET, Cluster, Kind
 from stackctl.live.secret_age import last_change
+from stackctl.maintenance.password_sources import copy_of, replace_secret
 from stackctl.sandbox.standins import LEAVE_ALONE, MISSING_KEYS, STORE_DOWN, STORE_REVISION
 from tests.support.external_secrets import real_controller
 from tests.support.sandbox import condition, delete_and_wait, wait_for, wait_until_seen
@@ -157,6 +158,18 @@ def test_a_secret_from_the_store_is_put_back_after_an_edit_or_a_deletion(case):
         timeout=10,
     )
     assert case.values() == synced
+
+
+def test_a_write_once_secret_keeps_a_rotated_value(case):
+    external = case.sync(WRITE_ONCE)
+    rotated, wanted = case.values() | {"TOKEN": "new"}, copy_of(case.secret(), case.name)
+    wanted["data"]["TOKEN"] = base64.b64encode(b"new").decode()
+    replace_secret(case.client, wanted)
+    case.settle()
+    assert (case.values(), case.secret()["immutable"]) == (rotated, True)
+    delete_and_wait(case.client, external)
+    case.sync(WRITE_ONCE)
+    assert case.values() == rotated
 
 
 @pytest.mark.parametrize(
