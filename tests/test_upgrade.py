@@ -7,7 +7,9 @@ import shutil
 
 import pytest
 
+from agent_stack.components.default_images import DEFAULT_IMAGES
 from stackctl.changes import plan, review
+from tests.support.changes import reasons
 from tests.support.released import declared, released
 from tests.support.stacks import ROOT
 
@@ -42,3 +44,10 @@ def test_with_the_stack_file_of_the_release(stack, tmp_path):
 def test_with_todays_stack_file(stack):
     _, old = released(stack)
     assert obstacles(old, declared(ROOT / f"Pulumi.{stack}.yaml")) == EDITED.get(stack, [])
+
+
+def test_the_released_default_image_is_known_as_paperclip_2026_916_1():
+    said = reasons(review(plan(released("dev")[1], declared(ROOT / "Pulumi.dev.yaml"))))
+    is_still_the_default = ":2026.916.1@" in DEFAULT_IMAGES["paperclip"]
+    assert ("not an upgrade" if is_still_the_default else "undoes the upgrade") in said
+    assert "downgrade" not in said

@@ -64,7 +64,8 @@ def test_every_pod_gets_the_mirror_the_pull_secret_and_the_labels_once():
             containers(template), containers(templates(plain)[target]), strict=True
         ):
             image = parse_image(was["image"])
-            assert now["image"] == f"{MIRROR}/{image.repository}:{image.tag}"
+            digest = f"@{image.digest}" if image.digest else ""
+            assert now["image"] == f"{MIRROR}/{image.repository}:{image.tag}{digest}"
     for obj, before in zip(rendered.objects, plain.objects, strict=True):
         assert obj["metadata"]["labels"]["team"] == "ai"
         for fixed in ("selector", "podSelector", "volumeClaimTemplates"):
