@@ -59,6 +59,12 @@ def reclaim(
     return outcomes
 
 
+def awaiting_refresh(state: State) -> list[str]:
+    """Returns the URNs that `reclaim` has entered. The provider crashes on one until a refresh."""
+    entries = state.exported["deployment"]["resources"]
+    return [it["urn"] for it in entries if it.get("outputs", {}).keys() == {FIELD_MANAGER}]
+
+
 def _pulumis_manager(live: Manifest) -> str | None:
     """Returns the field manager under which Pulumi last wrote to the object, if it ever did."""
     managers = sorted(metadata_of(live).get("managedFields", []), key=lambda m: m.get("time", ""))

@@ -13,7 +13,7 @@ import psutil
 from agent_stack.policies.config import Config
 from agent_stack.policies.kube import Manifest, ObjectName, describe
 
-from ..backend.reclaim import provider_of, reclaim
+from ..backend.reclaim import awaiting_refresh, provider_of, reclaim
 from ..changes import FORMATS, Report
 from ..deploy.inspection import Inspection
 from ..deploy.session import Session
@@ -107,6 +107,8 @@ class Deployer:
             progress("Recording what the interrupted deploy made")
             reclaim(state, self._stack.resolution.rendering.resources, self._stack.cluster.live)
             self.pulumi.quietly("stack", "import", input=json.dumps(state.exported))
+        if urns := awaiting_refresh(state):
+            self._refresh(*urns)
 
     @contextmanager
     def _reviewed(self, allowed: Collection[Manifest]) -> Iterator[tuple[Session, Report]]:
@@ -126,10 +128,11 @@ class Deployer:
                 )
             yield session, report
 
-    def _refresh(self, urn: str) -> None:
-        self.pulumi.unlock()
-        options = ("--yes", "--skip-preview", f"--target={urn}", *self.pulumi.config_file)
-        self.pulumi.quietly("refresh", *options)
+    def _refresh(self, *urns: str) -> None:
+        targets = (f"--target={urn}" for urn in urns)
+        self.pulumi.quietly(
+            "refresh", "--yes", "--skip-preview", *targets, *self.pulumi.config_file
+        )
 
     def _urn_in_state(self, obj: Manifest) -> str | None:
         recorded = self._state().objects.get(ObjectName.of(obj))

@@ -47,8 +47,8 @@ class Rollback:
                 hold.notes.pop(JOURNAL, None)
                 hold.notes[COMMAND] = instance.command
                 self._restore.replace_data(point)
-                hold.record(restored=point.id)
-            undo = self._restore.how_to_undo(point)
+                hold.record(restored=point.id, undo=self._restore.how_to_undo(point))
+        undo = hold.journal["undo"]
         self._deploy(image, undo)
         done = f"Rolled {instance.name} back to {image}, with the data of {point.short_id}.{undo}"
         commit = f"\nCommit {instance.deployer.file.shown}." if instance.is_in_stack_file else ""

@@ -6,9 +6,8 @@ moves comments. Here the parser only says where each entry is.
 
 import math
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,32 +28,37 @@ _BOM = "\ufeff"
 def render_edited(file: StackFile, edits: Edits) -> Rendering:
     """Renders the stack as it would be after the edits, which proves that they can be made."""
     # It lies beside the file, so that `extends` leads to the same place.
-    try:
-        with tempfile.NamedTemporaryFile(dir=file.path.parent, prefix=".draft-") as draft:
-            draft.write(_edited(file, edits))
-            draft.flush()
-            edited = StackFile(Path(draft.name), file.full_name, file.project_folder)
-            _require_only(edits, file, edited)
-            try:
-                return render(edited)
-            except BadInput as error:
-                raise BadInput(str(error).replace(edited.shown, file.shown)) from None
-    except OSError as error:
-        raise BadInput(f"{file.shown}: cannot be written: {error.strerror}") from None
+    with _draft(file, edits, file.path) as draft:
+        edited = StackFile(draft, file.full_name, file.project_folder)
+        _require_only(edits, file, edited)
+        try:
+            return render(edited)
+        except BadInput as error:
+            raise BadInput(str(error).replace(edited.shown, file.shown)) from None
 
 
 def write_edits(file: StackFile, edits: Edits) -> StackFile:
     """Makes all of the edits at once, and returns the file as it then is."""
     file, path = _reread(file), file.path.resolve()
     render_edited(file, edits)
-    draft = path.with_name(f".draft-{path.name}")
-    try:
-        draft.write_bytes(_edited(file, edits))
+    with _draft(file, edits, path) as draft:
         shutil.copymode(path, draft)
         draft.replace(path)
+    return _reread(file)
+
+
+@contextmanager
+def _draft(file: StackFile, edits: Edits, beside: Path) -> Iterator[Path]:
+    """Writes the edited text under a fixed name, so that the next run removes a killed one's."""
+    draft = beside.with_name(f".draft-{beside.name}")
+    try:
+        draft.write_bytes(_edited(file, edits))
+        yield draft
     except OSError as error:
         raise BadInput(f"{file.shown}: cannot be written: {error.strerror}") from None
-    return _reread(file)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def undoing(file: StackFile, edits: Edits) -> Edits:

@@ -165,7 +165,7 @@ class DeployedStack:
         shown = ["-n", self.namespace, "deployment/paperclip", "--show-managed-fields", "-oyaml"]
         assert "stackctl-restore" not in self.cluster.kubectl("get", *shown).stdout
         assert not [it for it in self.names("secrets") if it.endswith(("-next", "-fetch"))]
-        assert not list(self.file.parent.glob(".draft-*"))
+        assert list(self.file.parent.glob(".draft-*")) == []
 
 
 def removed_lines(before, after):
