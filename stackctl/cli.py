@@ -33,7 +33,7 @@ _GROUPS = {
         "doctor": "find the root cause of what is wrong with a deployed stack",
         "resync": "fetch a Secret again, and restart the pods that lack its value",
         "reconcile": "install a shell's inventory, and report each tool that fails",
-        "backup": "save, list or verify restore points",
+        "backup": "save, list, verify or repair restore points",
         "restore": "put an application back as it was at a restore point",
         "rollback": "return Paperclip to the image and the data from before the last upgrade",
         "database": "give the database a new password, or a new major version of PostgreSQL",

@@ -32,7 +32,15 @@ NEEDS_A_CLIENT = "an external database needs this set to a PostgreSQL image of i
 CANNOT_SHARE = "a backup must mount the volume beside the application: use ReadWriteOnce"
 
 _FOLDER = "/backup"
-_SCRIPTS = ("common.sh", "database.sh", "fetch.sh", "list.sh", "put-back.sh", "save.sh")
+_SCRIPTS = (
+    "common.sh",
+    "database.sh",
+    "fetch.sh",
+    "list.sh",
+    "put-back.sh",
+    "repair.sh",
+    "save.sh",
+)
 _LOOPBACK = ("postgres://localhost:", "postgres://127.", "postgres://[::1]")
 _OWN_VOLUMES = ("scripts", "tmp", "point", "backup-repository")
 _DISPOSABLE = "agent-stack/disposable"
@@ -54,10 +62,10 @@ class Keys:
 class Backup(NamespacedComponent):
     """Backs up every claim that `pod` writes, and its database, with restic.
 
-    It declares a CronJob, and the PodTemplates `<name>-list`, `-verify` and `-restore`, from which
-    `stackctl` makes Jobs. Declare it after the pod's mounts and before its Deployment, to which it
-    adds an affinity. With `settings.volume`, it also declares the claim `<name>`, which holds the
-    repository and is the attribute `volume`.
+    It declares a CronJob, and the PodTemplates `<name>-list`, `-verify`, `-repair` and `-restore`,
+    from which `stackctl` makes Jobs. Declare it after the pod's mounts and before its Deployment,
+    to which it adds an affinity. With `settings.volume`, it also declares the claim `<name>`, which
+    holds the repository and is the attribute `volume`.
 
     `exclude` lists paths to leave out. `state` lists the paths that the backup must hold, and a
     backup fails unless `json_file` is complete JSON. Both are paths in the server's container, and
@@ -182,7 +190,7 @@ class Backup(NamespacedComponent):
         self._declare("batch/v1", "CronJob", self.name, pod, annotations=annotations, spec=spec)
 
     def _declare_templates(self) -> None:
-        """Declares the PodTemplates that list, verify and restore the backups."""
+        """Declares the PodTemplates that list, verify, repair and restore the backups."""
         pod = self._new_repository_pod()
         template = pod.steps(self._restic_step(pod, "list"))
         self._declare("v1", "PodTemplate", f"{self.name}-list", pod, template=template)
@@ -191,6 +199,10 @@ class Backup(NamespacedComponent):
         fetch = self._restic_step(pod, "fetch", "verify")
         template = pod.steps(fetch, *self._database_step(pod, "verify"))
         self._declare("v1", "PodTemplate", f"{self.name}-verify", pod, template=template)
+
+        pod = self._new_repository_pod()
+        template = pod.steps(self._restic_step(pod, "repair", writes=True))
+        self._declare("v1", "PodTemplate", f"{self.name}-repair", pod, template=template)
 
         pod = self._new_pod()
         volumes = self._mount_volumes(pod, read_only=False)

@@ -1,4 +1,4 @@
-"""`stackctl backup now|list|verify`: takes, lists and checks restore points."""
+"""`stackctl backup now|list|verify|repair`: takes, lists, checks and repairs restore points."""
 
 import argparse
 import dataclasses
@@ -11,8 +11,9 @@ from ..backups.application import (
     chosen_backups,
 )
 from ..backups.points import choose
+from ..errors import Failure
 from ..live.applications import for_each_application
-from ..terminal import progress
+from ..terminal import ask, progress, require_terminal
 from . import add_action
 
 
@@ -22,10 +23,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     now = add_action(actions, "now", "save a restore point, and wait for it")
     listing = add_action(actions, "list", "list the restore points, oldest first")
     verify = add_action(actions, "verify", "read every byte of a restore point")
-    for action in (now, listing, verify):
+    repair = add_action(actions, "repair", "make a damaged repository fit for new backups")
+    for action in (now, listing, verify, repair):
         add_application_arguments(action)
     listing.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
     add_point_arguments(verify)
+    repair.add_argument("--yes", "-y", action="store_true", help="do not ask")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -34,6 +37,8 @@ def run(args: argparse.Namespace) -> int:
         _list(chosen, args.format)
     elif args.action == "now":
         for_each_application(chosen, _save)
+    elif args.action == "repair":
+        for_each_application(chosen, lambda each: _repair(each, confirmed=args.yes))
     else:
         for_each_application(chosen, lambda each: _verify(each, args.point, args.source))
     return 0
@@ -48,6 +53,20 @@ def _verify(backups: ApplicationBackups, wanted: str | None, source: str | None)
     point = choose(backups.points(), wanted, source or backups.stack.name)
     backups.verify(point)
     print(f"{backups.name}: {point.short_id} is whole", flush=True)
+
+
+def _repair(backups: ApplicationBackups, *, confirmed: bool) -> None:
+    if not confirmed:
+        require_terminal()
+    task, stack = backups.task("repair"), backups.stack.name
+    progress(
+        f"This reads all the backups of {backups.name}. Each damaged restore point is replaced by"
+        " one with a new id that lacks the damaged data, which cannot be undone."
+    )
+    if not confirmed and ask(f"Type the stack's name, {stack}, to go on:") != stack:
+        raise Failure("not confirmed")
+    task.run(backups.stack.cluster, {}, output_of="repair")
+    print(f"{backups.name}: the repository is fit for new backups", flush=True)
 
 
 def _list(chosen: dict[str, ApplicationBackups], form: str) -> None:

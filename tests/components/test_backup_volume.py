@@ -9,7 +9,7 @@ from tests.support.stacks import pod_template, render_settings, settings_of
 BACKUP = {"volume": {"size": "1Gi"}, "password": {"store": "BACKUP_PASSWORD"}}
 TASKS = {
     "save": "CronJob/{}-backup",
-    **{task: f"PodTemplate/{{}}-backup-{task}" for task in ("list", "verify", "restore")},
+    **{task: f"PodTemplate/{{}}-backup-{task}" for task in ("list", "verify", "repair", "restore")},
 }
 
 
@@ -48,15 +48,15 @@ def test_each_application_gets_a_protected_claim_that_it_does_not_mount(frank, a
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_the_claim_is_outside_what_is_saved_and_only_a_backup_writes_to_it(frank, task):
+def test_the_claim_is_outside_what_is_saved_and_a_restore_cannot_write_to_it(frank, task):
     mounts = mounts_of("paperclip-backup", pod_of(frank, task))
     assert {(it["mountPath"], it.get("readOnly", False)) for it in mounts} == {
-        ("/repository", task != "save")
+        ("/repository", task not in ("save", "repair"))
     }
 
 
-@pytest.mark.parametrize("task", ["list", "verify"])
-def test_a_pod_that_only_reads_the_repository_is_scheduled_as_a_backup_is(frank, task):
+@pytest.mark.parametrize("task", ["list", "verify", "repair"])
+def test_a_pod_that_needs_only_the_repository_is_scheduled_as_a_backup_is(frank, task):
     pod, saving = pod_of(frank, task), pod_of(frank, "save")
     assert pod["metadata"]["labels"] == saving["metadata"]["labels"]
     assert pod["spec"]["affinity"] == saving["spec"]["affinity"]

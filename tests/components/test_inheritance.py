@@ -13,6 +13,9 @@ from stackctl.project.pulumi_yaml import PulumiYaml
 
 CLUSTER = {"cluster": {"context": "a"}, "secretStore": {"name": "vault"}}
 SECURE = {"secure": "v1:abc"}
+BUCKET = {"bucket": "backups", "prefix": "desk", "region": "auto", "serviceAccount": {}}
+IN_A_BUCKET = BUCKET | {"password": {"store": "K"}}
+ON_A_VOLUME = {"volume": {}, "password": {"store": "K"}}
 
 
 def nested(path, value):
@@ -49,6 +52,9 @@ def nested(path, value):
          {"via": {"traefik": {}}}, {"host": "a.example.com", "via": {"traefik": {}}}),
         ("secretStore", {"name": "a", "provider": {"aws": {}}}, {"provider": {"vault": {}}},
          {"name": "a", "provider": {"vault": {}}}),
+        ("backup", IN_A_BUCKET, {"volume": {}}, ON_A_VOLUME),
+        ("backup", ON_A_VOLUME, BUCKET, IN_A_BUCKET),
+        ("backup", IN_A_BUCKET, {"bucket": "other"}, IN_A_BUCKET | {"bucket": "other"}),
         # Null removes a default in these two, as it does with no shared file.
         ("paperclip.resources.limits", {"memory": "9Gi"}, {"memory": None}, {"memory": None}),
         ("patches", {"Service/a": {"x": 1}}, {"Service/a": {"x": None}},

@@ -20,6 +20,14 @@ def found(ours, theirs=FRANK):
     return [str(each) for each in clashes(parse_settings(ours), parse_settings(theirs))]
 
 
+def test_stacks_with_backups_on_volumes_need_not_share_a_password():
+    first, second = (
+        settings_of(stack, backup={"volume": {}, "password": {"store": stack}})
+        for stack in ("staging", "frank")
+    )
+    assert found(first, second) == []
+
+
 def identities(rendered):
     return {
         (obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"])

@@ -1,8 +1,10 @@
 """What can go wrong in a backup or a restore. Each gives a clear error, and harms nothing."""
 
 import os
+import shutil
 import signal
 import socket
+import stat
 from types import SimpleNamespace
 
 import pytest
@@ -78,6 +80,10 @@ def test_a_damaged_restore_point(live, store, bucket):
     assert "no restore point was named" in live.instance.refuse("restore")
     assert live.state() == live.newer
 
+    assert "is damaged" in live.instance.refuse("save", REASON="before-upgrade")
+    live.instance.succeed("repair")
+    live.instance.save("before-upgrade")
+
 
 def test_a_backup_that_builds_on_what_the_store_has_lost_fails(live, store, bucket):
     packs = objects_in(store, bucket, "paperclip/data/")
@@ -86,8 +92,7 @@ def test_a_backup_that_builds_on_what_the_store_has_lost_fails(live, store, buck
     assert live.instance.points() == [live.point]
     assert "is damaged" in live.instance.refuse("save", REASON="scheduled")
 
-    for repair in (["index"], ["snapshots", "--forget"]):
-        live.instance.restic("repair", *repair)
+    live.instance.succeed("repair")
     live.instance.succeed("verify", POINT=live.instance.save("scheduled"))
 
 
@@ -117,6 +122,36 @@ def test_files_of_another_user_stop_a_restore_before_it_begins(live, tmp_path):
     path = f"{tmp_path}:{live.instance.node.search_path}"
     assert "another user" in live.instance.refuse("restore", POINT=live.point, PATH=path)
     assert live.state() == live.newer
+
+
+@pytest.fixture
+def on_a_claim(store, tmp_path):
+    """Ruflo, with one restore point on `backup.volume`."""
+    sections = {"backup": {"volume": {}}, "litellmUrl": "http://litellm.example.test"}
+    instance = Instance(tmp_path, store, None, "ruflo", **sections)
+    (instance.volume / "file").write_text("saved")
+    instance.save()
+    return instance
+
+
+@pytest.mark.parametrize("step", ["backup", "check", "forget"])
+def test_a_full_claim_is_named_and_is_not_taken_for_damage(on_a_claim, tmp_path, step):
+    real = shutil.which("restic", path=on_a_claim.node.search_path)
+    said = "write $RESTIC_REPOSITORY/locks/5e-tmp-1: no space left on device"
+    (tmp_path / "restic").write_text(
+        f'#!/bin/sh\n[ "$1" = {step} ] || exec {real} "$@"\necho "{said}" >&2\nexit 1\n'
+    )
+    (tmp_path / "restic").chmod(0o755)
+    path = f"{tmp_path}:{on_a_claim.node.search_path}"
+    assert "is full: raise backup.volume.size" in on_a_claim.refuse("save", PATH=path)
+
+
+def test_another_user_of_the_pods_group_can_use_a_repository_on_a_claim(on_a_claim):
+    paths = list(on_a_claim.node.claim_folder("ruflo-backup").rglob("*"))
+    assert any(path.parent.name == "snapshots" for path in paths)
+    for path in paths:
+        needed = stat.S_IRWXG if path.is_dir() else stat.S_IRGRP
+        assert path.stat().st_mode & needed == needed, path
 
 
 def kill_when(process, condition):

@@ -15,6 +15,8 @@ PASSWORD = "opens-the-backups"
 
 
 def backup_settings(store, bucket, **more):
+    if "volume" in more:
+        return {"password": {"existing": "backup"}, **more}
     keys = ("password", "accessKeyId", "secretAccessKey")
     given = {key: {"existing": "backup"} for key in keys}
     if "serviceAccount" in more:

@@ -11,13 +11,18 @@ MARKER="volumes/${VOLUMES%% *}/$UNFINISHED"
 NO_REPOSITORY=10 LOCKED=11 WRONG_PASSWORD=12
 NEWLINE='
 '
+LAST_ERRORS="$TMPDIR/restic-errors"
 
 fail() {
+  # A full claim fails whichever step writes next, and must not pass for damage.
+  if grep -qs "$RESTIC_REPOSITORY.*no space left on device" "$LAST_ERRORS"; then
+    set -- "the claim that holds the backups is full: raise backup.volume.size"
+  fi
   echo "error: $*" >&2
   exit 1
 }
 
-# Succeeds if the repository opens, and returns 1 if the bucket holds none yet.
+# Succeeds if the repository opens, and returns 1 if the bucket or the claim holds none yet.
 open_repository() {
   # Left alone, restic would retry an unreachable store for 15 minutes.
   status=0 && said=$(timeout "$CONNECT_SECONDS" restic cat config --no-lock 2>&1) || status=$?
@@ -38,7 +43,8 @@ open_repository() {
 # Waits for another job's lock. One that a killed job left can be cleared after 30 minutes.
 restic_locking() {
   while :; do
-    status=0 && restic "$@" || status=$?
+    status=0 && restic "$@" 2>"$LAST_ERRORS" || status=$?
+    cat "$LAST_ERRORS" >&2
     [ $status = $LOCKED ] || return $status
     restic unlock >&2
     sleep 5

@@ -25,7 +25,11 @@ printf '%s\n' "format=$FORMAT" "image=$IMAGE" "volumes=$VOLUMES" >point/about
 mkdir -p -m 700 point/keys
 for key in ${KEYS:-}; do eval "printf %s \"\$$key\"" >"point/keys/$key"; done
 
-open_repository || restic init --quiet
+if ! open_repository; then
+  restic_locking init --quiet || fail "$RESTIC_REPOSITORY was not created, for the reason above"
+  # restic then shares each new file with the pod's fsGroup, so the server's user may change.
+  [ ! -d "$RESTIC_REPOSITORY" ] || chmod -R g+rwX "$RESTIC_REPOSITORY"
+fi
 
 outcome=0
 summary=$(excluding "$PWD/volumes/*" restic_locking backup point volumes \
@@ -50,5 +54,6 @@ if [ "$REASON" = scheduled ]; then
   restic_locking check --quiet --with-cache || fail "$DAMAGED"
   # Each reason is thinned apart, so a broken state saved before a restore displaces no other.
   restic_locking forget --prune --quiet --host "$STACK" --tag agent-stack --group-by tags \
-    --keep-within "${KEEP_DAYS}d" --keep-weekly "$KEEP_WEEKS" --keep-monthly "$KEEP_MONTHS"
+    --keep-within "${KEEP_DAYS}d" --keep-weekly "$KEEP_WEEKS" --keep-monthly "$KEEP_MONTHS" ||
+    fail "old restore points were not pruned, for the reason above"
 fi

@@ -155,6 +155,13 @@ def test_the_plan_names_what_differs_and_saying_no_changes_nothing(model):
     assert (model.data, model.held) == ("newer", {})
 
 
+def test_the_plan_does_not_name_the_claim_that_holds_the_backups():
+    plans, backup = [], {"volume": {}, "password": KEYS["password"]}
+    Model(render_minimal(paperclip={}, backup=backup)).restore(confirm=plans.append)
+    assert "  the volume paperclip-data\n" in plans[0]
+    assert "paperclip-backup" not in plans[0]
+
+
 def test_the_plan_names_the_folder_and_the_image_of_a_patched_pod():
     mount = {"name": "data", "mountPath": "/paperclip", "subPath": "home"}
     url = {"name": "DATABASE_URL", "value": "postgres://paperclip@db/paperclip"}
