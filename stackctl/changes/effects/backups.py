@@ -20,7 +20,9 @@ def restore_points(edit: Edit) -> Effects:
     if was is None:
         return
     if now is None or _is_paused(edit.new) > _is_paused(edit.old):
-        yield note("Backups stop, and the restore points so far stay in the bucket.")
+        is_on_a_claim = (was.environment()[_REPOSITORY].presumed or "").startswith("/")
+        place = "on their claim, for as long as that exists" if is_on_a_claim else "in the bucket"
+        yield note(f"Backups stop, and the restore points so far stay {place}.")
     if now is None:
         return
     if value_identity(was, _REPOSITORY) != value_identity(now, _REPOSITORY):

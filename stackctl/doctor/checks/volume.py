@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from agent_stack.policies import kube
 from agent_stack.policies.kube import Manifest, ObjectName
 
+from ...live.cluster import STORAGE_CLASS
 from ...live.fixes import amount, steps
 from ..check import Check, Findings, Snapshot, Symptom, failed, fault, note, warning
 from ..snapshot import Inconclusive
@@ -46,8 +47,11 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Findings:
 def _awaits_its_pod(claim: Manifest, snapshot: Snapshot) -> bool:
     """Returns whether the claim's class binds late, and its pod has no node yet."""
     has_node = "volume.kubernetes.io/selected-node" in kube.annotations_of(claim)
-    waits = snapshot.events(claim, "WaitForFirstConsumer", "WaitForPodScheduled")
-    return bool(waits) and not has_node
+    if has_node or snapshot.events(claim, "WaitForFirstConsumer", "WaitForPodScheduled"):
+        return not has_node
+    # Events expire, and the claim of `backup.volume` has no pod until the first backup.
+    storage_class = snapshot.get(STORAGE_CLASS, claim["spec"].get("storageClassName", "")) or {}
+    return storage_class.get("volumeBindingMode") == "WaitForFirstConsumer"
 
 
 def _usage(rendered: Manifest, snapshot: Snapshot) -> Findings:

@@ -57,6 +57,13 @@ def backup(**settings):
     return {"start": {"backup": {"bucket": "backups", **keys}}, "backup": settings}
 
 
+def on_a_volume(**changes):
+    """An edit to a frank that already has backups on a volume."""
+    return {"start": {"backup": {"volume": {}, "password": {"store": "password"}}}, **changes}
+
+
+BUCKET = backup()["start"]["backup"]
+TO_A_VOLUME = dict.fromkeys(["bucket", "accessKeyId", "secretAccessKey"]) | {"volume": {}}
 OTHER_ENVIRONMENT = {"secretStore": {"infisical": {"environment": "staging"}}}
 SHELL_DROPPED = {
     "start": paperclip(shell={"sshKeys": {"existing": "keys"}}),
@@ -64,6 +71,13 @@ SHELL_DROPPED = {
 }
 LOSSES = {
     "backups' bucket": (backup(bucket="other"), "another repository"),
+    "backups to a volume": (backup(**TO_A_VOLUME), "another repository"),
+    "backups to a bucket": (on_a_volume(backup=BUCKET | {"volume": None}), "claim is deleted"),
+    "backups' volume dropped": (on_a_volume(backup=None), "for as long as that exists"),
+    "backups' class": (
+        on_a_volume(backup={"volume": {"storageClass": "other"}}),
+        "spec.storageClassName",
+    ),
     "backups' password": (backup(password={"store": "OTHER"}), "another password"),
     "backups' retention": (backup(keep={"days": 1}), "prunes"),
     "backups' contents": (backup(exclude=["instances"]), "leave out instances"),
@@ -123,6 +137,7 @@ LOSSES = {
     ),
 }
 OTHERS = {
+    "backups' volume grown": ("none", on_a_volume(backup={"volume": {"size": "30Gi"}}), "grows"),
     "longer retention": ("none", backup(keep={"days": 90}), "in place"),
     "backups paused": (
         "none",
