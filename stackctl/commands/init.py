@@ -121,6 +121,13 @@ def _print_summary(folder: Path, pulumi: Pulumi, warnings: list[str]) -> None:
         print("Keep that file and its passphrase safe: without both, the data's keys are lost.")
     else:
         print("Keep that file safe: it holds the data's keys, encrypted.")
+    settings = StackFile(path, pulumi.stack, folder).settings
+    match settings:
+        case {"backup": {"volume": _}}:
+            print(
+                "Backups are kept on a claim, and do not survive the loss of the cluster."
+                " To keep them in a bucket, see docs/backups.md."
+            )
     for warning in warnings:
         print(f"warning: {printable(warning)}")
     print("Messages name pages in docs/. That is the manual, in agent-stack's own repository.")
@@ -129,7 +136,7 @@ def _print_summary(folder: Path, pulumi: Pulumi, warnings: list[str]) -> None:
         steps.append(
             f"cd {shlex.quote(str(folder.absolute() if str(folder)[0] == '-' else folder))}"
         )
-    match StackFile(path, pulumi.stack, folder).settings:
+    match settings:
         case {"paperclip": {"secrets": {"agents": _}}}:
             pass  # As in a clone, where setting it again would replace the team's key.
         case _:

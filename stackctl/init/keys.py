@@ -12,6 +12,7 @@ KEYS = (
     "paperclip.masterKey",
     "paperclip.database.password",
     "paperclip.database.adminPassword",
+    "backup.password",
 )
 
 

@@ -27,6 +27,13 @@ _KEYS = """\
     database:
       password: {}
       adminPassword: {}
+  agent-stack:backup:
+    # Daily backups, and one before each upgrade, are kept on a claim in this cluster.
+    # They do not survive the loss of the cluster. For that, use a bucket: see docs/backups.md.
+    volume:
+      size: 20Gi
+    # Encrypts the backups. Nothing can be restored without it, so do not edit it.
+    password: {}
 """
 
 

@@ -62,6 +62,7 @@ def ciphertexts():
 def decrypted_keys():
     settings = json.loads(pulumi("config", "get", "paperclip"))
     holders = [settings["authSecret"], settings["masterKey"], *settings["database"].values()]
+    holders += [json.loads(pulumi("config", "get", "backup"))["password"]]
     return [it["value"] for it in holders]
 
 
@@ -77,6 +78,7 @@ def test_the_stack_is_selected_and_has_its_keys_and_its_comments(user, capfd):
     assert "Pod network:        10.244.0.0/16, from the nodes' ranges\n" in said
     assert "External Secrets:   found" in said
     assert "Keep that file and its passphrase safe" in said
+    assert "Backups are kept on a claim, and do not survive the loss of the cluster." in said
     assert pulumi("stack", "--show-name") == "desk\n"
     assert run(["git", "branch", "--show-current"], None, "desk").stdout == "main\n"
 
@@ -90,6 +92,7 @@ def test_the_stack_is_selected_and_has_its_keys_and_its_comments(user, capfd):
     assert re.search(r"# Strangers cannot .*\n +signUp: closed\n", text)
     assert re.search(r"# Encrypts the secrets .*\n +masterKey:", text)
     assert re.search(r"# The database takes .*\n +database:\n", text)
+    assert re.search(r"# They do not survive the loss of the cluster.*\n +volume:\n", text)
 
 
 def test_a_second_run_changes_nothing_and_needs_no_cluster(user, monkeypatch, capsys):
