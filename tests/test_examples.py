@@ -30,7 +30,7 @@ def test_an_environment_is_short_and_has_no_patch_and_no_finding(name, monkeypat
     assert "StatefulSet" not in {obj["kind"] for obj in objects}
     assert "AWS_ACCESS_KEY_ID" not in str(objects)
     pods = [it["spec"] for obj in objects if (it := pod_template(obj))]
-    assert len(pods) == 5
+    assert len(pods) == 6
     assert all(pod["containers"][0]["image"].startswith("registry.example.com/") for pod in pods)
 
 

@@ -127,8 +127,9 @@ def test_files_of_another_user_stop_a_restore_before_it_begins(live, tmp_path):
 @pytest.fixture
 def on_a_claim(store, tmp_path):
     """Ruflo, with one restore point on `backup.volume`."""
+    ruflo = {"llm": {"key": {"existing": "llm"}}}
     sections = {"backup": {"volume": {}}, "litellmUrl": "http://litellm.example.test"}
-    instance = Instance(tmp_path, store, None, "ruflo", **sections)
+    instance = Instance(tmp_path, store, None, "ruflo", ruflo=ruflo, **sections)
     (instance.volume / "file").write_text("saved")
     instance.save()
     return instance

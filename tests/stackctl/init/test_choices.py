@@ -235,7 +235,7 @@ def test_the_stack_needs_no_custom_kind_and_passes_the_policies(tmp_path, host, 
     text = stack_text(choose(cluster, "home", host, yes=False))
     rendering = rendered(tmp_path, text.replace(": {}", ": {value: {secure: 'v1:AAAA:AAAA'}}"))
     groups = {it["apiVersion"].rpartition("/")[0] for it in rendering.objects}
-    assert groups <= {"", "apps", "networking.k8s.io"}
+    assert groups <= {"", "apps", "batch", "networking.k8s.io"}
     assert [it.rule for it in check_manifests(manifests_of(rendering), Config()).findings] == rules
 
 
