@@ -27,7 +27,7 @@ _API_KEY = "paperclip.secrets.agents.values.ANTHROPIC_API_KEY"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "It overwrites no file, and can be run again. See docs/getting-started.md."
+    parser.epilog = "It overwrites no file, and can be run again. See docs/init.md."
     parser.add_argument("folder", type=Path, metavar="DIR", help="the project's folder")
     parser.add_argument("--context", required=True, help="the kubeconfig context to deploy to")
     parser.add_argument("--stack", "-s", metavar="NAME", help="default: the folder's name")
