@@ -7,6 +7,8 @@ mapping, so every comment here stands above a key.
 import json
 import re
 
+from agent_stack.components.default_images import DEFAULT_IMAGES
+
 from ..project.layout import SCHEMA
 from .choices import Choices
 
@@ -24,6 +26,7 @@ _KEYS = """\
     # Encrypts the secrets that Paperclip stores. It can never be changed.
     masterKey: {}
     # The database takes its passwords at its first start, so do not edit them.
+    # `stackctl database rotate-password` gives it a new one.
     database:
       password: {}
       adminPassword: {}
@@ -53,7 +56,11 @@ def stack_text(choices: Choices) -> str:
             f"    storageClass: {_scalar(choices.storage_class)}",
         ]
     lines += _routing(choices)
-    lines += ["  agent-stack:paperclip:"]
+    lines += [
+        "  agent-stack:paperclip:",
+        "    # Renovate proposes new releases here. `stackctl rollback` undoes an upgrade.",
+        f"    image: {DEFAULT_IMAGES['paperclip']}",
+    ]
     if choices.host:
         lines += ["    route:", f"      host: {_scalar(choices.host)}"]
     else:

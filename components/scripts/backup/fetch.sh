@@ -1,5 +1,6 @@
 # Fetches the dump and the keys of the restore point $POINT, and checks that it fits this instance.
 # `verify` then reads every byte. `begin` starts a restore: until it ends, nothing has changed.
+# `database` does neither, for a load that leaves the volumes as they are.
 . "${0%/*}/common.sh"
 
 [ -n "${POINT:-}" ] || fail "no restore point was named: use stackctl restore"
