@@ -105,7 +105,6 @@ def on_a_volume(cluster):
     """A stack with `backup.volume`, and what happened before anything had used that claim."""
     operator = Operator(cluster, "on-a-volume", {"volume": {"size": "1Gi"}})
     assert operator.claim("paperclip-backup")["status"]["phase"] == "Pending"
-    operator.kubectl("delete", "events", "--all")
     operator.first_diagnosis = operator.type("stackctl doctor --stack production")
 
     # As with k3s's local-path, only one node has the data. The scheduler would prefer any other.
