@@ -7,7 +7,7 @@ from typing import Any
 
 from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
-from ..errors import Failure
+from ..errors import BadInput, Failure
 from ..live import LiveStack
 from ..live.applications import backup_schedules, choose_applications, server_image
 from ..live.cluster import DEPLOYMENT, Kind, deployed
@@ -77,6 +77,12 @@ def backups_of(stack: LiveStack) -> dict[str, ApplicationBackups]:
     }
 
 
+def no_backups(stack: LiveStack) -> BadInput:
+    """Returns the error for a stack without backups, which says how to turn them on."""
+    lacks = stack.lacks("backups", "a backup section", "Site(backup=...)")
+    return BadInput(f"{lacks}\nWith `backup.volume` they need no bucket: see docs/backups.md.")
+
+
 def add_application_arguments(parser: argparse.ArgumentParser) -> None:
     add_stack_arguments(parser)
     parser.add_argument("--app", metavar="NAME", help="an application, if the stack has several")
@@ -99,5 +105,5 @@ def chosen_backups(args: argparse.Namespace, *, only_one: bool) -> dict[str, App
     """Opens the stack, and returns the backups of the applications that `--app` selects."""
     stack = LiveStack.open(args)
     if not (every := backups_of(stack)):
-        raise stack.lacks("backups", "a backup section", "Site(backup=...)")
+        raise no_backups(stack)
     return choose_applications(every, args.app, only_one=only_one)

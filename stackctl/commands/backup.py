@@ -11,9 +11,8 @@ from ..backups.application import (
     chosen_backups,
 )
 from ..backups.points import choose
-from ..errors import Failure
 from ..live.applications import for_each_application
-from ..terminal import ask, progress, require_terminal
+from ..terminal import confirm_plan, progress, require_terminal
 from . import add_action
 
 
@@ -58,13 +57,12 @@ def _verify(backups: ApplicationBackups, wanted: str | None, source: str | None)
 def _repair(backups: ApplicationBackups, *, confirmed: bool) -> None:
     if not confirmed:
         require_terminal()
-    task, stack = backups.task("repair"), backups.stack.name
-    progress(
+    task = backups.task("repair")
+    plan = (
         f"This reads all the backups of {backups.name}. Each damaged restore point is replaced by"
         " one with a new id that lacks the damaged data, which cannot be undone."
     )
-    if not confirmed and ask(f"Type the stack's name, {stack}, to go on:") != stack:
-        raise Failure("not confirmed")
+    confirm_plan(plan, backups.stack.name, yes=confirmed)
     task.run(backups.stack.cluster, {}, output_of="repair")
     print(f"{backups.name}: the repository is fit for new backups", flush=True)
 

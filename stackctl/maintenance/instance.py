@@ -8,7 +8,12 @@ from datetime import UTC, datetime
 
 from agent_stack.policies.kube import Manifest, name_of, namespace_of
 
-from ..backups.application import ApplicationBackups, add_application_arguments, backups_of
+from ..backups.application import (
+    ApplicationBackups,
+    add_application_arguments,
+    backups_of,
+    no_backups,
+)
 from ..errors import BadInput, Failure
 from ..live import LiveStack
 from ..live.applications import choose_applications, databases_of, is_paperclip
@@ -69,7 +74,7 @@ class Instance:
     def backups(self) -> ApplicationBackups:
         if backups := backups_of(self.stack).get(self.name):
             return backups
-        raise self.stack.lacks("backups", "a backup section", "Site(backup=...)")
+        raise no_backups(self.stack)
 
     def database(self) -> Manifest:
         """Returns its database's StatefulSet, as the stack declares it."""
