@@ -133,6 +133,7 @@ class DatabaseUpgrade:
         old_claim, new_claim = str(self._claim_in_use()), self._unused_claim_name(major)
         edits = self._edits(image, flavour, old_claim, new_claim)
         self._require_workable(edits, image, new_claim)
+        undo = undoing(file, edits)
         instance.confirm(
             f"This stops {instance.name} in {self._namespace} (context {self._cluster.context}),"
             f" which ends running agents, and saves a restore point. It replaces PostgreSQL"
@@ -143,7 +144,7 @@ class DatabaseUpgrade:
             *(f"The server's other database, {it}, is not copied." for it in others),
         )
         claims = {"old_claim": old_claim, "new_claim": new_claim}
-        return {"image": image, **claims, "edits": edits, "undo": undoing(file, edits)}
+        return {"image": image, **claims, "edits": edits, "undo": undo}
 
     def _edits(self, image: str, flavour: str, old_claim: str, new_claim: str) -> Edits:
         settings = self._deployer.file.settings

@@ -5,6 +5,7 @@ moves comments. Here the parser only says where each entry is.
 """
 
 import math
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -23,6 +24,7 @@ Keys = Sequence[str]
 Edits = Sequence[tuple[Keys, Any]]
 """Settings by their paths, each with its new value, or with None to remove it."""
 _BOM = "\ufeff"
+_ABSENT = object()
 
 
 def render_edited(file: StackFile, edits: Edits) -> Rendering:
@@ -66,17 +68,22 @@ def undoing(file: StackFile, edits: Edits) -> Edits:
     written = PulumiYaml(file.path).mapping("config")
     undo = []
     for keys, _ in edits:
-        value, depth = written.get(_section_key(file, keys[0])), 1
+        value, depth = written.get(_section_key(file, keys[0]), _ABSENT), 1
         while depth < len(keys) and isinstance(value, dict):
-            value, depth = value.get(keys[depth]), depth + 1
-        undo.append((keys[:depth], value))
+            value, depth = value.get(keys[depth], _ABSENT), depth + 1
+        if value is None:
+            raise BadInput(
+                f"{file.shown}: {'.'.join(keys[:depth])} is null, which this command could not put"
+                " back if it had to give up. Write out the value that is in use, and run this again"
+            )
+        undo.append((keys[:depth], None if value is _ABSENT else value))
     return undo
 
 
 def with_entry(text: str, keys: Keys, value: Any) -> str:
     """Returns the YAML with the entry at this path set, or removed if the value is None."""
-    newline = "\r\n" if "\r\n" in text else "\n"
-    mapping: Any = yaml.compose(text, yaml.SafeLoader)
+    newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+    mapping: Any = next(yaml.compose_all(text, yaml.CBaseLoader))
     parent = None
     for depth, key in enumerate(keys, start=1):
         entry = next((it for it in mapping.value if it[0].value == key), None)
@@ -96,27 +103,35 @@ def with_entry(text: str, keys: Keys, value: Any) -> str:
         new_line = newline + " " * mapping.value[0][0].start_mark.column
         written = written.replace("\n", new_line)
     if entry:
-        return text[: entry[0].start_mark.index] + written + text[_end(entry[1]) :]
+        start, old = entry[0].start_mark.index, entry[1]
+        if isinstance(old, yaml.ScalarNode) and old.value and not isinstance(value, dict):
+            # Only the value is replaced, as a comment may stand between it and its key.
+            start, written = old.start_mark.index, written.partition(": ")[2]
+        return text[:start] + written + text[_end(text, old) :]
     if mapping.flow_style:
         at = text.index("{", mapping.start_mark.index) + 1
         return text[:at] + written + (", " if mapping.value else "") + text[at:]
     # Directly below its parent's line, a new entry comes between no comment and its key.
-    at = text.index(newline, parent.end_mark.index) if parent else 0
+    at = _line_end(text, parent.end_mark.index) if parent else 0
     return text[:at] + (new_line + written if parent else written + newline) + text[at:]
 
 
 def _without(text: str, entry: tuple[Any, Any], mapping: Any) -> str:
-    start, end = entry[0].start_mark.index, _end(entry[1])
+    start, end = entry[0].start_mark.index, _end(text, entry[1])
     if mapping.flow_style:
         return text[:start] + text[end:].removeprefix(",").lstrip(" ")
     return text[: text.rfind("\n", 0, start) + 1] + text[end:].partition("\n")[2]
 
 
-def _end(node: Any) -> int:
+def _line_end(text: str, start: int) -> int:
+    return start + len(re.split(r"\r?\n", text[start:], maxsplit=1)[0])
+
+
+def _end(text: str, node: Any) -> int:
     """Returns where a value ends. The parser lets a block run on over the comments after it."""
     if isinstance(node, yaml.MappingNode) and not node.flow_style:
-        return _end(node.value[-1][1])
-    return int(node.end_mark.index)
+        return _end(text, node.value[-1][1])
+    return len(text[: node.end_mark.index].rstrip())
 
 
 def _edited(file: StackFile, edits: Edits) -> bytes:

@@ -41,8 +41,16 @@ def stack(tmp_path):
 
 @pytest.mark.parametrize(
     "as_saved",
-    [str, lambda it: it.replace("\n", "\r\n"), lambda it: "\ufeff" + it, str.rstrip],
-    ids=["plain", "crlf", "bom", "no final line break"],
+    [
+        pytest.param(str, id="plain"),
+        pytest.param(lambda it: it.replace("\n", "\r\n"), id="crlf"),
+        pytest.param(lambda it: it.replace("\n", "\r\n", 1), id="one crlf"),
+        pytest.param(lambda it: "\ufeff" + it, id="bom"),
+        pytest.param(str.rstrip, id="no final line break"),
+        pytest.param(lambda it: it.replace("  # After", "\t# After"), id="tab"),
+        pytest.param(lambda it: f"---\n{it}---\n", id="document markers"),
+        pytest.param(lambda it: it.replace("image: ", "image: # Why.\n      "), id="next line"),
+    ],
 )
 def test_only_the_entries_change_and_an_added_one_can_be_taken_out_again(stack, as_saved):
     file = write_edits(stack(as_saved(COMMENTED)), IMAGE)
@@ -80,6 +88,17 @@ def test_an_inherited_setting_is_overridden_and_the_shared_file_is_left_alone(st
     assert edited.settings["paperclip"] == {"image": "example.test/paperclip:2"}
     assert write_edits(edited, undo).path.read_text() == text
     assert shared.read_text() == COMMENTED
+
+
+def test_a_folded_value_leaves_the_comment_after_it_on_its_own_line():
+    text = "config:\n  image: >-\n    old\n  # About the rest.\n  rest: 1\n"
+    assert with_entry(text, ["config", "image"], "new") == text.replace(">-\n    old", "new")
+
+
+def test_a_null_that_an_undo_would_lose_is_refused_beforehand(stack):
+    file = stack(CLUSTER + "  agent-stack:paperclip:\n    image: null\n")
+    with pytest.raises(BadInput, match=r"paperclip\.image is null"):
+        undoing(file, IMAGE)
 
 
 def test_a_link_and_the_files_mode_are_kept(stack, tmp_path):
