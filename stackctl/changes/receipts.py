@@ -71,10 +71,12 @@ def receipts_for(edit: Edit) -> list[Receipt]:
     return [PASSWORD_ROTATED] * any(PASSWORD_ROTATED in _new_receipts(it) for it in readers)
 
 
-def unearned_receipts(live: Manifest, wanted: Manifest) -> Iterator[Effect]:
-    """Yields a loss of data for each receipt that a deploy would be the first to bring."""
+def unearned_receipts(
+    live: Manifest, wanted: Manifest, command: str | None = None
+) -> Iterator[Effect]:
+    """Yields a loss of data for each new receipt, except that of the command that is deploying."""
     for receipt in _RECEIPTS:
-        if receipt.is_new(live, wanted):
+        if receipt.command != command and receipt.is_new(live, wanted):
             yield data_loss(
                 f"The cluster does not show that `stackctl {receipt.command}` has"
                 f" {receipt.outcome}, as the stack file says; undo that edit, and run the command."

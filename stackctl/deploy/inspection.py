@@ -24,8 +24,8 @@ class Inspection:
     """Checks the steps of a preview against a stack's cluster."""
 
     stack: LiveStack
-    believes_receipts: bool = False
-    """Whether this is the deploy of the command that has just written a receipt."""
+    command: str | None = None
+    """The command that is deploying the receipt that it has just written, such as `rollback`."""
 
     def effects(self, step: Step) -> Iterator[Effect]:
         """Yields what the cluster shows about the step, such as an object that exists already."""
@@ -54,8 +54,8 @@ class Inspection:
             yield from hand_edits.removed(live, wanted)
             if new.qualified_kind == kinds.CLAIM:
                 yield from volumes.refused_growth(live, new, cluster)
-        if live and not self.believes_receipts:
-            yield from unearned_receipts(live, wanted)
+        if live:
+            yield from unearned_receipts(live, wanted, self.command)
         if isinstance(new, Workload):
             yield from volumes.unreachable_volumes(old, new, cluster)
 

@@ -39,7 +39,10 @@ _DEPLOY_SECONDS = 3600
 class Deployer:
     """Edits the stack file, and deploys it with the policies and the review of `stackctl up`."""
 
-    def __init__(self, stack: LiveStack, config: Config, config_file: Path | None) -> None:
+    def __init__(
+        self, stack: LiveStack, command: str, config: Config, config_file: Path | None
+    ) -> None:
+        self._command = command
         self._stack, self._config, self._config_file = stack, config, config_file
         self.file = stack.rendering.stack_file
         self.pulumi = Pulumi(self.file, self.file.full_name)
@@ -115,7 +118,7 @@ class Deployer:
         variables = pack_variables(self._config_file)
         with open_planned_update(self.pulumi, _NO_REFRESH, variables) as engine:
             session = Session(self._stack, engine, self._config, set(), "text")
-            inspection = Inspection(self._stack, believes_receipts=True)
+            inspection = Inspection(self._stack, self._command)
             report, _ = session.assess(inspection, read_only=False)
             names = set(map(ObjectName.of, allowed))
             blockers = [it for it in report.blockers if it.subject not in names]

@@ -56,7 +56,8 @@ class Instance:
         if not (every := paperclips_of(stack)):
             raise stack.lacks("Paperclip", "a paperclip section", "Paperclip(...)")
         (server,) = choose_applications(every, args.app, only_one=True).values()
-        return cls(stack, server, command, Deployer(stack, config, args.policy_config), args.yes)
+        deployer = Deployer(stack, command, config, args.policy_config)
+        return cls(stack, server, command, deployer, args.yes)
 
     @property
     def name(self) -> str:

@@ -13,8 +13,8 @@ from agent_stack.policies.kube.pods.state import state_paths
 from agent_stack.policies.kube.pods.storage import Fate, persistence, written_locations
 
 from ..edits import Edit
-from ..impact import Effects, data_loss, listing
-from .containers import is_paperclip, is_postgres, kept_containers, with_new_images
+from ..impact import Effects, data_loss, listing, note
+from .containers import is_paperclip, is_postgres, kept_containers, running, with_new_images
 from .secret_keys import fingerprint, secret_origin
 
 _DATABASE_URL = "DATABASE_URL"
@@ -78,6 +78,14 @@ def postgres_version(edit: Edit) -> Effects:
         else:
             continue
         yield data_loss(f"{cause} cannot use the old files; dump and restore them.")
+        yield from _advice(edit, "to a new major version or flavour", "upgrade")
+
+
+def _advice(edit: Edit, change: str, command: str) -> Effects:
+    """Names the command that makes this change safely, if the database may be Paperclip's."""
+    neighbours = (it for it in edit.before.edits if it.namespace == edit.resource.namespace)
+    if any(is_paperclip(it) for each in neighbours for it in running(each, edit.before)):
+        yield note(f"To move Paperclip's database {change}, use `stackctl database {command}`.")
 
 
 def other_database_version(edit: Edit) -> Effects:
@@ -123,6 +131,8 @@ def variables(edit: Edit) -> Effects:
                 changed[consequence].append(name)
         for consequence, names in changed.items():
             yield data_loss(f"Container {was.name} gets a new {listing(names)}: {consequence}.")
+        if any(it.endswith("_PASSWORD") for it in changed[_FIRST_START_ONLY]):
+            yield from _advice(edit, "to a new password", "rotate-password")
 
 
 def _consequences(was: Process, now: Process) -> dict[str, str]:

@@ -64,6 +64,9 @@ def migrations(edit: Edit) -> Effects:
                 "Paperclip's image is the same one under another name, so this is not an upgrade."
                 " The registry must have it under the new name."
             )
+            old, new = was.container.image, now.container.image
+            if old.digest and new.digest and old.tag != new.tag:
+                yield note("The digest overrides the tag, so to upgrade, change or remove it too.")
         elif (is_older := is_downgrade(was, now)) is None:
             yield restart(f"{_UNORDERED} {_MIGRATES}")
         elif not is_older:

@@ -82,6 +82,24 @@ def test_a_live_preview_believes_only_a_receipt_that_the_cluster_has(rendered, c
     (loss,) = (it for pair in zip(old, new, strict=True) for it in unearned_receipts(*pair))
     assert (loss.impact, command in loss.reason) == ("data-loss", True)
     assert [it for obj in new for it in unearned_receipts(obj, obj)] == []
+    for running in ("rollback", "database rotate-password", "database upgrade"):
+        pairs = zip(old, new, strict=True)
+        losses = [it for pair in pairs for it in unearned_receipts(*pair, running)]
+        assert losses == ([] if running.endswith(command) else [loss])
+
+
+@pytest.mark.parametrize(
+    ("database", "command"),
+    [
+        ({"password": NEW_VALUE}, "rotate-password"),
+        ({"flavour": "official", "image": "postgres:18.1"}, "upgrade"),
+    ],
+)
+def test_an_edit_that_is_made_by_hand_is_told_its_command(rendered, database, command):
+    report = reviewed(rendered(), rendered({"database": database}))
+    reasons = [it.reason for change in report.changes for it in change.effects]
+    assert report.blocks
+    assert any(f"use `stackctl database {command}`" in it for it in reasons)
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,11 @@ def test_the_same_image_under_another_name_restarts_and_is_no_upgrade(new):
     assert "migrations" not in reasons(report)
 
 
+def test_a_new_tag_on_the_old_digest_is_told_why_it_is_no_upgrade():
+    report = diff(server(f"2026.916.1@{DIGEST}"), server(f"2026.1123.0@{DIGEST}"))
+    assert "The digest overrides the tag" in reasons(report)
+
+
 def test_an_image_that_stays_is_not_mentioned():
     assert "image" not in reasons(diff(server("sha-1"), merge(server("sha-1"), SUSPENDED)))
 
