@@ -9,6 +9,8 @@ from ..errors import BadInput, Failure
 from ..terminal import printable
 
 BEFORE_RESTORE, BEFORE_UPGRADE = "before-restore", "before-upgrade"
+BEFORE_RETRY = "before-retry"
+"""The reason for a point that is saved before an upgrade, when the one before it never worked."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,9 @@ def choose(points: Sequence[RestorePoint], wanted: str | None, stack: str) -> Re
             count = f"{len(found)} restore points have" if found else "no restore point has"
             raise BadInput(f"{count} an id that starts {printable(wanted)}: see `backup list`")
         return found[0]
-    # A point saved before a restore usually holds the broken data, so it must be chosen by id.
-    own = [point for point in points if point.stack == stack and point.reason != BEFORE_RESTORE]
+    # These usually hold the broken data, so they must be chosen by id.
+    suspect = (BEFORE_RESTORE, BEFORE_RETRY)
+    own = [point for point in points if point.stack == stack and point.reason not in suspect]
     if not own:
         others = ", ".join(sorted({printable(point.stack) for point in points} - {stack}))
         hint = f"; --from takes another stack's: {others}" if others else ""

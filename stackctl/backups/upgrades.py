@@ -5,9 +5,10 @@ from agent_stack.policies.kube.releases import is_same_image
 
 from ..live import LiveStack
 from ..live.applications import databases_of, is_paperclip, server_image
+from ..live.image_history import has_failed_upgrade
 from ..terminal import progress
 from .application import backups_of
-from .points import BEFORE_UPGRADE
+from .points import BEFORE_RETRY, BEFORE_UPGRADE
 
 
 def save_before_upgrade(stack: LiveStack) -> None:
@@ -19,11 +20,14 @@ def save_before_upgrade(stack: LiveStack) -> None:
             continue
         if backups := backups_of(stack).get(name_of(server)):
             progress("An image changes, so Paperclip is backed up first")
-            progress(f"Saved the restore point {backups.save(BEFORE_UPGRADE)}")
+            live = stack.cluster.live(server)
+            is_retry = live and has_failed_upgrade(stack.cluster, live)
+            point = backups.save(BEFORE_RETRY if is_retry else BEFORE_UPGRADE)
+            progress(f"Saved the restore point {point}")
         else:
             progress(
                 "Warning: an image changes, and this stack has no backups to save it first, so"
-                " `stackctl rollback` cannot undo this. See docs/backups.md."
+                " its data cannot be brought back. See docs/backups.md."
             )
 
 

@@ -10,7 +10,7 @@ from ..live import LiveStack
 from ..live.fixes import Fixes
 from ..live.hold import refuse_if_held
 from ..live.ownership import finish_handovers
-from ..maintenance.image_history import advice_after_failure, live_images
+from ..maintenance.rollback_advice import advice_after_failure, live_images
 from ..project.engine.process import Stopped
 from ..terminal import ask, progress, require_terminal
 

@@ -1,18 +1,18 @@
 """Returns Paperclip to the image and the data of a restore point."""
 
-from agent_stack.policies.kube import Manifest, annotations_of, name_of
+from agent_stack.policies.kube import Manifest, name_of
 from agent_stack.policies.kube.releases import is_same_image
 
-from ..backups.points import BEFORE_UPGRADE, RestorePoint, choose
+from ..backups.points import RestorePoint, choose
 from ..backups.restore import Restore
-from ..changes.receipts import ROLLED_BACK
 from ..errors import BadInput, Failure
 from ..live.applications import server_image
 from ..live.hold import COMMAND, JOURNAL, POINT
+from ..live.image_history import earlier_images
 from ..project.stack_edits import Edits, render_edited
 from ..terminal import printable, progress
-from .image_history import earlier_images
 from .instance import Instance
+from .rollback_target import NoTarget, before_the_last_upgrade
 
 
 class Rollback:
@@ -38,7 +38,7 @@ class Rollback:
         elif found := self._before_the_last_upgrade(points):
             point, about = found
         else:
-            return f"{instance.name} is already rolled back, and runs {self._live_image()}."
+            return self._already_done()
 
         image = about["image"]
         with self._restore.leaving_safely():
@@ -51,36 +51,29 @@ class Rollback:
         undo = hold.journal["undo"]
         self._deploy(image, undo)
         done = f"Rolled {instance.name} back to {image}, with the data of {point.short_id}.{undo}"
-        commit = f"\nCommit {instance.deployer.file.shown}." if instance.is_in_stack_file else ""
-        return printable(done) + commit
+        return printable(done) + self._commit()
 
     def _before_the_last_upgrade(
         self, points: list[RestorePoint]
     ) -> tuple[RestorePoint, dict[str, str]] | None:
-        """Returns that restore point with its metadata, or None if the upgrade is undone."""
-        instance, live, image = self._instance, self._hold.deployment, self._live_image()
-        own = [
-            it for it in points if (it.stack, it.reason) == (instance.stack.name, BEFORE_UPGRADE)
-        ]
+        instance, live = self._instance, self._hold.deployment
         history = earlier_images(instance.stack.cluster, live)
-        previous = next((it for it in history if not is_same_image(it, image)), None)
-        # A point that has the present image was saved for a new image of the database.
-        for point in reversed(own if previous else own[-1:]):
-            about = self._backups.verify(point)
-            if not is_same_image(about["image"], image):
-                if previous and not is_same_image(about["image"], previous):
-                    break
-                return point, about
-            if _was_rolled_back_after(live, point):
-                return None
-        change = f"its image changed from {previous}" if previous else "an upgrade"
-        raise Failure(
-            printable(
-                f"{instance.name} runs {image}, and has no restore point from before {change}."
+        try:
+            return before_the_last_upgrade(self._backups, points, live, history)
+        except NoTarget as cause:
+            raise Failure(
+                f"{instance.name} {cause}. To go back to any restore point, give its id from"
+                f" `{instance.fixes.stackctl('backup', 'list')}`"
+            ) from None
+
+    def _already_done(self) -> str:
+        instance, live = self._instance, self._hold.deployment
+        done = f"{instance.name} is already rolled back to {printable(self._live_image())}"
+        if live["spec"]["replicas"] and not live["status"].get("readyReplicas"):
+            raise Failure(
+                f"{done}, but is not ready: `{instance.fixes.stackctl('doctor')}` says why"
             )
-            + " Only `stackctl up` saves one. To go back to any other, give its id from"
-            f" `{instance.fixes.stackctl('backup', 'list')}`"
-        )
+        return f"{done}."
 
     def _confirm(self, point: RestorePoint, about: dict[str, str]) -> None:
         instance, image = self._instance, about["image"]
@@ -124,11 +117,30 @@ class Rollback:
                 if live and live["spec"]["replicas"] and is_same_image(server_image(live), image):
                     # The image and the data fit, so the rest is an ordinary deploy's business.
                     hold.release()
-                    progress(f"{instance.name} has the old image and its data.{undo}")
+                    progress(
+                        f"{instance.name} has the old image and its data.{undo}\nTo finish the"
+                        f" deploy, run `{instance.fixes.stackctl('up')}`.{self._commit()}"
+                    )
                 else:
                     hold.record()
                 raise
+            self._require_started(image)
             hold.release()
+        hold.wait_until_ready()
+
+    def _require_started(self, image: str) -> None:
+        """Covers a deploy that left the Deployment alone, as Pulumi's state had that image."""
+        instance = self._instance
+        live = instance.stack.cluster.live(instance.server) or instance.server
+        has_image = is_same_image(server_image(live), image)
+        if not (has_image and live["spec"]["replicas"]):
+            self._hold.record()  # It takes the field back, so that giving it up starts the pod.
+        if not has_image:
+            raise Failure("the deploy did not change the image: run `pulumi refresh` first")
+
+    def _commit(self) -> str:
+        instance = self._instance
+        return f"\nCommit {instance.deployer.file.shown}." if instance.is_in_stack_file else ""
 
     def _edits(self, image: str) -> Edits:
         edits = [(["paperclip", "rolledBack"], self._instance.receipt())]
@@ -141,8 +153,3 @@ class Rollback:
 
     def _live_image(self) -> str:
         return server_image(self._hold.deployment)
-
-
-def _was_rolled_back_after(deployment: Manifest, point: RestorePoint) -> bool:
-    time = annotations_of(deployment).get(ROLLED_BACK.annotation, "")
-    return time >= f"{point.time:%F %T}"

@@ -1,4 +1,4 @@
-"""`backup` and `restore` in someone else's Pulumi project, on real restic and PostgreSQL."""
+"""`backup`, `restore` and `rollback` in someone else's program, on real restic and PostgreSQL."""
 
 from stackctl.backups.upgrades import save_before_upgrade
 from stackctl.cli import main
@@ -36,3 +36,14 @@ def test_a_paperclip_of_any_name_is_saved_and_restored(start_sandbox, monkeypatc
         assert stackctl("backup", "verify", point) == f"desk: {point} is whole\n"
         assert stackctl("restore", point, "--yes", "--no-save").startswith("Restored desk")
         assert file.read_text() == "first"
+
+        # A rollback needs a plain image. To the same image, its deploy has nothing to change.
+        source = program.folder / "__main__.py"
+        output = 'seed.apply(lambda name: f"example.test/stood-in:{name}")'
+        source.write_text(source.read_text().replace(output, '"example.test/stood-in:1"'))
+        program.up()
+        point = stackctl("backup", "now", "--app", "desk").split()[-1]
+        file.write_text("third")
+        assert stackctl("rollback", point, "--yes", "--no-save").startswith("Rolled desk back")
+        assert file.read_text() == "first"
+        assert sandbox.get("deployment", "desk", namespace)["status"].get("readyReplicas") == 1

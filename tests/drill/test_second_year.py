@@ -17,6 +17,7 @@ from tests.support.sandbox import wait_for
 from tests.support.terminal import converse
 
 OLD, PINNED = (f"ghcr.io/paperclipai/paperclip:{it}" for it in ("2026.824.1", "2026.916.1"))
+LATER = "ghcr.io/paperclipai/paperclip:2026.1123.0"  # The sandbox runs the pinned release for it.
 FIRST_PASSWORD = "the-first-password"
 HISTORY = "drizzle.__drizzle_migrations"
 MIGRATIONS = f"SELECT count(*) FROM {HISTORY}"
@@ -57,8 +58,12 @@ def test_a_migration_that_fails_is_undone_by_the_command_that_up_prints(filled):
     stack.replace(OLD, PINNED)
     stack.replace("config:\n", f"config:\n{SHORT_WAIT}")
     failed = stack.stackctl("up", "--yes", status=FAILS).stderr
-    stack.replace(SHORT_WAIT, "")
+    assert "before the upgrade: stackctl rollback" in failed
     assert wait_for(lambda: int(stack.sql(MIGRATIONS)) > schema, 120)
+    # A second try must not make the half-migrated data the way back.
+    stack.replace(PINNED, LATER)
+    failed = stack.stackctl("up", "--yes", status=FAILS).stderr
+    stack.replace(SHORT_WAIT, "")
 
     command = shlex.split(failed.rpartition("before the upgrade: stackctl ")[2])
     question = [("Type the stack's name", "dev")]
@@ -67,7 +72,7 @@ def test_a_migration_that_fails_is_undone_by_the_command_that_up_prints(filled):
         [sys.executable, "-m", "stackctl", *command], program.env, program.folder, question, 900
     )
     assert done.returncode == 0, done.stdout
-    assert f"goes from {PINNED} back to {OLD}" in done.stdout
+    assert f"goes from {LATER} back to {OLD}" in done.stdout
     assert int(stack.sql(MIGRATIONS)) == schema
     filled.serves("Before")
     stack.sql(f"ALTER TABLE {HISTORY} DROP CONSTRAINT breaks")
