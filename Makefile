@@ -33,7 +33,7 @@ test: setup ## Run the linters and every test but the drill
 bench: setup ## Measure speed and memory against their targets (ONLY=name)
 	@$(BIN)/python -m bench $(ONLY)
 
-drill: setup ## Rehearse `make up`, a backup and a restore on real Paperclip
+drill: setup ## Rehearse the tutorial, restores, upgrades and rollbacks on real Paperclip
 	@$(BIN)/python -m tests.support.install drill
 	@$(COMPILE)
 	$(PYTEST) --verbose tests/drill
