@@ -83,7 +83,9 @@ def undoing(file: StackFile, edits: Edits) -> Edits:
 def with_entry(text: str, keys: Keys, value: Any) -> str:
     """Returns the YAML with the entry at this path set, or removed if the value is None."""
     newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
-    mapping: Any = next(yaml.compose_all(text, yaml.CBaseLoader))
+    mapping: Any = next(yaml.compose_all(text, yaml.CBaseLoader), None)
+    if not isinstance(mapping, yaml.MappingNode):
+        return text  # An empty file has no section to edit.
     parent = None
     for depth, key in enumerate(keys, start=1):
         entry = next((it for it in mapping.value if it[0].value == key), None)

@@ -125,11 +125,12 @@ def test_an_edit_that_would_reach_through_an_alias_is_refused(stack, section):
     assert file.path.read_text() == CLUSTER + section
 
 
-def test_an_edit_that_would_hide_the_projects_section_is_refused(stack, tmp_path):
+@pytest.mark.parametrize("text", [CLUSTER, "", "---\n"])
+def test_an_edit_that_would_hide_the_projects_section_is_refused(stack, tmp_path, text):
     with (tmp_path / "Pulumi.yaml").open("a") as project:
         project.write("  paperclip: {value: {graceSeconds: 5}}\n")
     with pytest.raises(BadInput, match="Write that section out in this file"):
-        write_edits(stack(CLUSTER), IMAGE)
+        write_edits(stack(text), IMAGE)
 
 
 def test_a_bad_value_is_reported_under_the_files_own_name_and_leaves_nothing(stack, tmp_path):
