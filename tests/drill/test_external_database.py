@@ -38,15 +38,18 @@ def external(store, tmp_path_factory):
         database.sql(APPLICATIONS_WORK)
         login = "paperclip:p%40ss%2Fw\\x41%20%25@secret"
         url = f"postgresql://{login}@127.0.0.1:{database.port}/paperclip\n"
-        client = Instance(
-            folder / "client",
-            store,
-            bucket,
-            more_secrets={"app": {"uri": url}},
-            paperclip={"database": {"external": {"secret": "app"}}},
-            backup={"postgresImage": "postgres:18"},
-        )
-        yield SimpleNamespace(database=database, client=client)
+
+        def client_with(major_version):
+            return Instance(
+                folder / f"client-{major_version}",
+                store,
+                bucket,
+                more_secrets={"app": {"uri": url}},
+                paperclip={"database": {"external": {"secret": "app"}}},
+                backup={"postgresImage": f"postgres:{major_version}"},
+            )
+
+        yield SimpleNamespace(database=database, client=client_with(17), client_with=client_with)
 
 
 @pytest.fixture
@@ -79,10 +82,11 @@ def test_its_password_is_on_no_command_line(dump_with):
     assert "postgresql://paperclip@127.0.0.1" in result.stderr
 
 
-def test_a_client_of_another_major_version_is_refused(dump_with):
-    result = dump_with('[ "$1" != --version ] || exec echo "pg_dump (PostgreSQL) 99.1"')
+@pytest.mark.parametrize("major_version", [16, 18])
+def test_a_client_of_another_major_version_is_refused(external, major_version):
+    result = external.client_with(major_version).pod("save").container("dump-database").run()
     assert result.returncode == 1
-    assert "set backup.postgresImage" in result.stderr
+    assert "the database is PostgreSQL 17: set backup.postgresImage" in result.stderr
 
 
 def test_the_dump_waits_for_a_database_that_it_cannot_reach_yet(external):

@@ -8,10 +8,10 @@ from stackctl.project.stack_files import find_stack
 from tests.support.own_program import own_program
 
 
-def test_a_paperclip_of_any_name_is_saved_and_restored(start_sandbox, monkeypatch, capsys):
+def test_a_paperclip_of_any_name_is_saved_and_restored(start_sandbox, monkeypatch, capfd):
     def stackctl(*words):
         status = main([*words, "--stack", "test"])
-        printed = capsys.readouterr()
+        printed = capfd.readouterr()
         assert status == 0, printed
         return printed.out
 
