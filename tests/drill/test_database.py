@@ -12,6 +12,7 @@ from stackctl.maintenance import database_upgrade
 from stackctl.sandbox.standins import STORE_REVISION
 from tests.support.applications import DATABASE
 from tests.support.maintenance import DeployedStack, removed_lines
+from tests.support.sandbox import wait_for
 from tests.support.workloads import secret
 
 ROTATE, UPGRADE = ("database", "rotate-password", "--yes"), ("database", "upgrade", "--yes")
@@ -87,6 +88,13 @@ def test_a_password_in_an_existing_secret_is_changed_there_first(cluster):
     stack.stackctl(*ROTATE)
     assert (stack.refuses("first"), stack.refuses("second")) == (True, False)
 
+    # No rotation could lock anyone out of this server.
+    write("third")
+    trust = 'echo "host all all all trust" > "$PGDATA/pg_hba.conf" && pg_ctl reload'
+    cluster.kubectl("exec", "-n", namespace, f"{DATABASE}-0", "--", "sh", "-c", trust)
+    assert wait_for(lambda: not stack.refuses("anything"), 30)
+    assert "accepts any password" in stack.stackctl(*ROTATE, status=1).stderr
+
 
 def test_bitnami_moves_to_the_official_image_and_the_old_claim_is_removed_as_printed(cluster):
     stack = with_notes(
@@ -118,6 +126,24 @@ def test_bitnami_moves_to_the_official_image_and_the_old_claim_is_removed_as_pri
     stack.stackctl("up", "--yes", "--accept", token)
     assert FIRST_CLAIM not in stack.names("pvc")
     assert stack.sql("SELECT count(*) FROM notes") == "2"
+
+
+@pytest.mark.parametrize(
+    ("patch", "cause"),
+    [
+        ("persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}", "would delete the old"),
+        (
+            "template: {spec: {containers: [{name: postgresql, image: 'postgres:17.1'}]}}",
+            "sets its image",
+        ),
+    ],
+)
+def test_a_patch_that_would_spoil_an_upgrade_is_refused_first(cluster, patch, cause):
+    patches = f"  agent-stack:patches:\n    StatefulSet/{DATABASE}:\n      spec:\n        {patch}"
+    own = "    createNamespace: false"
+    stack = DeployedStack(cluster, cluster.namespace(), database=own, sections=patches).deploy()
+    assert cause in stack.stackctl(*UPGRADE, "--image", "postgres:18.1", status=2).stderr
+    assert stack.replicas == 1
 
 
 def test_an_upgrade_that_goes_wrong_ends_on_the_old_database(cluster, monkeypatch, capfd):
