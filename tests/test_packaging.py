@@ -191,13 +191,13 @@ def test_a_project_from_init_is_checked_reviewed_examined_and_upgraded(
     newer = tmp_path / "newer"
     run(["git", "clone", repository, newer], None)
     defaults = newer / "components/default_images.yaml"
-    defaults.write_text(re.sub(r"paperclip:\S+", "paperclip:sha-1234567", defaults.read_text()))
+    defaults.write_text(re.sub(r"/restic:\S+", "/restic:0.99.0", defaults.read_text()))
     requirements.write_text(f"git+{newer.as_uri()}@{commit(newer)}#egg=agent-stack\n")
     upgraded = offline("render")
     assert "Installing requirements.txt" in upgraded.stderr
-    assert "paperclip:sha-1234567" in upgraded.stdout
+    assert "restic:0.99.0" in upgraded.stdout
     reviewed = offline("diff", "--base", "main").stdout
-    assert re.search(r"- containers.*paperclip:\S+\n.*\+ containers.*sha-1234567", reviewed)
+    assert re.search(r"- .*restic:\S+\n.*\+ .*restic:0\.99\.0", reviewed)
     assert "Installing" not in offline("--version").stderr
 
 

@@ -91,7 +91,7 @@ def test_the_stack_is_selected_and_has_its_keys_and_its_comments(user, capfd):
     text = STACK_FILE.read_text()
     assert re.search(r"# Strangers cannot .*\n +signUp: closed\n", text)
     assert re.search(r"# Encrypts the secrets .*\n +masterKey:", text)
-    assert re.search(r"# The database takes .*\n +database:\n", text)
+    assert re.search(r"# The database takes .*\n.*rotate-password.*\n +database:\n", text)
     assert re.search(r"# They do not survive the loss of the cluster.*\n +volume:\n", text)
 
 
