@@ -5,6 +5,7 @@ No registry is asked. What a name does not show comes from `releases` in the ima
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from .image_facts import ImageCatalogue, Release, built_in_images
@@ -80,13 +81,18 @@ def _resolved(
     a: str, b: str, catalogue: ImageCatalogue | None
 ) -> tuple[ImageReference, ImageReference]:
     """Returns both references, each with the version and the digest of its release, if known."""
-    catalogue = catalogue or ImageCatalogue(built_in_images())
+    catalogue = catalogue or _built_in_catalogue()
     one, other = parse_image(a), parse_image(b)
     first, second = catalogue.facts(one).releases, catalogue.facts(other).releases
     if _is_same_repository(one, other):
         # The facts are not found under the name in a mirror that drops the owner.
         first, second = first or second, second or first
     return _as_released(one, first), _as_released(other, second)
+
+
+@cache
+def _built_in_catalogue() -> ImageCatalogue:
+    return ImageCatalogue(built_in_images())
 
 
 def _as_released(image: ImageReference, releases: Sequence[Release]) -> ImageReference:

@@ -4,7 +4,7 @@ from agent_stack.policies.kube import name_of
 
 from ..errors import BadInput, Failure
 from ..live import LiveStack
-from ..live.applications import PAPERCLIP_CONTAINER, databases_of, is_paperclip
+from ..live.applications import PAPERCLIP_CONTAINER, databases_of
 from ..live.cluster import Executed
 from .container import ReadyContainer, ready_container
 
@@ -21,8 +21,7 @@ export HOME="$home" PAPERCLIP_HOME="$home" TMPDIR="$home" NO_COLOR=1
 
 def paperclip_container(stack: LiveStack, wanted: str | None = None) -> ReadyContainer:
     """Returns the container of the only Paperclip, or the wanted one, or says why it is down."""
-    rendering = stack.resolution.rendering
-    every = [it for it in stack.rendered("Deployment") if is_paperclip(it, rendering)]
+    rendering, every = stack.resolution.rendering, stack.paperclips()
     if not every:
         raise stack.lacks("Paperclip", "a paperclip section", "a Paperclip")
     servers = [it for it in every if wanted in (None, name_of(it))]

@@ -43,6 +43,11 @@ class Task:
     template: Manifest
     seconds: int
 
+    @property
+    def pod(self) -> Manifest:
+        """The template as the manifest of a Pod."""
+        return {"apiVersion": "v1", "kind": "Pod", **self.template}
+
     def run(self, cluster: Cluster, env: Mapping[str, str], *, output_of: str) -> str:
         """Runs the Job with `env` set in every container, and returns one container's log."""
         job = cluster.create(self._job(env))

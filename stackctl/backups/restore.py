@@ -68,7 +68,7 @@ class Restore:
     def plan(self, point: RestorePoint, about: dict[str, str]) -> str:
         """Describes what the restore will do. `about` is the restore point's own metadata."""
         application = self._application
-        pod = {"apiVersion": "v1", "kind": "Pod", **self._task.template}
+        pod = self._task.pod
         claims = _restored_folders(pod)
         held = about["volumes"].split()
         untouched = [claims[name] for name in claims if name not in held]

@@ -4,7 +4,7 @@ from agent_stack.policies.kube import Manifest, name_of
 from agent_stack.policies.kube.releases import is_same_image
 
 from ..live import LiveStack
-from ..live.applications import databases_of, is_paperclip, server_image
+from ..live.applications import databases_of, server_image
 from ..live.image_history import has_failed_upgrade
 from ..terminal import progress
 from .application import backups_of
@@ -14,7 +14,7 @@ from .points import BEFORE_RETRY, BEFORE_UPGRADE
 def save_before_upgrade(stack: LiveStack) -> None:
     """Backs up each Paperclip whose image, or whose database's image, a deploy may change."""
     rendering = stack.resolution.rendering
-    for server in (it for it in stack.rendered("Deployment") if is_paperclip(it, rendering)):
+    for server in stack.paperclips():
         workloads = server, *databases_of(server, rendering)
         if not any(_may_change_image(it, stack) for it in workloads):
             continue

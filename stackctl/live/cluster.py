@@ -44,6 +44,10 @@ class NotFound(Refused):
     """The object does not exist. From `list`, it means that the cluster does not serve the kind."""
 
 
+class Conflict(Refused):
+    """The object exists already, or someone else has changed it or owns one of its fields."""
+
+
 class Kind(NamedTuple):
     """A kind of object, with what is needed to build its URL."""
 
@@ -265,7 +269,7 @@ def container_statuses(pod: Manifest) -> dict[str, dict[str, Any]]:
 
 
 def _refusal(message: str, status: int | None) -> Refused:
-    return {403: Forbidden, 404: NotFound}.get(status or 0, Refused)(message, status)
+    return {403: Forbidden, 404: NotFound, 409: Conflict}.get(status or 0, Refused)(message, status)
 
 
 def _location(obj: Manifest) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from agent_stack.policies.kube import Manifest, ObjectName, describe, metadata_o
 from ..errors import Failure
 from ..project.engine.process import Pulumi
 from ..terminal import count, progress
-from .cluster import Cluster, Forbidden, Refused, wait_for
+from .cluster import Cluster, Conflict, Forbidden, wait_for
 from .resolution import resolve
 from .stack import LiveStack
 
@@ -30,7 +30,6 @@ Owner = dict[str, Any]
 CREATOR = "pulumi-kubernetes"
 """The manager under which the provider creates. The names of its other managers start with it."""
 
-_CONFLICT = 409
 _RETRY_SECONDS = 20
 _AT_ONCE = 8
 
@@ -102,9 +101,7 @@ def set_owners(
         metadata = {"resourceVersion": version, "managedFields": new_owners(live)}
         try:
             cluster.patch(live, {"metadata": metadata})
-        except Refused as error:
-            if error.status != _CONFLICT:
-                raise
+        except Conflict:
             return False
         return True
 

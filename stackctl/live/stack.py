@@ -10,6 +10,7 @@ from ..errors import BadInput
 from ..project.rendering import Rendering, render
 from ..project.stack_files import StackFile, find_stack
 from ..terminal import printable, progress
+from .applications import is_paperclip
 from .cluster import Cluster
 from .fixes import reads_settings
 from .resolution import Resolution, resolve
@@ -51,6 +52,11 @@ class LiveStack:
         """Returns the stack's resolved objects of these kinds, in the order of the kinds."""
         objects = self.resolution.rendering.objects
         return [obj for each in (kind, *other_kinds) for obj in objects if obj["kind"] == each]
+
+    def paperclips(self) -> list[Manifest]:
+        """Returns the stack's Paperclip Deployments."""
+        rendering = self.resolution.rendering
+        return [it for it in self.rendered("Deployment") if is_paperclip(it, rendering)]
 
     def lacks(self, what: str, settings: str, code: str) -> BadInput:
         """Returns the error for a stack without `what`, which names the settings or code to add."""

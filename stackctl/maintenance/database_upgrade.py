@@ -17,7 +17,7 @@ from ..errors import BadInput, Failure
 from ..live.applications import server_image
 from ..live.cluster import CLAIM
 from ..live.hold import SAVED
-from ..project.stack_edits import Edits, render_edited, undoing
+from ..project.stack_edits import Edits, undoing
 from ..terminal import printable, progress
 from .database_counts import CONSTRAINTS, ROWS, counts_of, differences, total
 from .instance import Instance
@@ -166,8 +166,7 @@ class DatabaseUpgrade:
     def _require_workable(self, edits: Edits, image: str, new_claim: str) -> None:
         """Refuses patches that would undo the edits, or delete the old claim with its server."""
         name = name_of(self._database.stateful_set)
-        objects = render_edited(self._deployer.file, edits).objects
-        new = next(it for it in objects if (it["kind"], name_of(it)) == ("StatefulSet", name))
+        new = self._deployer.as_edited(edits, "StatefulSet", name)
         if not is_same_image(server_image(new), image) or _data_claim(new) != new_claim:
             cause = "sets its image or its claim"
         elif (
@@ -213,8 +212,7 @@ class DatabaseUpgrade:
             f"Checking that {hold.journal['image']} reads the restore point {hold.notes[SAVED]}"
         )
         task = self._backups.task("verify")
-        objects = render_edited(self._deployer.file, hold.journal["edits"]).objects
-        new = next(it for it in objects if (it["kind"], name_of(it)) == ("PodTemplate", task.name))
+        new = self._deployer.as_edited(hold.journal["edits"], "PodTemplate", task.name)
         task = replace(task, template=new["template"])
         task.run(self._cluster, {"POINT": hold.notes[SAVED]}, output_of="fetch")
 
@@ -231,7 +229,7 @@ class DatabaseUpgrade:
     def _load(self) -> str | None:
         """Loads the dump into the new server. Returns what is wrong with the copy, if anything."""
         journal, task = self._hold.journal, self._backups.task("restore")
-        steps = containers_of({"apiVersion": "v1", "kind": "Pod", **task.template})
+        steps = containers_of(task.pod)
         # The volumes stay as they are, so these are the restore's steps without the last.
         fetch = steps["fetch"] | {"command": [*steps["fetch"]["command"][:-1], "database"]}
         spec = {"initContainers": [fetch], "containers": [steps["load-database"]]}

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from agent_stack.policies.config import Config
-from agent_stack.policies.kube import Manifest, ObjectName, describe
+from agent_stack.policies.kube import Manifest, ObjectName, describe, name_of
 
 from ..backend.reclaim import awaiting_refresh, provider_of, reclaim
 from ..changes import FORMATS, Report
@@ -26,7 +26,7 @@ from ..project.engine.planned_update import open_planned_update
 from ..project.engine.process import Pulumi, Stopped
 from ..project.pack import pack_variables
 from ..project.rendering import render
-from ..project.stack_edits import Edits, write_edits
+from ..project.stack_edits import Edits, render_edited, write_edits
 from ..project.state import State
 from ..terminal import progress
 
@@ -63,6 +63,11 @@ class Deployer:
         progress("Checking that the stack can be deployed")
         with self._reviewed(allowed):
             pass
+
+    def as_edited(self, edits: Edits, kind: str, name: str) -> Manifest:
+        """Returns one object as the stack would declare it after the edits, and changes nothing."""
+        objects = render_edited(self.file, edits).objects
+        return next(it for it in objects if (it["kind"], name_of(it)) == (kind, name))
 
     def edit(self, edits: Edits) -> None:
         """Writes the edits into the stack file, which later deploys then use."""

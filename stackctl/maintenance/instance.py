@@ -16,7 +16,7 @@ from ..backups.application import (
 )
 from ..errors import BadInput, Failure
 from ..live import LiveStack
-from ..live.applications import choose_applications, databases_of, is_paperclip
+from ..live.applications import choose_applications, databases_of
 from ..live.fixes import Fixes
 from ..live.hold import COMMAND, Hold, refuse_if_held
 from ..project.checking import add_policy_argument, load_policy
@@ -28,12 +28,6 @@ def add_instance_arguments(parser: argparse.ArgumentParser) -> None:
     add_application_arguments(parser)
     add_policy_argument(parser)
     parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
-
-
-def paperclips_of(stack: LiveStack) -> dict[str, Manifest]:
-    """Returns the stack's Paperclip Deployments by name."""
-    rendering = stack.resolution.rendering
-    return {name_of(it): it for it in stack.rendered("Deployment") if is_paperclip(it, rendering)}
 
 
 @dataclass(frozen=True)
@@ -53,7 +47,7 @@ class Instance:
         if not args.yes:
             require_terminal()
         config, stack = load_policy(args).for_pulumi(), LiveStack.open(args)
-        if not (every := paperclips_of(stack)):
+        if not (every := {name_of(it): it for it in stack.paperclips()}):
             raise stack.lacks("Paperclip", "a paperclip section", "Paperclip(...)")
         (server,) = choose_applications(every, args.app, only_one=True).values()
         deployer = Deployer(stack, command, config, args.policy_config)

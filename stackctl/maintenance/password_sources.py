@@ -5,19 +5,18 @@ import json
 import secrets
 import tempfile
 from abc import ABC, abstractmethod
+from contextlib import suppress
 
 import yaml
 
 from agent_stack.policies.kube import Manifest, annotations_of, metadata_of, name_of, namespace_of
 
 from ..errors import BadInput, Failure
-from ..live.cluster import SECRET, Cluster, Kind, Refused, condition, deployed, wait_for
+from ..live.cluster import SECRET, Cluster, Conflict, Kind, condition, deployed, wait_for
 from ..live.workloads import target_of
 from ..project.pulumi_yaml import PulumiYaml
 from ..project.stack_edits import Edits, render_edited
 from .postgres import Postgres
-
-_CONFLICT = 409
 
 
 def value_in(secret: Manifest, key: str) -> str:
@@ -43,11 +42,8 @@ def replace_secret(cluster: Cluster, wanted: Manifest) -> None:
         if live and live.get("data") == wanted["data"]:
             return True
         cluster.delete(wanted)
-        try:
+        with suppress(Conflict):
             cluster.create(wanted)
-        except Refused as error:
-            if error.status != _CONFLICT:
-                raise
         return False
 
     wait_for(is_stored, f"the Secret {name_of(wanted)} to be replaced", 60)

@@ -1,6 +1,5 @@
 """Returns Paperclip to the image and the data of a restore point."""
 
-from agent_stack.policies.kube import Manifest, name_of
 from agent_stack.policies.kube.releases import is_same_image
 
 from ..backups.points import RestorePoint, choose
@@ -9,7 +8,7 @@ from ..errors import BadInput, Failure
 from ..live.applications import server_image
 from ..live.hold import COMMAND, JOURNAL, POINT
 from ..live.image_history import earlier_images
-from ..project.stack_edits import Edits, render_edited
+from ..project.stack_edits import Edits
 from ..terminal import printable, progress
 from .instance import Instance
 from .rollback_target import NoTarget, before_the_last_upgrade
@@ -78,8 +77,7 @@ class Rollback:
     def _confirm(self, point: RestorePoint, about: dict[str, str]) -> None:
         instance, image = self._instance, about["image"]
         file = instance.deployer.file
-        objects = render_edited(file, self._edits(image)).objects
-        declared = next(it for it in objects if self._is_server(it))
+        declared = instance.deployer.as_edited(self._edits(image), "Deployment", instance.name)
         if not is_same_image(server_image(declared), image):
             where = "its patch" if instance.is_in_stack_file else "the program"
             raise BadInput(
@@ -147,9 +145,6 @@ class Rollback:
         if not is_same_image(server_image(self._instance.server), image):
             edits.append((["paperclip", "image"], image))
         return edits if self._instance.is_in_stack_file else []
-
-    def _is_server(self, obj: Manifest) -> bool:
-        return obj["kind"] == "Deployment" and name_of(obj) == self._instance.name
 
     def _live_image(self) -> str:
         return server_image(self._hold.deployment)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from agent_stack.policies.kube import name_of
 from agent_stack.policies.kube.releases import is_same_image
 
 from ..backups.application import backups_of
@@ -11,12 +12,11 @@ from ..live import LiveStack
 from ..live.applications import server_image
 from ..live.fixes import Fixes
 from ..live.image_history import has_failed_upgrade
-from .instance import paperclips_of
 
 
 def live_images(stack: LiveStack) -> dict[str, str]:
     """Returns the image that each of the stack's deployed Paperclips has now, by its name."""
-    found = {name: stack.cluster.live(it) for name, it in paperclips_of(stack).items()}
+    found = {name_of(it): stack.cluster.live(it) for it in stack.paperclips()}
     return {name: server_image(live) for name, live in found.items() if live}
 
 
@@ -26,8 +26,8 @@ def advice_after_failure(stack: LiveStack, before: Mapping[str, str]) -> Iterato
     `before` is what `live_images` gave before this deploy.
     """
     with suppress(Failure):  # The cluster may be why the deploy failed.
-        for name, server in paperclips_of(stack).items():
-            live = stack.cluster.live(server)
+        for server in stack.paperclips():
+            name, live = name_of(server), stack.cluster.live(server)
             if not (live and name in before and name in backups_of(stack)):
                 continue
             is_unchanged = is_same_image(before[name], server_image(live))

@@ -46,9 +46,10 @@ def _binding(rendered: Manifest, snapshot: Snapshot) -> Findings:
 
 def _awaits_its_pod(claim: Manifest, snapshot: Snapshot) -> bool:
     """Returns whether the claim's class binds late, and its pod has no node yet."""
-    has_node = "volume.kubernetes.io/selected-node" in kube.annotations_of(claim)
-    if has_node or snapshot.events(claim, "WaitForFirstConsumer", "WaitForPodScheduled"):
-        return not has_node
+    if "volume.kubernetes.io/selected-node" in kube.annotations_of(claim):
+        return False
+    if snapshot.events(claim, "WaitForFirstConsumer", "WaitForPodScheduled"):
+        return True
     # Events expire, and the claim of `backup.volume` has no pod until the first backup.
     storage_class = snapshot.get(STORAGE_CLASS, claim["spec"].get("storageClassName", "")) or {}
     return storage_class.get("volumeBindingMode") == "WaitForFirstConsumer"

@@ -13,6 +13,8 @@ from types import MappingProxyType
 from typing import Any
 from weakref import WeakSet
 
+from agent_stack.policies.kube.image_reference import parse_image
+
 from ...toolchain.cache import Tool, ensure
 from . import variables
 from .node import Node, Object
@@ -62,7 +64,7 @@ class LocalContainer:
         self.pod, self.spec = pod, spec
         self.name: str = spec["name"]
         self.image = pod.images.get(image_name(spec["image"]), Image())
-        self.tag: str = spec["image"].partition("@")[0].rpartition("/")[2].partition(":")[2]
+        self.tag = parse_image(spec["image"]).tag or ""
         self.layer = pod.folder / "layers" / self.name
         """The folder for what the container writes outside its volumes. A restart discards it."""
         self.folder = pod.volumes.working_folder(spec)
