@@ -14,6 +14,7 @@ from .core.outputs import MUST_BE_PLAIN, TextInput, stringified_outputs
 from .core.problems import InvalidSetting, SettingsError, raise_if_any
 from .core.rollout import follow_patch
 from .core.sdk import built_in_kind
+from .core.shutdown import silence_interrupts
 from .site import Site
 
 # By each program's root resource, the components that have declared each object. The
@@ -60,6 +61,7 @@ class Component(pulumi.ComponentResource):
     def __init__(
         self, kind: str, name: str, site: Site | None, opts: pulumi.ResourceOptions | None
     ) -> None:
+        silence_interrupts()
         require_plain(kind, name=name)
         default_type = f"agent-stack:index:{kind}"
         if self.type_token:

@@ -71,7 +71,7 @@ class DeployedStack:
         command = [sys.executable, "-m", "stackctl", *arguments]
         done = run(command, self.program.env, self.program.folder, check=False, timeout=900)
         assert done.returncode if status is FAILS else done.returncode == status, done.output
-        assert "Traceback" not in done.output
+        assert "Traceback" not in done.output, done.output
         return done
 
     def kill(self, *arguments, when, with_pulumi=False):
